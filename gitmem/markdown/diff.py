@@ -1,0 +1,58 @@
+"""Line differences, by libgit2's xdiff: difflib is quadratic on long files."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pygit2 import Patch
+from pygit2.enums import DiffOption
+
+_FLAGS = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+
+
+class Hunk(NamedTuple):
+    """Old lines [start, end) become new lines [new_start, new_end)."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
+    if old == new:
+        return []
+    # The patch points into these buffers, so they must outlive it.
+    before, after = _encoded(old), _encoded(new)
+    found = []
+    for hunk in Patch.create_from(before, after, flag=_FLAGS, context_lines=0).hunks:
+        start = hunk.old_start - bool(hunk.old_lines)
+        new_start = hunk.new_start - bool(hunk.new_lines)
+        found.append(Hunk(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+    return found
+
+
+def unified(path: str, old: str | None, new: str | None, context: int = 3) -> str:
+    if old == new:
+        return ""
+    before, after = (old or "").encode(), (new or "").encode()
+    patch = Patch.create_from(before, after, flag=_FLAGS, context_lines=context).data
+    # git cuts the label after a hunk's numbers at a byte count, which can split a character.
+    body = patch[patch.find(b"\n@@") + 1 :].decode(errors="ignore") if b"\n@@" in patch else ""
+    source, target = "/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}"
+    return f"--- {source}\n+++ {target}\n{body}"
+
+
+def old_line_number(old: Sequence[str], new: Sequence[str], line: int) -> int | None:
+    """Where new[line] stands in `old`, if it is there unchanged."""
+    shift = 0
+    for hunk in hunks(old, new):
+        if line < hunk.new_start:
+            break
+        if line < hunk.new_end:
+            return None
+        shift = hunk.end - hunk.new_end
+    return line + shift
+
+
+def _encoded(lines: Sequence[str]) -> bytes:
+    return ("\n".join(lines) + "\n").encode() if lines else b""

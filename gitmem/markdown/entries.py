@@ -1,0 +1,139 @@
+"""Entries in a daily note. Content is a block quote, so none of it can forge an entry or swallow the next.
+
+## 14:03
+<!-- gitmem:entry {"id":"5f0c…","time":"2027-01-02T14:03:22+08:00"} -->
+> The queue listens on port 5672.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from gitmem.errors import Invalid
+from gitmem.markdown.lines import line_end
+from gitmem.text import check_storable, embedded_json
+from gitmem.times import iso
+
+ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_MARK = "<!-- gitmem:entry "
+_ENTRY = re.compile(
+    r"^(?:\r?\n)?(?:## (\d\d:\d\d)[ \t]*\r?\n(?:\r?\n)?)?"
+    r"<!-- gitmem:entry (\{[^\n]*\}) -->[ \t]*(\r?\n)(?:\r?\n)*+((?:>[^\n]*+(?:\n|\Z))++)",
+    re.MULTILINE,
+)
+_QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
+# Markdown renderers end a line at a lone CR too.
+_LONE_CR = re.compile(r"\r(?=[^\n])")
+_TAG = re.compile(r"(?<![^\s(（，。、])#([^\W_][\w/-]{0,99})")
+_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`|\]\(#", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    time: datetime
+    content: str
+    key: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # The time on the user's clock, for the heading.
+    clock: str = field(default="", compare=False)
+
+
+class Placed(NamedTuple):
+    """An entry and its place in a file: characters [start, end), and the 1-based lines of its content."""
+
+    entry: Entry
+    start: int
+    end: int
+    first_line: int
+    last_line: int
+
+
+def tags_in(content: str, listed: list[str]) -> list[str]:
+    written = _TAG.findall(_CODE.sub("", content)) if "#" in content else []
+    named = listed + [tag for tag in written if not tag.isdigit()]
+    return list(dict.fromkeys(filter(None, (tag.strip().lstrip("#").strip("/") for tag in named))))
+
+
+def random_id() -> str:
+    return os.urandom(8).hex()
+
+
+def derived_id(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def keyed_id(client: str, private: bool, key: str) -> str:
+    return derived_id(client, "private" if private else "shared", key)
+
+
+def render(entry: Entry, eol: str = "\n") -> str:
+    """An entry's lines, starting with the blank one that sets it apart."""
+    header: dict[str, Any] = {"id": entry.id, "time": iso(entry.time)}
+    if entry.key is not None:
+        header["key"] = entry.key
+    if entry.metadata:
+        header["metadata"] = entry.metadata
+    quoted = [f"> {line}" if line else ">" for line in _LONE_CR.sub("\r> ", entry.content).split("\n")]
+    return eol.join(
+        ["", f"## {entry.clock or format(entry.time, '%H:%M')}", f"{_MARK}{embedded_json(header)} -->", *quoted, ""]
+    )
+
+
+def addition(note: bytes | bytearray, title: str, entry: Entry) -> bytes:
+    """The bytes that add an entry to a daily note."""
+    eol = line_end(note[: note.find(b"\n") + 1].decode(errors="replace"))
+    lead = f"# {title}{eol}" if not note else "" if note.endswith(b"\n") else eol
+    return (lead + render(entry, eol)).encode()
+
+
+def parse(text: str) -> Iterator[Placed]:
+    """The entries of a note. Whatever else it holds, a damaged entry too, is ordinary text."""
+    line, counted_to = 1, 0
+    for found in _ENTRY.finditer(text) if _MARK in text else ():
+        quoted = found[4].replace("\r\n", "\n") if found[3] == "\r\n" else found[4]
+        if entry := _entry(found[2], found[1] or "", _QUOTE.sub("", quoted.removesuffix("\n"))):
+            line += text.count("\n", counted_to, found.start(4))
+            counted_to = found.start(4)
+            yield Placed(entry, found.start(), found.end(), line, line + entry.content.count("\n"))
+
+
+def find(text: str, entry_id: str) -> Placed | None:
+    return next((placed for placed in parse(text) if placed.entry.id == entry_id), None)
+
+
+def replaced(text: str, placed: Placed, entry: Entry | None) -> str:
+    """The note with one entry changed or removed."""
+    return text[: placed.start] + (render(entry, line_end(text)) if entry else "") + text[placed.end :]
+
+
+def check_unforged(old: str, new: str) -> None:
+    """An edit of a whole file may change or drop entries, but may not make one up."""
+
+    def headers(text: str) -> list[str]:
+        return [line.strip() for line in text.split("\n") if line.startswith(_MARK)]
+
+    after = headers(new)
+    if len(set(after)) < len(after) - len(headers(old)) + len(set(headers(old))) or set(after) - set(headers(old)):
+        raise Invalid(
+            "This edit would add or alter an entry's `gitmem:entry` line.",
+            "Add entries with memory_append, and change one with memory_update on its id.",
+        )
+
+
+def _entry(header: str, clock: str, content: str) -> Entry | None:
+    try:
+        fields = json.loads(header, parse_constant=str)
+        if "\\u" in header:
+            check_storable(json.dumps(fields, ensure_ascii=False), "")
+        time = datetime.fromisoformat(fields["time"])
+        key, metadata = fields.get("key"), fields.get("metadata", {})
+        sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and isinstance(metadata, dict)
+    except (ValueError, KeyError, TypeError, RecursionError, Invalid):
+        return None
+    return Entry(fields["id"], time, content, key, metadata, clock) if sound and time.tzinfo else None

@@ -1,0 +1,231 @@
+"""Pages in OpenClaw's memory-wiki format."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from gitmem import paths
+from gitmem.errors import Invalid
+from gitmem.markdown import sections
+from gitmem.markdown.entries import derived_id
+from gitmem.markdown.front_matter import FrontMatter
+from gitmem.markdown.lines import Document
+
+Claim = dict[str, Any]
+
+HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
+GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:generated:end -->"
+RELATED = "<!-- openclaw:wiki:related:start -->", "<!-- openclaw:wiki:related:end -->"
+_MARKER = re.compile(r"<(?=!--\s*openclaw:)", re.IGNORECASE)
+_CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
+_STALE_AFTER = timedelta(days=90)
+_SLUG_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    claims: list[Claim]
+    fields: dict[str, Any]
+    # Why the front matter could not be read. The page is still text.
+    problem: Invalid | None = None
+
+
+def slugify(name: str) -> str:
+    kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", name).lower())
+    slug = "-".join("".join(kept).split())
+    if len(slug.encode()) > _SLUG_BYTES:
+        return f"{slug.encode()[: _SLUG_BYTES - 20].decode(errors='ignore')}-{derived_id(slug)[:8]}"
+    return slug
+
+
+def stem(path: str) -> str:
+    return path.rpartition("/")[2][:-3]
+
+
+def read(path: str, text: str) -> Page:
+    try:
+        fields, problem = FrontMatter(text).fields, None
+    except Invalid as error:
+        fields, problem = {}, error
+    title = fields.get("title") or next((h.title for h in sections.headings(Document(text).lines) if h.level == 1), "")
+    return Page(str(title or stem(path)), claims_of(fields), fields, problem)
+
+
+def claims_of(fields: dict[str, Any]) -> list[Claim]:
+    listed = fields.get("claims")
+    return [_as_claim(item) for item in listed if item] if isinstance(listed, list) else []
+
+
+def claim_key(claim: Claim) -> str:
+    return str(claim.get("id") or _wording(claim))
+
+
+def is_contested(claim: Claim) -> bool:
+    return str(claim.get("status", "")).strip().lower() in _CONTESTED
+
+
+def is_stale(updated: Any, now: datetime) -> bool:
+    try:
+        moment = datetime.fromisoformat(str(updated))
+    except ValueError:
+        return False
+    return now - moment.replace(tzinfo=moment.tzinfo or UTC) > _STALE_AFTER
+
+
+def block_range(lines: Sequence[str], markers: tuple[str, str]) -> tuple[int, int] | None:
+    """The lines between a pair of markers."""
+    starts, ends = ([n for n, line in enumerate(lines) if line.strip() == marker] for marker in markers)
+    if not starts and not ends:
+        return None
+    if len(starts) != 1 or len(ends) != 1 or ends[0] < starts[0]:
+        raise Invalid(
+            f"The marker at line {max(starts + ends) + 1} of the page is not one of a single start and end pair.",
+            "Mend the markers first, by hand or with memory_update in replace mode.",
+        )
+    return starts[0] + 1, ends[0]
+
+
+def notes_of(text: str) -> str:
+    """What people and agents wrote on a page: its human notes or, on a plain page, all below the title."""
+    lines = Document(text).lines
+    if human := block_range(lines, HUMAN):
+        return "\n".join(lines[human[0] : human[1]]).strip("\n")
+    body = sections.as_block("\n".join(lines[sections.body_start(lines) :]))
+    return "\n".join(body[1:] if body and body[0].startswith("# ") else body).strip("\n")
+
+
+def with_related_block_of(text: str, source: str) -> str:
+    document, lines = Document(text), Document(source).lines
+    own, wanted = block_range(document.lines, RELATED), block_range(lines, RELATED)
+    return document.spliced((*own, lines[wanted[0] : wanted[1]])) if own and wanted else text
+
+
+def defused(content: str) -> str:
+    return _MARKER.sub("&lt;", content)
+
+
+def check_unforged(old: str, new: str) -> None:
+    """An edit may bring a page its markers, but never a second or unpaired one."""
+    for pair in (HUMAN, GENERATED, RELATED):
+        before, after = ([text.count(marker) for marker in pair] for text in (old, new))
+        if after != before and after not in ([0, 0], [1, 1]):
+            raise Invalid(
+                f"This edit would leave the page with a repeated or unpaired marker ({pair[0]}).",
+                "Leave the page's <!-- openclaw:… --> lines as they are.",
+            )
+
+
+def update(
+    path: str,
+    text: str | None,
+    *,
+    content: str | None,
+    heading: str | None,
+    claims: Sequence[Claim],
+    title: str | None,
+    source: str,
+    time: str,
+) -> str:
+    """Add to the human notes and upsert claims. All else on the page stays."""
+    slug = slugify(stem(path))
+    before = text or ""
+    title = " ".join(title.split()) if title else None
+    page = before if before.strip("\ufeff \r\n") else _skeleton(title or stem(path))
+    fields = FrontMatter(page).fields
+    if content and content.strip():
+        page = _with_notes(page, defused(content), heading and defused(heading))
+    changes: dict[str, Any] = {}
+    if title and title != read(path, page).title:
+        changes["title"] = title
+    if (upserted := _upserted(fields, claims, slug, time)) != (fields.get("claims") or []):
+        changes["claims"] = upserted
+    if page == before and not changes:
+        return before
+
+    if not fields:
+        changes = {
+            "pageType": "synthesis",
+            "id": _page_id(path, slug),
+            "title": title or read(path, page).title,
+        } | changes
+    sources = fields.get("sourceIds") or []
+    if isinstance(sources, list) and source not in sources:
+        changes["sourceIds"] = [*sources, source]
+    changes["updatedAt"] = max(time, str(fields.get("updatedAt") or "")[:32] if _is_time(fields) else "")
+    for key, value in changes.items():
+        page = FrontMatter(page).with_value(key, value)
+    if FrontMatter(page).fields != fields | changes:
+        raise Invalid(
+            "The page's front matter is laid out in a way that cannot be changed safely.",
+            "Write it as plain YAML, a key on each line and without aliases.",
+        )
+    return page
+
+
+def _is_time(fields: dict[str, Any]) -> bool:
+    return bool(re.match(r"\d{4}-\d\d-\d\dT", str(fields.get("updatedAt"))))
+
+
+def _page_id(path: str, slug: str) -> str:
+    folder = path.removeprefix("wiki/").rpartition("/")[0].replace("syntheses", "synthesis", 1)
+    return ".".join(filter(None, [*map(slugify, folder.split("/")), slug]))
+
+
+def _skeleton(title: str) -> str:
+    return "\n".join([f"# {defused(title)}", "", "## Notes", *HUMAN, "", "## Summary", *GENERATED, ""])
+
+
+def _with_notes(page: str, content: str, heading: str | None) -> str:
+    document = Document(page)
+    if not (human := block_range(document.lines, HUMAN)):
+        end = len(document.lines)
+        return _with_notes(document.spliced((end, end, ["", "## Notes", *HUMAN])), content, heading)
+    if heading and paths.fold(sections.wanted_heading(heading).title) == "notes":
+        heading = None
+    return sections.append(page, content, heading, within=human)
+
+
+def _as_claim(item: Any) -> Claim:
+    return item if isinstance(item, dict) else {"text": str(item)}
+
+
+def _wording(claim: Claim) -> str:
+    return " ".join(paths.fold(str(claim.get("text", ""))).split())
+
+
+def _upserted(fields: dict[str, Any], claims: Sequence[Claim], slug: str, time: str) -> Any:
+    listed = fields.get("claims") or []
+    if not claims:
+        return listed
+    if not isinstance(listed, list):
+        raise Invalid("`claims` in the page's front matter is not a list.", "Mend the front matter first.")
+    result = list(listed)
+    by_id = {str(item["id"]): n for n, item in enumerate(result) if isinstance(item, dict) and "id" in item}
+    by_text = {_wording(_as_claim(item)): n for n, item in enumerate(result)}
+    for claim in claims:
+        at = by_id.get(claim.get("id", ""), by_text.get(_wording(claim)) if claim.get("text") else None)
+        if at is None:
+            if not claim.get("text"):
+                raise Invalid("A new claim needs `text`.", "Give its text, or the id of a claim that is on the page.")
+            # From the text, not a counter, so that claims added on two branches cannot share an id.
+            claim_id = f"claim.{slug}.{derived_id(_wording(claim))[:6]}"
+            while claim_id in by_id:
+                claim_id = f"claim.{slug}.{derived_id(claim_id)[:6]}"
+            at = len(result)
+            result.append({"id": claim_id} | claim | {"updatedAt": claim.get("updatedAt", time)})
+        else:
+            old = _as_claim(result[at])
+            # What it was found by stays as the page has it.
+            found_by = ("id",) if claim.get("id") in by_id else ("id", "text")
+            new = old | claim | {key: old[key] for key in found_by if key in old}
+            if new != old:
+                result[at] = new | {"updatedAt": claim.get("updatedAt", time)}
+        stored = _as_claim(result[at])
+        by_text[_wording(stored)] = at
+        if "id" in stored:
+            by_id[str(stored["id"])] = at
+    return result
