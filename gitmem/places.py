@@ -1,0 +1,87 @@
+"""Where the workspace, the store and the config are, from the five MCP_MEMORY_* variables."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitmem import files
+from gitmem.errors import Invalid
+
+CLIENT_VARIABLE = "MCP_MEMORY_CLIENT_ID"
+STORE_IN_ROOT = Path(".gitmem/repo")
+# A folder in .git that tells a store from any other repository, a clone of it included.
+LOCAL_FOLDER = "gitmem"
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path
+    store: Path
+    config: Path
+    # None: whichever the store remembers, or <root>/wiki.
+    wiki: Path | None = None
+
+    def variables(self) -> dict[str, str]:
+        """The least that another process needs to find the same places."""
+        chosen = {
+            "MCP_MEMORY_ROOT": self.root,
+            "MCP_MEMORY_GIT_REPO": self.store != self.root / STORE_IN_ROOT and self.store,
+            "MCP_MEMORY_CONFIG": self.config != self.store / "config.json" and self.config,
+            "MCP_MEMORY_WIKI_ROOT": self.wiki,
+        }
+        return {name: str(path) for name, path in chosen.items() if path}
+
+
+def absolute(path: str | Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def find_places(environ: Mapping[str, str], root_option: str | None = None) -> Places:
+    def given(name: str) -> Path | None:
+        value = environ.get(f"MCP_MEMORY_{name}", "").strip()
+        return absolute(value) if value else None
+
+    root = absolute(root_option) if root_option else given("ROOT") or _default_root(environ)
+    if root.exists() and not root.is_dir():
+        raise Invalid(f"The root {root} is a file.", "Point MCP_MEMORY_ROOT or --root at a folder.")
+    store = _store_at(named) if (named := given("GIT_REPO")) else root / STORE_IN_ROOT
+    if store == root:
+        store = root / STORE_IN_ROOT
+    return Places(root, store, given("CONFIG") or store / "config.json", given("WIKI_ROOT"))
+
+
+def is_store(folder: Path) -> bool:
+    return (folder / ".git" / LOCAL_FOLDER).is_dir()
+
+
+def save_root(environ: Mapping[str, str], root: Path) -> None:
+    files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
+
+
+def _saved_root_file(environ: Mapping[str, str]) -> Path:
+    # Not XDG_CONFIG_HOME: clients do not pass it on, and a server must find what the shell saved.
+    return _home(environ) / ".config/gitmem/root"
+
+
+def _home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def _default_root(environ: Mapping[str, str]) -> Path:
+    here = Path.cwd()
+    if (here / ".gitmem").is_dir() or (here / "MEMORY.md").is_file():
+        return here
+    saved = _saved_root_file(environ)
+    if saved.is_file() and (line := saved.read_text(encoding="utf-8-sig", errors="surrogateescape").strip()):
+        return absolute(line)
+    return _home(environ) / "agent-memory"
+
+
+def _store_at(named: Path) -> Path:
+    if named.name == ".git":
+        named = named.parent
+    # Listed before the check for a store, so that a store that appears meanwhile is not taken for a stranger.
+    names = os.listdir(named) if named.is_dir() else []
+    in_use = any(name != "config.json" and not name.startswith(".git-new-") for name in names)
+    return named / STORE_IN_ROOT if in_use and not is_store(named) else named

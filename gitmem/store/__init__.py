@@ -1,0 +1,1 @@
+"""The git repository: objects, refs, snapshots and the git command."""

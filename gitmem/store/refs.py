@@ -1,0 +1,202 @@
+"""Refs, moved by compare-and-swap under git's own `.lock` protocol.
+
+libgit2's locks outlive a killed process and block the branch for good. Here the lock is a hard link to a private
+file that its owner holds a flock on, so anyone can tell a dead gitmem's lock from a live one, or from git's.
+"""
+
+import os
+import random
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gitmem import files
+from gitmem.errors import Busy, Unavailable
+
+HEADS = "refs/heads/"
+_ID = re.compile(rb"[0-9a-f]{40}")
+_LOCK_WAIT = 5.0
+_RACE_WAIT = 60.0
+
+
+def attempts() -> Iterator[None]:
+    """Paces a compare-and-swap loop. It never runs out: it raises Busy."""
+    deadline, longest = time.monotonic() + _RACE_WAIT, 0.004
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(random.uniform(0.001, longest))
+        longest = min(longest * 2, 0.05)
+    raise Busy("Other writers kept moving this branch, so nothing was written.", "Try again.")
+
+
+def full_name(name: str) -> str:
+    return name if name.startswith("refs/") else HEADS + name
+
+
+class Refs:
+    """A name is a branch unless it starts with `refs/`."""
+
+    def __init__(self, git_dir: Path, private_dir: Path) -> None:
+        self._git_dir = str(git_dir)
+        self._private_dir = private_dir
+        self._packed_file = f"{git_dir}/packed-refs"
+        self._packed_cache: tuple[files.Signature | None, dict[str, str]] = None, {}
+
+    def read(self, name: str) -> str | None:
+        # Loose before packed: pack-refs writes the packed file before it removes the loose ones.
+        return self._loose(full_name(name)) or self._packed().get(full_name(name))
+
+    def names(self, prefix: str) -> list[str]:
+        """The refs below a prefix that ends in a slash, spelled as the prefix is."""
+        full = full_name(prefix)
+        found = {name for name in self._walk(full) if not name.endswith(".lock")}
+        found.update(name for name in self._packed() if name.startswith(full))
+        return sorted(prefix + name[len(full) :] for name in found)
+
+    def tips(self, prefix: str) -> dict[str, str]:
+        return {name: tip for name in self.names(prefix) if (tip := self.read(name))}
+
+    def swap(self, name: str, old: str | None, new: str | None) -> bool:
+        """Move, create (old is None) or delete (new is None) a ref, durably, if it is still at `old`."""
+        if self.read(name) != old:
+            return False
+        path = f"{self._git_dir}/{full_name(name)}"
+        with self._lock(path, f"{new or old}\n".encode()) as lock:
+            if self.read(name) != old:
+                return False
+            if new:
+                lock.commit()
+            else:
+                self._unpack(full_name(name))
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
+        with suppress(FileNotFoundError):  # git removes a folder that a deletion left empty
+            files.sync_folder(os.path.dirname(path))
+        return True
+
+    def lock_files(self) -> list[str]:
+        locks = [f"{self._git_dir}/{name}" for name in self._walk("refs/") if name.endswith(".lock")]
+        return locks + [path for path in [self._packed_file + ".lock"] if os.path.exists(path)]
+
+    def is_ours(self, inode: int) -> bool:
+        with os.scandir(self._private_dir) as listing:
+            return any(entry.inode() == inode for entry in listing)
+
+    def break_if_dead(self, lock: str) -> bool:
+        """Remove a lock that a killed gitmem left. The flock also keeps two breakers apart."""
+        with suppress(FileNotFoundError), open(lock, "rb") as file:
+            inode = os.fstat(file.fileno()).st_ino
+            if files.try_lock(file.fileno()) and self.is_ours(inode) and os.stat(lock).st_ino == inode:
+                os.unlink(lock)
+                return True
+        return False
+
+    def sweep(self, older_than: float) -> None:
+        """Remove dead locks, and then the private files of processes that are gone."""
+        leftovers = []
+        for path in self._private_dir.iterdir():
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                if path.stat().st_mtime < older_than and files.try_lock(file.fileno()):
+                    leftovers.append(path)
+        for lock in self.lock_files():
+            self.break_if_dead(lock)
+        still_locks = {found[0] for lock in self.lock_files() if (found := files.signature(lock))}
+        for path in leftovers:
+            if (found := files.signature(path)) and found[0] not in still_locks:
+                path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _lock(self, path: str, content: bytes) -> Iterator["_Lock"]:
+        private = self._private_dir / os.urandom(8).hex()
+        descriptor = os.open(private, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+        lock = _Lock(path, descriptor)
+        try:
+            while not files.try_lock(descriptor):  # a sweep may be looking at it
+                time.sleep(0.001)
+            lock.write(content)
+            self._link(private, lock.name)
+            try:
+                yield lock
+            finally:
+                if not lock.committed:
+                    os.unlink(lock.name)
+        finally:
+            private.unlink(missing_ok=True)
+            os.close(descriptor)
+
+    def _link(self, private: Path, lock: str) -> None:
+        deadline = time.monotonic() + _LOCK_WAIT
+        for _ in attempts():
+            try:
+                os.link(private, lock)
+                return
+            except FileNotFoundError:
+                os.makedirs(os.path.dirname(lock), exist_ok=True)
+                files.sync_folder(os.path.dirname(os.path.dirname(lock)))
+            except FileExistsError:
+                if not self.break_if_dead(lock) and time.monotonic() > deadline:
+                    raise Busy(
+                        f"Another program holds the lock {os.path.relpath(lock, self._git_dir)} in the store.",
+                        "Try again. If it lasts, a git command may have died there: run `gitmem doctor`.",
+                    ) from None
+
+    def _unpack(self, name: str) -> None:
+        # Always locked, as git does, or a running pack-refs could bring the ref back.
+        with self._lock(self._packed_file, b"") as lock:
+            if name in self._packed():
+                entry = rb"(?m)^[0-9a-f]{40} " + re.escape(os.fsencode(name)) + rb"\n(\^.*\n)?"
+                lock.write(re.sub(entry, b"", Path(self._packed_file).read_bytes()))
+                lock.commit()
+                files.sync_folder(self._git_dir)
+
+    def _loose(self, name: str) -> str | None:
+        try:
+            descriptor = os.open(f"{self._git_dir}/{name}", os.O_RDONLY)
+            try:
+                content = os.read(descriptor, 64)
+            finally:
+                os.close(descriptor)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        if not _ID.match(content):
+            raise Unavailable(f"The ref {name} in the store is damaged.", "Run `gitmem doctor`.")
+        return content[:40].decode()
+
+    def _packed(self) -> dict[str, str]:
+        current = files.signature(self._packed_file)
+        if current != self._packed_cache[0]:
+            lines = os.fsdecode(Path(self._packed_file).read_bytes()).split("\n") if current else []
+            self._packed_cache = (
+                current,
+                {line[41:]: line[:40] for line in lines if line[40:41] == " " and line[0] != "#"},
+            )
+        return self._packed_cache[1]
+
+    def _walk(self, prefix: str) -> Iterator[str]:
+        try:
+            with os.scandir(f"{self._git_dir}/{prefix}") as listing:
+                found = [(prefix + entry.name, entry.is_dir()) for entry in listing]
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for name, is_folder in found:
+            yield from self._walk(name + "/") if is_folder else [name]
+
+
+class _Lock:
+    def __init__(self, path: str, descriptor: int) -> None:
+        self.name = path + ".lock"
+        self.committed = False
+        self._path = path
+        self._descriptor = descriptor
+
+    def write(self, content: bytes) -> None:
+        if content:
+            with open(self._descriptor, "wb", closefd=False) as file:
+                file.write(content)
+            os.fsync(self._descriptor)
+
+    def commit(self) -> None:
+        os.rename(self.name, self._path)
+        self.committed = True

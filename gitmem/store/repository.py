@@ -1,0 +1,209 @@
+"""An open repository: commits, blobs and versions of the files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ConfigLevel, ObjectType, RepositoryOpenFlag
+
+from gitmem import files
+from gitmem.errors import Unavailable
+from gitmem.paths import DISK, is_client
+from gitmem.store.git import Git
+from gitmem.store.message import Message
+from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id
+from gitmem.text import one_line
+
+GitError = pygit2.GitError
+# Past this many, one pack is faster than a synced file for each blob.
+_MANY_BLOBS = 24
+
+
+def configure_libgit2() -> None:
+    settings = pygit2.settings
+    settings.enable_fsync_gitdir(True)
+    for level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
+        settings.search_path[level] = ""
+    # The path is always explicit, so the check against wandering into a stranger's repository adds nothing.
+    settings.owner_validation = False
+    settings.cache_max_size(4 << 20)
+    settings.mwindow_size = 4 << 20
+    settings.mwindow_mapped_limit = 16 << 20
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    tree: str
+    parents: list[str]
+    author: str
+    time: datetime
+    text: str
+
+    @cached_property
+    def message(self) -> Message:
+        return Message.parse(self.text)
+
+    @property
+    def client(self) -> str:
+        """Who made it. A commit made with plain git is `git:` and its author's name."""
+        named = self.message.trailers.get("Client", "")
+        return named if named == DISK or is_client(named) else f"git:{one_line(self.author, 60)}"
+
+
+class Repository:
+    def __init__(self, git_dir: Path) -> None:
+        configure_libgit2()
+        self.git_dir = git_dir
+        self.git = Git(git_dir)
+        self._packs = f"{git_dir}/objects/pack"
+        self._alternates: list[str] = []
+        self._open()
+
+    def _open(self) -> None:
+        self._packs_seen = files.signature(self._packs)
+        self._repo = pygit2.Repository(str(self.git_dir), RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
+        self._odb = self._repo.odb
+        for folder in self._alternates:
+            self._odb.add_disk_alternate(folder)
+        self.trees = Trees(self._odb)
+
+    def refresh(self) -> None:
+        """libgit2 keeps deleted packs open, and so on the disk, until it is opened again."""
+        if files.signature(self._packs) != self._packs_seen:
+            self._open()
+
+    def also_read(self, objects_folder: str) -> None:
+        self._alternates.append(objects_folder)
+        self._odb.add_disk_alternate(objects_folder)
+
+    def has(self, object_id: str) -> bool:
+        return self._odb.exists(object_id)
+
+    def read_blob(self, blob: str) -> bytes:
+        try:
+            return self._odb.read(blob)[1]
+        except KeyError:
+            raise _missing(blob) from None
+
+    def read_text(self, blob: str | None) -> str | None:
+        return None if blob is None else self.read_blob(blob).decode(errors="replace")
+
+    def blob_size(self, blob: str) -> int:
+        return self._odb.read_header(blob)[1]
+
+    def commit(self, commit_id: str) -> Commit:
+        found = self._repo.get(commit_id)
+        if not isinstance(found, pygit2.Commit):
+            raise _missing(commit_id)
+        return _as_commit(found)
+
+    def find_commit(self, prefix: str) -> Commit | None:
+        """By a full or abbreviated id, and by nothing else that git would understand."""
+        try:
+            found = self._repo.get(prefix.strip().lower()) if 6 <= len(prefix.strip()) <= 40 else None
+        except ValueError:
+            return None
+        return _as_commit(found) if isinstance(found, pygit2.Commit) else None
+
+    def version(self, commit_id: str) -> "Version":
+        return Version(self, commit_id, self.commit(commit_id).tree)
+
+    def changes(self, old: str | None, new: str | None) -> list[FileChange]:
+        before, after = (self.commit(each).tree if each else EMPTY_TREE for each in (old, new))
+        return list(self.trees.changes(before, after))
+
+    def contains(self, tip: str, commit_id: str) -> bool:
+        return tip == commit_id or self._repo.descendant_of(tip, commit_id)
+
+    def merge_base(self, first: str, second: str) -> str | None:
+        found = self._repo.merge_base(first, second)
+        return str(found) if found else None
+
+    def commits(self, tip: str, hidden: Sequence[str | None] = ()) -> Iterator[Commit]:
+        """What `tip` holds and the hidden commits do not, newest first."""
+        walker = self._repo.walk(tip)
+        for commit_id in filter(None, hidden):
+            walker.hide(commit_id)
+        return map(_as_commit, walker)
+
+    def first_parents(self, tip: str) -> Iterator[Commit]:
+        commit = self.commit(tip)
+        yield commit
+        while commit.parents:
+            commit = self.commit(commit.parents[0])
+            yield commit
+
+    def write_tree(self, tree: str, contents: Mapping[str, bytes | None]) -> str:
+        blobs = iter(self._write_blobs([data for data in contents.values() if data is not None]))
+        return self.trees.write(tree, {path: None if data is None else next(blobs) for path, data in contents.items()})
+
+    def write_commit(self, tree: str, parents: Sequence[str], message: Message, author: str, time: datetime) -> str:
+        # Written raw: create_commit would read back and parse the tree and parents, to check what is known.
+        who = f"{author} <{author.replace(':', '.')}@gitmem> {int(time.timestamp())} {time:%z}"
+        header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
+        return str(self._odb.write(ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode()))
+
+    def _write_blobs(self, blobs: list[bytes]) -> list[str]:
+        if len(blobs) < _MANY_BLOBS:
+            return [str(self._odb.write(ObjectType.BLOB, data)) for data in blobs]
+        stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
+        self.git.run(
+            "-c",
+            "fastimport.unpackLimit=0",
+            "-c",
+            "pack.compression=1",
+            "fast-import",
+            "--quiet",
+            "--depth=0",
+            stdin=stream,
+        )
+        files.sync_folder(self._packs)
+        return [blob_id(data) for data in blobs]
+
+
+@dataclass(frozen=True)
+class Version:
+    """The files of one commit."""
+
+    repository: Repository
+    commit: str
+    tree: str
+
+    def blob(self, path: str) -> str | None:
+        return self.repository.trees.blob(self.tree, path)
+
+    def read(self, path: str) -> bytes | None:
+        blob = self.blob(path)
+        return None if blob is None else self.repository.read_blob(blob)
+
+    def text(self, path: str) -> str | None:
+        return self.repository.read_text(self.blob(path))
+
+    def spelling(self, path: str) -> str:
+        return self.repository.trees.spelling(self.tree, path)
+
+    def files(self, folder: str = "") -> dict[str, str]:
+        """The blobs below a folder (which ends in a slash), by path."""
+        trees = self.repository.trees
+        found = trees.changes(EMPTY_TREE, trees.subtree(self.tree, folder.split("/")[:-1]), folder)
+        return {change.path: change.new for change in found if change.new and change.regular}
+
+
+def _as_commit(found: pygit2.Commit) -> Commit:
+    zone = timezone(timedelta(minutes=max(-1439, min(found.commit_time_offset, 1439))))
+    return Commit(
+        str(found.id),
+        str(found.tree_id),
+        [str(parent) for parent in found.parent_ids],
+        found.author.raw_name.decode(errors="replace"),
+        datetime.fromtimestamp(max(0, min(found.commit_time, 2**37)), zone),
+        found.raw_message.decode(errors="replace"),
+    )
+
+
+def _missing(object_id: str) -> Unavailable:
+    return Unavailable(f"The object {object_id} is missing from the store.", "Run `gitmem doctor`.")

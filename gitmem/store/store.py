@@ -1,0 +1,147 @@
+"""A gitmem store: a bare repository with a known format, and the local state beside it."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+import pygit2
+
+from gitmem import files, paths
+from gitmem.errors import Unavailable
+from gitmem.places import LOCAL_FOLDER, is_store
+from gitmem.resources import shipped_text
+from gitmem.store.message import Message
+from gitmem.store.refs import Refs
+from gitmem.store.repository import Commit, Repository, Version, configure_libgit2
+from gitmem.store.trees import EMPTY_TREE
+
+FORMAT = 1
+ROOT_REF = "refs/gitmem/root"
+
+# Pinned, so that the user's global settings change nothing when git itself runs here.
+_SETTINGS = {
+    "core.hooksPath": "hooks",
+    "core.autocrlf": "false",
+    "core.logAllRefUpdates": "false",
+    "core.fsync": "all",
+    "core.quotePath": "false",
+    "commit.gpgSign": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "receive.autogc": "false",
+    "transfer.fsckObjects": "true",
+    "repack.writeBitmaps": "false",
+    "pack.threads": "1",
+}
+
+
+def root_message(**more: str) -> Message:
+    trailers = {"Format": str(FORMAT), "Store": os.urandom(16).hex(), **more, "Client": paths.DISK}
+    return Message("Start a gitmem store", trailers=trailers)
+
+
+def is_root(commit: Commit) -> bool:
+    """Whether a commit starts a gitmem store. Refuses one of a format that this version does not know."""
+    named = commit.message.trailers.get("Format")
+    if commit.parents or not named or "Store" not in commit.message.trailers:
+        return False
+    if named != str(FORMAT):
+        raise Unavailable(
+            f"This store has format {named[:20]}, which is newer than format {FORMAT} of this gitmem.",
+            "Upgrade gitmem. The store was not changed.",
+        )
+    return True
+
+
+class Store(Repository):
+    def __init__(self, folder: Path, git_dir: Path | None = None) -> None:
+        super().__init__(git_dir or folder / ".git")
+        self.folder = folder
+        self.local = self.git_dir / LOCAL_FOLDER
+        self.refs = Refs(self.git_dir, self.local / "refs")
+
+    @staticmethod
+    def create(folder: Path, fill: Callable[["Store"], None]) -> bool:
+        """Build a store aside, then rename it into place. False if another process got there first."""
+        _make_folders(folder)
+        building = folder / f".git-new-{os.urandom(4).hex()}"
+        try:
+            configure_libgit2()
+            repo = pygit2.init_repository(building, bare=True, initial_head=paths.MAIN)
+            for key, value in _SETTINGS.items():
+                repo.config[key] = value
+            for name in ("refs", "accepting"):
+                (building / LOCAL_FOLDER / name).mkdir(parents=True)
+            building.chmod(0o700)
+            store = Store(folder, building)
+            fill(store)
+            store.install_hooks()
+            for name in ("HEAD", "config", "refs", LOCAL_FOLDER, "."):
+                files.sync_folder(building / name)
+            try:
+                building.rename(folder / ".git")
+            except OSError:
+                if is_store(folder):
+                    return False
+                raise
+            for synced in (folder, folder.parent, folder.parent.parent):
+                files.sync_folder(synced)
+            return True
+        finally:
+            shutil.rmtree(building, ignore_errors=True)
+
+    def start_history(self, now: datetime) -> None:
+        root = self.write_commit(self.write_tree(EMPTY_TREE, {}), [], root_message(), paths.DISK, now)
+        for name in (ROOT_REF, paths.MAIN):
+            self.refs.swap(name, None, root)
+
+    @property
+    def root(self) -> str:
+        return self._required(ROOT_REF)
+
+    @property
+    def main(self) -> str:
+        return self._required(paths.MAIN)
+
+    def check_format(self) -> None:
+        if not is_root(self.commit(self.root)):
+            raise Unavailable(f"{self.git_dir} has no gitmem root commit.", "Run `gitmem doctor`.")
+
+    def branch(self, name: str) -> Version:
+        """A branch that does not exist yet is empty, and starts at the root commit."""
+        return self.version(self.refs.read(name) or self.root)
+
+    def content_tips(self) -> dict[str, str]:
+        tips = {paths.MAIN: self.main} | self.refs.tips("ns/") | self.refs.tips("private/")
+        return {branch: tip for branch, tip in tips.items() if paths.is_content_branch(branch)}
+
+    def keep_out_of_git(self) -> None:
+        """Without this, the user's `git add -A` would pick the store up."""
+        ignore = self.folder.parent / ".gitignore"
+        if self.folder.parent.name == ".gitmem" and not ignore.exists():
+            files.write_atomically(ignore, b"*\n")
+
+    def install_hooks(self) -> None:
+        wanted = {
+            self.git_dir / "hooks/pre-receive": shipped_text("hooks/pre-receive").encode(),
+            self.local / "python": os.fsencode(sys.executable),
+        }
+        for path, content in wanted.items():
+            if not path.exists() or path.read_bytes() != content:
+                files.write_atomically(path, content, 0o755)
+
+    def _required(self, name: str) -> str:
+        if tip := self.refs.read(name):
+            return tip
+        raise Unavailable(f"The ref {name} is missing from the store at {self.folder}.", "Run `gitmem doctor`.")
+
+
+def _make_folders(folder: Path) -> None:
+    private = folder.parent if folder.parent.name == ".gitmem" else folder
+    private.parent.mkdir(parents=True, exist_ok=True)
+    private.mkdir(mode=0o700, exist_ok=True)
+    private.chmod(0o700)
+    folder.mkdir(mode=0o700, exist_ok=True)
