@@ -1,0 +1,1 @@
+"""Proposals to change trusted memory, and decisions on them."""

@@ -1,0 +1,206 @@
+"""Accepting and closing proposals, and catching up with crashes and with plain git.
+
+An acceptance moves two refs: `decisions`, which settles any race, and then main. Before either, it leaves a note
+that it holds a flock on. A note that nobody holds is an acceptance to finish.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from gitmem import files, paths
+from gitmem.errors import Busy, Conflict, GitmemError, Unavailable
+from gitmem.review import decisions
+from gitmem.review.decisions import Decision, Verdict, decision_on
+from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal, replay
+from gitmem.review.queue import ID, Queue
+from gitmem.store.message import Message
+from gitmem.store.refs import attempts
+from gitmem.store.repository import Commit, Version
+from gitmem.times import iso
+from gitmem.writing import Change, Writer, encoded
+
+_SETTLED_MAIN = "refs/gitmem/settled/main"
+_SETTLED_DECISIONS = "refs/gitmem/settled/decisions"
+
+
+class Decider:
+    def __init__(self, queue: Queue, writer: Writer) -> None:
+        self._queue = queue
+        self._writer = writer
+        self._store = writer.store
+        self._notes = writer.store.local / "accepting"
+
+    def close(self, proposal: Proposal, status: Verdict, comment: str) -> str:
+        """Reject or withdraw."""
+        self._decide(decision_on(proposal, status, self._writer.author, iso(self._writer.now), comment))
+        self._queue.remove_branch(proposal.id)
+        return self._store.branch(paths.DECISIONS).commit
+
+    def accept(self, proposal: Proposal, comment: str, wording: str | None) -> str:
+        decision = decision_on(proposal, "accepted", self._writer.author, iso(self._writer.now), comment)
+        # Built first, so that a conflict or a secret stops it before anything is decided.
+        main = self._store.branch(paths.MAIN)
+        try:
+            merge = self._merge(proposal, decision, wording, main)
+        except GitmemError:
+            if self._queue.decision(proposal.id):
+                raise self._queue.already_decided(proposal.id) from None
+            raise
+        with self._note(decision, wording):
+            self._decide(decision)
+            if not self._store.refs.swap(paths.MAIN, main.commit, merge):
+                merge = self._finish(proposal, decision, wording)
+            self._queue.remove_branch(proposal.id)
+        return merge
+
+    def finish_interrupted(self) -> None:
+        for name in os.listdir(self._notes):
+            with suppress(FileNotFoundError), open(self._notes / name, "rb") as note:
+                if files.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink:
+                    # Empty: its writer has not taken the lock yet, and will notice the removal.
+                    self._resume(note.read())
+                    os.unlink(self._notes / name)
+
+    def settle(self) -> None:
+        """Make the decisions agree with main, after changes that came from outside."""
+        self._notice_merges()
+        self._check_acceptances()
+
+    def _decide(self, decision: Decision) -> None:
+        if not decisions.record(self._writer, decision):
+            raise self._queue.already_decided(decision.id)
+
+    def _merge(self, proposal: Proposal, decision: Decision, wording: str | None, main: Version) -> str:
+        texts = replay(self._store, proposal, main, wording)
+        trailers = {"Proposal": proposal.id, "Proposed-by": proposal.client, "Accepted-by": decision.by}
+        trailers |= {"Reworded": "yes"} if wording is not None else {}
+        message = Message(f"Accept {proposal.id} from {proposal.client}: {proposal.target}", decision.comment, trailers)
+        change = Change({path: encoded(text) for path, text in texts.items()}, message, [proposal.tip])
+        return self._writer.prepare(paths.MAIN, main, change)
+
+    def _finish(self, proposal: Proposal, decision: Decision, wording: str | None) -> str:
+        for _ in attempts():
+            main = self._store.branch(paths.MAIN)
+            if self._store.contains(main.commit, proposal.change.id):
+                return main.commit
+            try:
+                merge = self._merge(proposal, decision, wording, main)
+            except (Busy, Unavailable):
+                raise
+            except GitmemError:
+                decisions.reopen(self._writer, decision)
+                raise
+            if self._store.refs.swap(paths.MAIN, main.commit, merge):
+                return merge
+        raise AssertionError
+
+    @contextmanager
+    def _note(self, decision: Decision, wording: str | None) -> Iterator[None]:
+        """Stays behind only if the process dies, or fails in a way that may pass."""
+        while True:
+            path = self._notes / os.urandom(8).hex()
+            with open(path, "xb") as note:
+                if not (files.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink):
+                    continue
+                # Not synced: if a power cut takes it, settle() reopens the proposal.
+                note.write(json.dumps({"decision": asdict(decision), "wording": wording}).encode())
+                note.flush()
+                try:
+                    yield
+                except Conflict:
+                    path.unlink()
+                    raise
+                path.unlink()
+                return
+
+    def _resume(self, note: bytes) -> None:
+        try:
+            content = json.loads(note)
+        except ValueError:
+            return  # cut short before anything was decided
+        decision = Decision(**content["decision"])
+        if self._queue.decision(decision.id) != decision:
+            return
+        acceptor = Decider(self._queue, replace(self._writer, acting_for=decision.by))
+        try:
+            acceptor._finish(self._queue.decided(decision), decision, content["wording"])
+        except (Busy, Unavailable):
+            raise
+        except GitmemError:
+            return  # reopened
+        self._queue.remove_branch(decision.id)
+
+    def _in_progress(self) -> set[str]:
+        ids = set()
+        for name in os.listdir(self._notes):
+            with suppress(FileNotFoundError, ValueError):
+                ids.add(json.loads(Path(self._notes, name).read_bytes())["decision"]["id"])
+        return ids
+
+    def _notice_merges(self) -> None:
+        """A proposal that main holds is accepted, whoever merged it."""
+        store = self._store
+        main, settled = store.main, store.refs.read(_SETTLED_MAIN)
+        if main == settled:
+            return
+        new = {commit.id: commit for commit in store.commits(main, [settled])}
+        ours = {commit.parents[-1] for commit in new.values() if "Accepted-by" in commit.message.trailers}
+        merged = {c.message.trailers["Proposal"]: c.id for c in new.values() if is_proposal_commit(c)}
+        if any(commit.client.startswith("git:") for commit in new.values()):
+            tips = store.refs.tips(paths.PROPOSALS)
+            for branch, tip in tips.items():
+                proposal_id = branch.removeprefix(paths.PROPOSALS)
+                change = read_proposal(store, proposal_id, tip, main).change
+                if change.id in new and tip not in ours:
+                    merged.setdefault(proposal_id, change.id)
+        for proposal_id, change_id in merged.items():
+            earlier = self._queue.decision(proposal_id)
+            if ID.fullmatch(proposal_id) and not (earlier and earlier.status == "accepted"):
+                self._record_merge(proposal_id, change_id, new, earlier)
+        store.refs.swap(_SETTLED_MAIN, settled, main)
+
+    def _record_merge(self, proposal_id: str, change: str, new: dict[str, Commit], earlier: Decision | None) -> None:
+        store = self._store
+        # The oldest commit on main's own line that holds the change brought it in.
+        line = [commit for commit in _line(store.main, new) if store.contains(commit.id, change)]
+        merge = line[-1] if line else new[change]
+        tip = store.refs.read(paths.PROPOSALS + proposal_id) or (earlier.tip if earlier else change)
+        base = store.merge_base(merge.parents[0], change) if merge.parents else None
+        proposal = read_proposal(store, proposal_id, tip, store.main, base)
+        by = merge.client if merge.id != change or merge.client.startswith("git:") else "git"
+        decision = decision_on(proposal, "accepted", by, iso(merge.time), "Merged with git.")
+        decisions.record(self._writer, decision, replacing=earlier)
+        self._queue.remove_branch(proposal_id)
+
+    def _check_acceptances(self) -> None:
+        """An acceptance counts only if main holds the proposal. Decided proposals leave proposals/."""
+        store = self._store
+        tip, settled = store.refs.read(paths.DECISIONS), store.refs.read(_SETTLED_DECISIONS)
+        if tip == settled:
+            return
+        blobs = (change.new for change in store.changes(settled, tip) if change.new)
+        arrived = list(filter(None, (Decision.decode(store.read_blob(blob)) for blob in blobs)))
+        # In this order: an acceptance that is no longer in progress has moved main.
+        in_progress, main = self._in_progress(), store.main
+        many = len(arrived) > 20
+        on_main = set(store.git.run("rev-list", main).split()) if many else set()
+        for decision in arrived:
+            if decision.id in in_progress or not store.find_commit(decision.tip):
+                continue
+            unproven = decision.status == "accepted" and decision.tip not in on_main
+            if unproven and not store.contains(main, self._queue.decided(decision).change.id):
+                decisions.reopen(self._writer, decision)
+            else:
+                self._queue.remove_branch(decision.id)
+        if not in_progress:
+            store.refs.swap(_SETTLED_DECISIONS, settled, tip)
+
+
+def _line(tip: str, commits: dict[str, Commit]) -> Iterator[Commit]:
+    while commit := commits.get(tip):
+        yield commit
+        tip = commit.parents[0] if commit.parents else ""

@@ -1,0 +1,89 @@
+"""The `decisions` branch: a small file for each decided proposal, with the proposal's commits as a parent."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from gitmem import paths
+from gitmem.review.proposal import Proposal
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.text import escape_json, visible
+from gitmem.writing import Change, Writer
+
+Verdict = Literal["accepted", "rejected", "withdrawn"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    status: Verdict
+    # Who proposed it, and who decided.
+    client: str
+    by: str
+    time: str
+    target: str
+    comment: str
+    # The proposal's last commit, and the main that it was made on.
+    tip: str
+    base: str
+    # How another machine decided it, if differently.
+    overruled: str = ""
+
+    def encode(self) -> bytes:
+        return (escape_json(json.dumps(asdict(self), ensure_ascii=False, indent=1)) + "\n").encode()
+
+    @staticmethod
+    def decode(data: bytes | None) -> "Decision | None":
+        try:
+            decision = Decision(**json.loads(data or b""))
+        except (ValueError, TypeError, RecursionError):
+            return None
+        sound = all(isinstance(value, str) for value in vars(decision).values())
+        return decision if sound and decision.status in ("accepted", "rejected", "withdrawn") else None
+
+
+def decision_on(proposal: Proposal, status: Verdict, by: str, time: str, comment: str = "") -> Decision:
+    return Decision(
+        proposal.id, status, proposal.client, by, time, proposal.target, visible(comment), proposal.tip, proposal.base
+    )
+
+
+def file_of(proposal_id: str) -> str:
+    # Spread over folders, so that a decision costs the same however many came before.
+    folder = hashlib.sha256(proposal_id.encode(errors="replace")).hexdigest()[:2]
+    return f"{folder}/{quote(proposal_id, safe='', errors='replace')}.json"
+
+
+def read_decision(decisions: Version, proposal_id: str) -> Decision | None:
+    return Decision.decode(decisions.read(file_of(proposal_id)))
+
+
+def record(writer: Writer, decision: Decision, replacing: Decision | None = None) -> bool:
+    """Of racing decisions exactly one gets True."""
+    won = False
+
+    def build(version: Version) -> Change | None:
+        nonlocal won
+        won = read_decision(version, decision.id) == replacing
+        subject = f"{decision.status.capitalize()} {decision.id}: {decision.target}"
+        message = Message(subject, decision.comment, {"Proposal": decision.id, "Decision": decision.status})
+        return Change({file_of(decision.id): decision.encode()}, message, [decision.tip]) if won else None
+
+    writer.commit(paths.DECISIONS, build)
+    return won
+
+
+def reopen(writer: Writer, decision: Decision) -> None:
+    """Take back an acceptance that never reached main."""
+    message = Message(f"Reopen {decision.id}: its merge is not on main", trailers={"Proposal": decision.id})
+
+    def build(version: Version) -> Change | None:
+        if read_decision(version, decision.id) != decision:
+            return None
+        writer.store.refs.swap(paths.PROPOSALS + decision.id, None, decision.tip)
+        return Change({file_of(decision.id): None}, message)
+
+    writer.commit(paths.DECISIONS, build)

@@ -1,0 +1,128 @@
+"""Opening, finding and commenting on proposals."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from gitmem import limits, paths
+from gitmem.errors import Conflict
+from gitmem.markdown.edits import Edit
+from gitmem.markdown.entries import derived_id
+from gitmem.review.decisions import Decision, read_decision
+from gitmem.review.proposal import Proposal, is_well_formed, operation_trailer, read_proposal
+from gitmem.store.message import Message
+from gitmem.store.refs import attempts
+from gitmem.store.repository import Version
+from gitmem.store.store import Store
+from gitmem.writing import Change, Writer, encoded
+
+# What git allows in a branch name, less anything that a shell or a path would mind.
+ID = re.compile(r"(?!.*(?:\.\.|//|/\.|\.lock(?:/|$)))\w[\w./+@-]{0,63}(?<![./])")
+_ID_LENGTH = 10
+
+
+class Queue:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # A proposal's change never alters, so a tip says all there is to know.
+        self._read = lru_cache(maxsize=4096)(self._read_open)
+        self._clients: dict[str, str] = {}
+
+    def decision(self, proposal_id: str) -> Decision | None:
+        return read_decision(self._store.branch(paths.DECISIONS), proposal_id)
+
+    def decided(self, decision: Decision) -> Proposal:
+        return read_proposal(self._store, decision.id, decision.tip, self._store.main, decision.base)
+
+    def on_branch(self, proposal_id: str) -> Proposal | None:
+        """The proposal under proposals/, whether or not it has been decided meanwhile."""
+        tip = self._store.refs.read(paths.PROPOSALS + proposal_id) if ID.fullmatch(proposal_id) else None
+        return self._read(proposal_id, tip) if tip else None
+
+    def branch_ids(self) -> list[str]:
+        return [name.removeprefix(paths.PROPOSALS) for name in self._store.refs.names(paths.PROPOSALS)]
+
+    def open_proposals(self) -> list[Proposal]:
+        """Oldest first."""
+        found = filter(None, map(self.on_branch, self.branch_ids()))
+        decisions = self._store.branch(paths.DECISIONS)
+        undecided = (proposal for proposal in found if not read_decision(decisions, proposal.id))
+        return sorted(undecided, key=lambda proposal: (proposal.change.time, proposal.id))
+
+    def propose(
+        self,
+        writer: Writer,
+        main: Version,
+        files: Mapping[str, str | None],
+        edit: Edit,
+        rationale: str,
+        *,
+        key: str,
+        sources: Sequence[str] = (),
+        once: bool = False,
+    ) -> Proposal | None:
+        """Open a proposal, or return the open one with the same key. With `once`, None if that was decided."""
+        # An id made from the change lets the creation of one ref settle a race between two equal proposals.
+        proposal_id = derived_id(writer.author, key)[:_ID_LENGTH]
+        for _ in attempts():
+            while decision := self.decision(proposal_id):
+                if once:
+                    return None
+                proposal_id = derived_id(proposal_id, decision.tip)[:_ID_LENGTH]
+            if existing := self.on_branch(proposal_id):
+                return existing
+            if writer.rights:
+                self._check_room(writer.author)
+            trailers = {"Proposal": proposal_id, "Operation": operation_trailer(edit)}
+            trailers |= {"Sources": " ".join(sources)} if sources else {}
+            message = Message(f"Propose: {rationale.strip().splitlines()[0]}", rationale, trailers)
+            commit = writer.prepare(paths.MAIN, main, Change({p: encoded(t) for p, t in files.items()}, message))
+            if self._store.refs.swap(paths.PROPOSALS + proposal_id, None, commit):
+                return self._read(proposal_id, commit)
+        raise AssertionError
+
+    def offer_back(self, writer: Writer, main: Version, path: str, text: str | None, reason: str) -> None:
+        """Keep the side that lost to a direct edit or a sync, as a proposal for the owner."""
+        edit = Edit("delete" if text is None else "rewrite")
+        self.propose(writer, main, {path: text}, edit, reason, key=f"{main.commit} {path}", once=True)
+
+    def comment(self, writer: Writer, proposal: Proposal, text: str) -> str:
+        message = Message(f"Comment on {proposal.id}", text, {"Proposal": proposal.id})
+        for _ in attempts():
+            tip = self._store.refs.read(proposal.branch)
+            if not tip or self.decision(proposal.id):
+                raise self.already_decided(proposal.id)
+            commit = writer.prepare(paths.MAIN, self._store.version(tip), Change({}, message))
+            if self._store.refs.swap(proposal.branch, tip, commit):
+                decision = self.decision(proposal.id)
+                if decision and not self._store.contains(decision.tip, commit):
+                    raise self.already_decided(proposal.id)
+                return commit
+        raise AssertionError
+
+    def remove_branch(self, proposal_id: str) -> None:
+        branch = paths.PROPOSALS + proposal_id
+        for _ in attempts():
+            tip = self._store.refs.read(branch) if ID.fullmatch(proposal_id) else None
+            if tip is None or self._store.refs.swap(branch, tip, None):
+                return
+
+    def already_decided(self, proposal_id: str) -> Conflict:
+        decision = self.decision(proposal_id)
+        outcome = f"{decision.status} by {decision.by}" if decision else "decided"
+        return Conflict(
+            f"The proposal {proposal_id} was already {outcome}.",
+            "Nothing was changed. See what is still open with memory_proposals.",
+        )
+
+    def _read_open(self, proposal_id: str, tip: str) -> Proposal | None:
+        proposal = read_proposal(self._store, proposal_id, tip, self._store.main)
+        return proposal if is_well_formed(self._store, proposal) else None
+
+    def _check_room(self, client: str) -> None:
+        ids = self.branch_ids()
+        if len(ids) < limits.OPEN_PROPOSALS.most:
+            return
+        for proposal in filter(None, (self.on_branch(each) for each in ids if each not in self._clients)):
+            self._clients[proposal.id] = proposal.client
+        limits.OPEN_PROPOSALS.check(sum(self._clients.get(each) == client for each in ids) + 1, "One more")
