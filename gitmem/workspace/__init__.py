@@ -1,0 +1,1 @@
+"""The files on disk: mirroring branches to them, and recording direct edits of them."""

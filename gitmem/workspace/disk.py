@@ -1,0 +1,161 @@
+"""Finding and reading the workspace's Markdown files."""
+
+import fcntl
+import os
+import signal
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem import files, limits, paths
+
+_SAVE_WAIT = 0.05
+
+
+class Reading(NamedTuple):
+    # Cut just past the size limit.
+    data: bytes
+    signature: str
+    # Someone has it open for writing, so it may be half saved.
+    in_use: bool
+    age: float
+
+
+def signature_of(status: os.stat_result) -> str:
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def current_signature(path: Path | str) -> str | None:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return signature_of(status) if stat.S_ISREG(status.st_mode) else None
+
+
+def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            in_use = _open_for_writing(descriptor, status)
+            if not in_use or time.monotonic() >= deadline:
+                status = os.fstat(descriptor)
+                with open(descriptor, "rb", closefd=False) as file:
+                    data = file.read(min(status.st_size, limits.FILE.most) + 1)
+                # A second write within the clock's tick would leave the times as they are.
+                tick = 0.02 if status.st_ctime_ns % 10**9 else 2.0
+                age = time.time() - status.st_ctime
+                return Reading(data, signature_of(status) if age > tick and not in_use else "", in_use, age)
+        finally:
+            os.close(descriptor)
+        time.sleep(0.002)
+
+
+def _open_for_writing(descriptor: int, status: os.stat_result) -> bool:
+    if sys.platform == "linux":
+        try:
+            # The lease lasts until the descriptor is closed. A writer that it holds up must not send us SIGIO.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
+        except OSError:
+            pass  # another user's file, or a file system without leases
+        else:
+            return False
+    return 0 <= time.time() - status.st_mtime < (0.02 if status.st_size else 1.0)
+
+
+class Disk:
+    """A name is a path as the disk spells it, such as `Memory/notes.md`."""
+
+    def __init__(self, root: Path, wiki: Path | None) -> None:
+        self.root = root
+        self.wiki = wiki
+        self._real_roots = [os.path.realpath(folder) for folder in (wiki, root) if folder]
+
+    def roots(self) -> dict[str, str]:
+        """Absolute folders, and the prefix that each stands for in a path."""
+        tops = [(self.root, ""), *([(self.wiki, "wiki")] if self.wiki else [])]
+        return {spelled: prefix for top, prefix in tops for spelled in (str(top), os.path.realpath(top))}
+
+    def file(self, name: str) -> str:
+        return f"{self.wiki}{name[4:]}" if self.wiki and name.startswith("wiki/") else f"{self.root}/{name}"
+
+    def real_file(self, name: str) -> str | None:
+        """With links followed. None if they lead outside the roots, or into a hidden folder."""
+        real = os.path.realpath(self.file(name))
+        inside = (real.startswith(root + "/") and "/." not in real[len(root) :] for root in self._real_roots)
+        return real if any(inside) else None
+
+    def name_of(self, path: str) -> str:
+        if os.path.lexists(self.file(path)):
+            return path
+        parts = path.split("/")
+        for depth in range(1 if self.wiki and parts[0] == "wiki" else 0, len(parts)):
+            folder = self.file("/".join([*parts[:depth], ""]))
+            spelled = _folded_listing(folder, files.signature(folder)).get(paths.fold(parts[depth]))
+            if spelled is None:
+                break
+            parts[depth] = spelled
+        return "/".join(parts)
+
+    def scan(self, skipped: dict[str, str]) -> dict[str, str]:
+        """The signature of every file that counts. `skipped` gets the names that were passed over, and why."""
+        wanted = ("memory.md", "memory") if self.wiki else ("memory.md", "memory", "wiki")
+        tops = [entry for entry in _entries(str(self.root)) if entry.name.lower() in wanted]
+        found = dict(self._walk("", tops, skipped, ()))
+        if self.wiki:
+            found.update(self._walk("wiki/", _entries(str(self.wiki)), skipped, ()))
+        return found
+
+    def _walk(
+        self, prefix: str, entries: list[os.DirEntry[str]], skipped: dict[str, str], followed: tuple[str, ...]
+    ) -> Iterator[tuple[str, str]]:
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.name[0] == ".":
+                continue
+            try:
+                is_folder, links = entry.is_dir(), followed
+                if not is_folder and not paths.is_markdown(name):
+                    continue
+                if entry.is_symlink():
+                    if not (real := self.real_file(name)):
+                        skipped[name] = "it is a link that leads outside the workspace"
+                        continue
+                    if real in followed or (os.path.realpath(os.path.dirname(entry.path)) + "/").startswith(real + "/"):
+                        continue
+                    links = (*followed, real)
+                if not is_folder:
+                    if stat.S_ISREG((status := entry.stat()).st_mode):
+                        yield name, signature_of(status)
+                elif not (self.wiki and entry.name == self.wiki.name and entry.path == str(self.wiki)):
+                    yield from self._walk(name + "/", _entries(entry.path), skipped, links)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                skipped[name] = f"it cannot be read ({error.strerror})"
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as listing:
+        return list(listing)
+    return []
+
+
+@lru_cache(maxsize=16)
+def _folded_listing(folder: str, _version: files.Signature | None) -> dict[str, str]:
+    return {paths.fold(entry.name): entry.name for entry in _entries(folder)}
