@@ -1,0 +1,231 @@
+"""The index: one SQLite file that every process brings up to the branch tips, by diff, before it reads."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from gitmem import paths
+from gitmem.database import Database, Outdated
+from gitmem.markdown import entries, wiki
+from gitmem.metadata import names
+from gitmem.paths import Location
+from gitmem.review.decisions import Decision
+from gitmem.search import passages
+from gitmem.search.passages import Passage
+from gitmem.search.tokens import TOKEN_CHARACTERS, terms_of
+from gitmem.store.store import Store
+from gitmem.store.trees import FileChange
+from gitmem.text import to_json
+from gitmem.times import iso
+
+# Raise it whenever the schema, the passages or the terms change.
+VERSION = 1
+
+# A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
+FILE_SHIFT, BRANCH_SHIFT = 20, 44
+_FIRST_PRIVATE_BRANCH = 1 << 18
+
+_SCHEMA = f"""
+CREATE TABLE branches (no INTEGER PRIMARY KEY, name UNIQUE, tip, passages DEFAULT 0, length DEFAULT 0);
+CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, claims, updated, UNIQUE (path, branch));
+CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author,
+    entry, pinned, archived, reaction, terms, key, stamp, metadata, text
+);
+CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
+CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
+CREATE INDEX by_day ON passages (day);
+CREATE TABLE links (source, kind, target, PRIMARY KEY (kind, target, source)) WITHOUT ROWID;
+CREATE INDEX by_source ON links (source);
+CREATE VIRTUAL TABLE words USING fts5 (
+    terms, content = passages, content_rowid = id, tokenize = "ascii tokenchars '{TOKEN_CHARACTERS}'"
+);
+CREATE TABLE decisions (file PRIMARY KEY, status, client, time, overruled, record) WITHOUT ROWID;
+CREATE INDEX by_status ON decisions (status, time);
+CREATE INDEX by_proposer ON decisions (client, time);
+CREATE INDEX disputed ON decisions (time) WHERE overruled
+"""
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
+_TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
+
+
+class _Row(NamedTuple):
+    id: int
+    first_line: int
+    last_line: int
+    length: int
+    client: str
+    in_wiki: bool
+    time: float | None
+    day: str | None
+    author: str | None
+    entry: str | None
+    pinned: bool
+    archived: bool
+    reaction: bool
+    terms: str
+    key: str | None
+    stamp: str | None
+    metadata: str | None
+    text: str
+
+
+class Index:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.database = Database(store.folder / "cache/index.db", _SCHEMA, VERSION)
+
+    @contextmanager
+    def reading(self, branches: Iterable[str] | None = None) -> Iterator[sqlite3.Connection]:
+        """One consistent view, at least as new as these branches (by default, all that hold files) are now."""
+        self.database.refresh()
+        wanted = None if branches is None else list(branches)
+        if self._behind(wanted):
+            with self.database.transaction() as sql:
+                # Read again under the lock, so that the index never goes back to an older tip.
+                for branch, old, new in self._behind(wanted):
+                    self._follow(sql, branch, old, new)
+        with self.database.transaction("DEFERRED") as sql:
+            yield sql
+
+    def _behind(self, wanted: list[str] | None) -> list[tuple[str, str | None, str | None]]:
+        indexed = dict(self.database.sql.execute("SELECT name, tip FROM branches"))
+        if wanted is None:
+            tips: dict[str, str | None] = dict.fromkeys(indexed.keys() - {paths.DECISIONS})
+            tips.update(self._store.content_tips())
+        else:
+            tips = {branch: self._store.refs.read(branch) for branch in wanted}
+        return [(branch, indexed.get(branch), tip) for branch, tip in tips.items() if indexed.get(branch) != tip]
+
+    def _follow(self, sql: sqlite3.Connection, branch: str, old: str | None, new: str | None) -> None:
+        if old and not self._store.has(old):
+            raise Outdated("the index follows a history that the store does not have")
+        row = sql.execute("SELECT no FROM branches WHERE name = ?", [branch]).fetchone()
+        if row is None:
+            count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
+            row = [count + _FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
+            sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
+        for change in self._store.changes(old, new):
+            if branch == paths.DECISIONS:
+                self._index_decision(sql, change)
+            elif paths.belongs_on(change.path, branch):
+                self._index_file(sql, row[0], Location(change.path, branch), change)
+        sql.execute("UPDATE branches SET tip = ? WHERE no = ?", [new, row[0]])
+
+    def _index_decision(self, sql: sqlite3.Connection, change: FileChange) -> None:
+        sql.execute("DELETE FROM decisions WHERE file = ?", [ascii(change.path)])
+        record = self._store.read_blob(change.new) if change.new and change.regular else None
+        if decision := Decision.decode(record):
+            time = passages.parsed_time(decision.time)
+            values = [decision.status, decision.client, time.timestamp() if time else 0, bool(decision.overruled)]
+            sql.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?)", [ascii(change.path), *values, record])
+
+    def _index_file(self, sql: sqlite3.Connection, branch_no: int, location: Location, change: FileChange) -> None:
+        where = [location.path, location.branch]
+        known = sql.execute("SELECT no FROM files WHERE path = ? AND branch = ?", where).fetchone()
+        if not change.new or not change.regular:
+            if known:
+                self._replace(sql, branch_no << BRANCH_SHIFT | known[0] << FILE_SHIFT, location, [])
+                sql.execute("DELETE FROM files WHERE no = ?", known)
+            return
+        data = self._store.read_blob(change.new)
+        text = _searchable_text(location, data)
+        page = wiki.read(location.path, text) if location.path.startswith("wiki/") else None
+        described = [wiki.slugify(wiki.stem(location.path)), page.title, to_json(page.claims)] if page else [None] * 3
+        updated = str(page.fields.get("updatedAt", "")) if page else None
+        values = [known and known[0], *where, len(data), *described, updated]
+        file_no = sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
+        first_id = branch_no << BRANCH_SHIFT | file_no << FILE_SHIFT
+        if not location.holds_entries:
+            self._replace(sql, first_id, location, passages.of_file(location, text, page))
+            return
+        old = self._store.read_blob(change.old) if known and change.old else b""
+        if old.endswith(b"\n") and data.startswith(old) and _TAIL_TEXT.match(data, len(old)):
+            # An append costs the same however long the note is.
+            last = sql.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", _id_range(first_id)).fetchone()[
+                0
+            ]
+            tail = passages.of_note(location, data[len(old) :].decode(errors="replace"), old.count(b"\n") + 1)
+            self._replace(sql, last + 1 if last else first_id, location, tail)
+        else:
+            self._replace(sql, first_id, location, passages.of_note(location, text))
+
+    def _replace(self, sql: sqlite3.Connection, first_id: int, location: Location, found: Iterable[Passage]) -> None:
+        """Make these the file's passages from `first_id` on."""
+        span = _id_range(first_id)
+        numbered = list(zip(range(span[0], span[1] + 1), found, strict=False))
+        rows = [_row(passage_id, location, passage) for passage_id, passage in numbered]
+        old = dict(sql.execute("SELECT id, terms FROM passages WHERE id BETWEEN ? AND ?", span))
+        new = {row.id: row.terms for row in rows}
+        if old:
+            sql.executemany(
+                "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", sorted(old.items() - new.items())
+            )
+            sql.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
+            sql.execute("DELETE FROM links WHERE source BETWEEN ? AND ?", span)
+        sql.executemany(f"INSERT INTO passages VALUES ({', '.join('?' * len(_Row._fields))})", rows)
+        sql.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", sorted(new.items() - old.items()))
+        links = ((passage_id, *link) for passage_id, passage in numbered for link in _links(passage))
+        sql.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
+        grown = sum(row.length for row in rows) - sum(map(_length, old.values()))
+        sql.execute(
+            "UPDATE branches SET passages = passages + ?, length = length + ? WHERE no = ?",
+            [len(new) - len(old), grown, first_id >> BRANCH_SHIFT],
+        )
+
+
+def _id_range(first_id: int) -> tuple[int, int]:
+    return first_id, first_id | (1 << FILE_SHIFT) - 1
+
+
+def _length(terms: str) -> int:
+    return terms.count(" ") - 1
+
+
+def _searchable_text(location: Location, data: bytes) -> str:
+    if not location.is_attachment:
+        return data.decode(errors="replace")
+    try:
+        return "" if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return ""
+
+
+def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
+    entry, time = passage.entry, passage.time
+    metadata = entry.metadata if entry else {}
+    tags = " ".join(names(metadata.get("tags")))
+    terms = terms_of(f"{passage.context} {passage.text} {tags}")
+    return _Row(
+        passage_id,
+        passage.first_line,
+        passage.last_line,
+        _length(terms),
+        location.client,
+        location.path.startswith("wiki/"),
+        time.timestamp() if time else None,
+        passages.day_in_name(location.path) or (time.date().isoformat() if time else None),
+        next(iter(names(metadata.get("author"))), None),
+        entry.id if entry else None,
+        metadata.get("pinned") is True,
+        metadata.get("archived") is True,
+        bool(metadata.get("reaction") and metadata.get("replyTo")),
+        terms,
+        entry.key if entry else None,
+        iso(entry.time) if entry else None,
+        to_json(metadata) if metadata else None,
+        passage.text,
+    )
+
+
+def _links(passage: Passage) -> Iterator[tuple[str, str]]:
+    metadata = passage.entry.metadata if passage.entry else {}
+    for tag in entries.tags_in(passage.text, names(metadata.get("tags"))):
+        yield "tag", paths.fold(tag)
+    for kind in ("links", "replyTo", "supersedes") if metadata else ():
+        yield from ((kind, target) for target in names(metadata.get(kind)))
+    for name in _WIKI_LINK.findall(passage.text) if "[[" in passage.text else ():
+        yield "wiki", wiki.slugify(name.strip().removesuffix(".md").rpartition("/")[2])

@@ -1,0 +1,125 @@
+"""Cutting a file into what a search returns: entries, sections and claims."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from gitmem.markdown import entries, sections, wiki
+from gitmem.markdown.entries import Entry
+from gitmem.markdown.lines import Document
+from gitmem.paths import Location
+
+_PASSAGE_CHARS = 900
+_DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")
+_SCAFFOLD = re.compile(r"\s*<!-- openclaw:[\w:]+ -->\s*$")
+_DESCRIBING_FIELDS = ("aliases", "tags", "description", "summary", "questions")
+
+
+@dataclass(frozen=True)
+class Passage:
+    first_line: int
+    last_line: int
+    text: str
+    # Titles and headings that it stands under. Searched, but not shown.
+    context: str = ""
+    time: datetime | None = None
+    entry: Entry | None = None
+
+
+def of_note(location: Location, text: str, first_line: int = 1) -> Iterator[Passage]:
+    """Entries, and whatever a person wrote between them. `text` may be a note's tail."""
+    position, line, day = 0, first_line, _day_of(location.path)
+    for placed in entries.parse(text):
+        yield from _loose_text(text[position : placed.start], line, day)
+        offset, entry = first_line - 1, placed.entry
+        yield Passage(placed.first_line + offset, placed.last_line + offset, entry.content, "", entry.time, entry)
+        position, line = placed.end, placed.last_line + first_line
+    yield from _loose_text(text[position:], line, day)
+
+
+def of_file(location: Location, text: str, page: wiki.Page | None) -> Iterator[Passage]:
+    lines = Document(text).lines
+    day = _day_of(location.path)
+    start, title = 0, "" if location.curated or day else location.path.rpartition("/")[2]
+    if page:
+        title, day = page.title, day or parsed_time(page.fields.get("updatedAt"))
+        if not page.problem:
+            start = sections.body_start(lines)
+            yield from _front_matter(lines[:start], page, day)
+    found = list(_sections(lines, start, title, day, skip_empty=page is not None))
+    yield from found or ([Passage(start + 1, max(len(lines), 1), title, "", day)] if title else [])
+
+
+def _loose_text(text: str, first_line: int, day: datetime | None) -> Iterator[Passage]:
+    if text and not re.fullmatch(r"\ufeff?\s*(# [\d-]+\s*)?", text):
+        for each in _sections(Document(text).lines, 0, "", day, skip_empty=False):
+            yield Passage(
+                each.first_line + first_line - 1, each.last_line + first_line - 1, each.text, each.context, day
+            )
+
+
+def _front_matter(lines: list[str], page: wiki.Page, time: datetime | None) -> Iterator[Passage]:
+    text_lines = iter([n for n, line in enumerate(lines, 1) if re.match(r"[\s-]+text:", line)])
+    for claim in page.claims:
+        line = next(text_lines, 1)
+        yield Passage(line, line, str(claim.get("text", "")), page.title, time)
+    values = [page.fields[key] for key in _DESCRIBING_FIELDS if page.fields.get(key)]
+    if values:
+        described = "\n".join(", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values)
+        yield Passage(1, len(lines), described, page.title, time)
+
+
+def _sections(
+    lines: list[str], start: int, title: str, time: datetime | None, *, skip_empty: bool
+) -> Iterator[Passage]:
+    found = sections.headings(lines, start)
+    trail: list[sections.Heading] = []
+    for number, heading in enumerate([None, *found]):
+        first = heading.line if heading else start
+        following = found[number] if number < len(found) else None
+        trail = [each for each in trail if heading and each.level < heading.level]
+        body = [n for n in range(first, following.line if following else len(lines)) if _has_text(lines[n])]
+        has_subsections = heading and following and following.level > heading.level
+        if len(body) > bool(heading) or (body and not skip_empty and not has_subsections):
+            for part in _parts(lines, body):
+                above = [each.title for each in [*trail, *([heading] if heading and part[0] != first else [])]]
+                text = "\n".join(line for line in lines[part[0] : part[-1] + 1] if not _SCAFFOLD.match(line))
+                yield Passage(part[0] + 1, part[-1] + 1, text, " ".join(dict.fromkeys([title, *above])), time)
+        trail += [heading] if heading else []
+
+
+def _has_text(line: str) -> bool:
+    return bool(line.strip()) and not _SCAFFOLD.match(line)
+
+
+def _parts(lines: list[str], numbers: list[int]) -> Iterator[list[int]]:
+    """Runs of about a paragraph or two, cut between paragraphs or list items where that is possible."""
+    part: list[int] = []
+    size = 0
+    for number in numbers:
+        at_break = len(part) > 1 and (number > part[-1] + 1 or lines[number].startswith(("- ", "* ")))
+        if part and size + len(lines[number]) > (_PASSAGE_CHARS if at_break else 3 * _PASSAGE_CHARS):
+            yield part
+            part, size = [], 0
+        part.append(number)
+        size += len(lines[number]) + 1
+    if part:
+        yield part
+
+
+def day_in_name(path: str) -> str | None:
+    found = _DATE_IN_NAME.search(path)
+    return found[0] if found else None
+
+
+def _day_of(path: str) -> datetime | None:
+    return parsed_time(f"{day_in_name(path)}T12:00")
+
+
+def parsed_time(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)

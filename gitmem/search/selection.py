@@ -1,0 +1,60 @@
+"""Which passages a search may return, as SQL, so that it applies before any cut."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from gitmem import paths
+from gitmem.search.view import View
+
+
+@dataclass(frozen=True)
+class Selection:
+    corpus: str = "all"
+    client: str | None = None
+    tag: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    with_archived: bool = False
+    # The name of an SQL function of a passage's id.
+    function: str | None = None
+
+    def sql(self, view: View) -> tuple[str, list[Any]]:
+        """A condition on `passages p`."""
+        conditions: list[str] = [view.readable("p.id"), "NOT p.reaction"]
+        values: list[Any] = []
+
+        def add(condition: str, *own: Any) -> None:
+            conditions.append(condition)
+            values.extend(own)
+
+        if not self.with_archived:
+            add("NOT p.archived")
+        if self.corpus != "all":
+            add("p.in_wiki = ?", self.corpus == "wiki")
+        if self.client:
+            add("p.client = ?", self.client.strip().lower())
+        if self.since:
+            add("p.time >= ?", self.since.timestamp())
+        if self.until:
+            add("p.time <= ?", self.until.timestamp())
+        if self.tag:
+            tag = paths.fold(self.tag.strip().lstrip("#").strip("/"))
+            # "0" is the character after "/", so the range is the tag and all below it.
+            tagged = "kind = 'tag' AND target >= ? AND target < ? AND (target = ? OR target > ?)"
+            add(f"+p.id IN (SELECT source FROM links WHERE {tagged})", tag, tag + "0", tag, tag + "/")
+        if view.sql.execute("SELECT 1 FROM links WHERE kind = 'supersedes'").fetchone():
+            add(f"p.id NOT IN ({_superseded(view)})", *view.curators)
+        if self.function:
+            add(f"{self.function}(p.id)")
+        return " AND ".join(conditions), values
+
+
+def _superseded(view: View) -> str:
+    """No client can hide another's note: only its own writer can, or a curator."""
+    return f"""
+        SELECT old.id FROM links CROSS JOIN passages new ON new.id = source
+        CROSS JOIN passages old ON old.entry = target
+        WHERE kind = 'supersedes' AND {view.readable("new.id")} AND NOT new.archived
+        AND (new.time, new.id) > (old.time, old.id)
+        AND (new.client = old.client OR new.client IN ({",".join("?" * len(view.curators))}))"""

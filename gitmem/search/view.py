@@ -1,0 +1,153 @@
+"""The index as one caller may see it. Every query starts from here, so the read rule is applied once."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from gitmem import paths
+from gitmem.access import Rights
+from gitmem.markdown.entries import Entry
+from gitmem.paths import Location
+from gitmem.review.decisions import Decision
+from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
+
+_COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.key, p.metadata"
+
+
+@dataclass(frozen=True)
+class Found:
+    """A passage, as the index has it."""
+
+    id: int
+    location: Location
+    first_line: int
+    last_line: int
+    text: str
+    entry: Entry | None
+
+
+class IndexedFile(NamedTuple):
+    location: Location
+    size: int
+    title: str | None
+    claims: str | None
+    updated: str | None
+
+
+class View:
+    def __init__(self, sql: sqlite3.Connection, rights: Rights, curators: Sequence[str]) -> None:
+        self.sql = sql
+        self.curators = [paths.OWNER, *curators]
+        self._rights = rights
+        rows = sql.execute("SELECT no, name, passages, length FROM branches WHERE name != 'decisions' ORDER BY no")
+        branches = [(*row, rights.reads_branch(row[1])) for row in rows]
+        readable = [branch for branch in branches if branch[4]]
+        self.main_no = next((branch[0] for branch in branches if branch[1] == paths.MAIN), -1)
+        # Statistics of what is readable only, or scores would tell of words in other people's notes.
+        self.passage_count: int = sum(branch[2] for branch in readable)
+        self.mean_length: float = sum(branch[3] for branch in readable) / max(self.passage_count, 1) or 1
+        self.id_ranges = _id_ranges(branches)
+        self._branches = ",".join(str(branch[0]) for branch in readable)
+        self._sees_all = len(readable) == len(branches)
+        self._files = ",".join(map(str, self._granted_files())) if rights.is_external else ""
+        self.has_granted_files = bool(self._files)
+
+    def _granted_files(self) -> Iterator[int]:
+        """Readable files on branches that are not readable as a whole."""
+        rights = self._rights
+        everything = "SELECT no, path, branch FROM files"
+        own_folders = [f"{folder(rights.identity())}*" for folder in (paths.notes_folder, paths.inbox_folder)]
+        query = (
+            (everything, []) if rights.has_grants else (f"{everything} WHERE path GLOB ? OR path GLOB ?", own_folders)
+        )
+        rows = self.sql.execute(*query)
+        return (
+            no for no, path, branch in rows if not rights.reads_branch(branch) and rights.reads(Location(path, branch))
+        )
+
+    def readable(self, passage_id: str) -> str:
+        """SQL that is true when the caller may read the passage with this id."""
+        if self._sees_all:
+            return "1"
+        by_file = f" OR {_file_no(passage_id)} IN ({self._files})" if self._files else ""
+        return f"({passage_id} >> {BRANCH_SHIFT} IN ({self._branches}){by_file})"
+
+    def passages(self, condition: str, values: Sequence[Any] = (), order: str = "p.id") -> Iterator[Found]:
+        query = (
+            f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {_file_no('p.id')} "
+            f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
+        )
+        for passage_id, path, branch, first, last, text, entry_id, stamp, key, metadata in self.sql.execute(
+            query, values
+        ):
+            entry = entry_id and Entry(entry_id, datetime.fromisoformat(stamp), text, key, json.loads(metadata or "{}"))
+            yield Found(passage_id, Location(path, branch), first, last, text, entry)
+
+    def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
+        return {found.id: found for found in self.passages(f"p.id IN ({','.join(map(str, ids))})")}
+
+    def entry(self, entry_id: str) -> Found | None:
+        """Should two branches hold one id, the caller's own entry wins, and then the older."""
+        return next(self.passages("p.entry = ?", [entry_id, self._rights.client], "p.client IS NOT ?, p.time"), None)
+
+    def entry_texts(self) -> Iterator[tuple[str, str]]:
+        return self.sql.execute(f"SELECT entry, text FROM passages WHERE entry NOTNULL AND {self.readable('id')}")
+
+    def tips(self) -> dict[str, str]:
+        return dict(self.sql.execute("SELECT name, tip FROM branches WHERE tip NOTNULL"))
+
+    def linking_to(self, kind: str, target: str) -> Iterator[Found]:
+        return self.passages(
+            "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?)", [kind, target], "p.time, p.id"
+        )
+
+    def corrections_of(self, entry_id: str) -> list[str]:
+        query = (
+            "SELECT entry FROM links CROSS JOIN passages p ON p.id = source "
+            f"WHERE kind = 'supersedes' AND target = ? AND NOT archived AND {self.readable('p.id')} "
+            "ORDER BY time DESC LIMIT 5"
+        )
+        return [row[0] for row in self.sql.execute(query, [entry_id])]
+
+    def best_on_main(self, terms: Iterable[str], most: int) -> list[int]:
+        query = "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY bm25(words) LIMIT ?"
+        span = self.main_no << BRANCH_SHIFT, (self.main_no + 1 << BRANCH_SHIFT) - 1
+        return [row[0] for row in self.sql.execute(query, [any_of(terms), *span, most])]
+
+    def files(self, condition: str = "1", values: Sequence[Any] = ()) -> Iterator[IndexedFile]:
+        query = f"SELECT path, branch, size, title, claims, updated FROM files WHERE {condition} ORDER BY path"
+        for path, branch, *rest in self.sql.execute(query, values):
+            if self._rights.reads(location := Location(path, branch)):
+                yield IndexedFile(location, *rest)
+
+    def decisions(self, condition: str, values: Sequence[Any] = ()) -> Iterator[Decision]:
+        """Newest first."""
+        for client, record in self.sql.execute(
+            f"SELECT client, record FROM decisions WHERE {condition} ORDER BY time DESC", values
+        ):
+            if self._rights.reads_proposals_of(client) and (decision := Decision.decode(record)):
+                yield decision
+
+
+def any_of(terms: Iterable[str]) -> str:
+    """An FTS5 query. A term never holds a quote."""
+    return " OR ".join(f'"{term}"' for term in terms)
+
+
+def _file_no(passage_id: str) -> str:
+    return f"({passage_id} >> {FILE_SHIFT} & {(1 << BRANCH_SHIFT - FILE_SHIFT) - 1})"
+
+
+def _id_ranges(branches: list[tuple[Any, ...]]) -> list[tuple[int, int]]:
+    """The fewest ranges of ids that cover the readable branches and no other."""
+    ranges: list[tuple[int, int]] = []
+    joins_last = False
+    for no, *_, readable in branches:
+        if readable:
+            start = ranges.pop()[0] if joins_last else no << BRANCH_SHIFT
+            ranges.append((start, (no + 1 << BRANCH_SHIFT) - 1))
+        joins_last = readable
+    return ranges
