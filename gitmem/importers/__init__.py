@@ -1,0 +1,1 @@
+"""Bringing entries in from files, and writing them out again."""

@@ -1,0 +1,24 @@
+"""What every importer yields: entries to store, and things that it had to skip."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    # For messages, such as "line 12".
+    where: str
+    content: str
+    client: str | None = None
+    id: str | None = None
+    # Without an offset, it is in the user's time zone.
+    time: datetime | None = None
+    key: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    where: str
+    reason: str

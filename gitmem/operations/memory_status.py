@@ -1,0 +1,109 @@
+from collections.abc import Iterator
+from itertools import islice
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from gitmem import __version__, paths
+from gitmem.errors import Invalid
+from gitmem.memory import Session
+from gitmem.operations import paging
+from gitmem.operations.base import Arguments, Operation
+from gitmem.operations.editing import size_warnings
+from gitmem.operations.memory_proposals import visible_open
+
+_RECENT_DECISIONS = 10
+
+
+class Decided(TypedDict):
+    id: str
+    status: str
+    target: str
+    by: str
+    time: str
+    comment: str
+
+
+class Status(TypedDict):
+    client: str | None
+    pinned: bool
+    curator: bool
+    # The paths that the caller may write.
+    namespaces: list[str]
+    openProposals: int
+    decisions: list[Decided]
+    warnings: list[str]
+    version: str
+    root: NotRequired[str]
+    store: NotRequired[str]
+
+
+def status(session: Session, _: Arguments) -> Status:
+    rights = session.rights
+    session.look_at_disk(force=True)
+    session.settle_proposals()
+    result = Status(
+        client=rights.client,
+        pinned=rights.caller.pinned,
+        curator=rights.is_curator,
+        namespaces=paging.take(rights.writable_prefixes(), 2000)[0],
+        openProposals=len(visible_open(session)),
+        decisions=recent_decisions(session),
+        warnings=[],
+        version=__version__,
+    )
+    if not rights.is_external:
+        result.update({"root": str(session.places.root), "store": str(session.places.store)})
+    warnings = list(_warnings(session))
+    result["warnings"], more = paging.take(warnings, paging.room_beside(result))
+    if more:
+        result["warnings"].append(
+            f"And {len(warnings) - len(result['warnings'])} more; `gitmem doctor` lists them all."
+        )
+    return result
+
+
+def recent_decisions(session: Session) -> list[Decided]:
+    with session.view([paths.DECISIONS]) as view:
+        return [
+            Decided(
+                id=each.id[:64],
+                status=each.status,
+                target=paging.shortened(each.target, 100),
+                by=each.by[:80],
+                time=each.time[:32],
+                comment=paging.shortened(each.comment, 400),
+            )
+            for each in islice(view.decisions("client = ?", [session.rights.client]), _RECENT_DECISIONS)
+        ]
+
+
+def _warnings(session: Session) -> Iterator[str]:
+    rights = session.rights
+    yield from size_warnings(paths.MEMORY_FILE, session.snapshot.branch(paths.MAIN).text(paths.MEMORY_FILE), "has")
+    if rights.is_curator and session.config.unknown_keys:
+        yield f"The config has keys that gitmem does not use: {', '.join(session.config.unknown_keys)}."
+    for path, warning in session.workspace.warnings():
+        if _may_know_of(session, path):
+            yield warning
+
+
+def _may_know_of(session: Session, path: str | None) -> bool:
+    if path is None:
+        return not session.rights.is_external
+    try:
+        return session.rights.reads(session.snapshot.locate(paths.clean(path)))
+    except Invalid:
+        # A name that cannot be stored may still be that of a private file.
+        return session.rights.is_owner or (session.rights.is_curator and "/private/" not in path.lower())
+
+
+OPERATION = Operation(
+    "memory_status",
+    "Who you are here, where you may write, how many proposals are open, decisions on yours, and any warnings.",
+    Arguments,
+    Status,
+    status,
+    scopes=("read",),
+    route="GET /status",
+)

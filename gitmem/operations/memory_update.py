@@ -1,0 +1,135 @@
+from dataclasses import replace
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem import limits, metadata
+from gitmem.errors import Invalid
+from gitmem.markdown import edits, entries
+from gitmem.markdown.edits import Edit
+from gitmem.markdown.entries import Entry
+from gitmem.markdown.merge import merge_text
+from gitmem.memory import Session, is_entry_id, no_such_entry
+from gitmem.operations.base import Label, Metadata, Operation, require_text
+from gitmem.operations.editing import Editing, base_version, edit_of, edited, size_warnings
+from gitmem.operations.memory_append import check_relations
+from gitmem.paths import Location
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.text import to_json
+from gitmem.writing import Change, encoded
+
+_VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
+
+
+class Update(Editing):
+    target: Label = Field(description="A path or an entry id.")
+    metadata: Metadata = Field(
+        None, description="Keys to set on an entry, such as pinned or archived; null removes one."
+    )
+
+
+class Updated(TypedDict):
+    path: str
+    commit: str
+    warnings: NotRequired[list[str]]
+
+
+def update(session: Session, arguments: Update) -> Updated:
+    session.rights.identity()
+    if is_entry_id(arguments.target):
+        return _update_entry(session, arguments)
+    location = session.to_write(arguments.target)
+    if arguments.metadata:
+        raise Invalid("Only an entry has metadata.", "Give the entry's id as `target`.")
+    if location.is_attachment and arguments.mode != "delete":
+        raise Invalid("An attachment can only be deleted.", "Use memory_attach to replace it.")
+    edit, base = edit_of(session, arguments, location), base_version(session, arguments.base, location.branch)
+    text = None
+
+    def build(version: Version) -> Change:
+        nonlocal text
+        text = edited(edit, location, version, base)
+        return Change({location.path: encoded(text)}, Message(f"{_verb(edit)} {location.path}"))
+
+    result = Updated(path=location.path, commit=session.commit(location.branch, build))
+    if warnings := size_warnings(location.path, text, "has"):
+        result["warnings"] = warnings
+    return result
+
+
+def _update_entry(session: Session, arguments: Update) -> Updated:
+    entry_id = arguments.target.strip()
+    location = session.to_write(session.find_entry(entry_id).location.path)
+    only_metadata = arguments.metadata and arguments.content is None and arguments.mode == "append"
+    edit = None if only_metadata else edit_of(session, arguments, location)
+    base = base_version(session, arguments.base, location.branch)
+    if arguments.metadata:
+        session.writer.scan(metadata=to_json(arguments.metadata))
+
+    def build(version: Version) -> Change:
+        text = version.text(location.path) or ""
+        if not (placed := entries.find(text, entry_id)):
+            raise no_such_entry(entry_id)
+        files: dict[str, bytes | None] = {}
+        if edit and edit.mode == "delete":
+            entry = None
+            files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
+        else:
+            entry = _with_metadata(session, placed.entry, location, arguments)
+            if edit:
+                read = base and entries.find(base.text(location.path) or "", entry_id)
+                entry = replace(entry, content=_content(edit, entry, (read or placed).entry))
+        files[location.path] = entries.replaced(text, placed, entry).encode()
+        subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
+        return Change(files, Message(subject, trailers={"Changed-entry": entry_id}))
+
+    return Updated(path=location.path, commit=session.commit(location.branch, build))
+
+
+def _content(edit: Edit, entry: Entry, as_read: Entry) -> str:
+    name = f"the entry {entry.id}"
+    if edit.mode == "rewrite":
+        merged = merge_text(*(text + "\n" for text in (as_read.content, entry.content, edit.content)))
+        content = (edits.settled(name, merged) or "").removesuffix("\n")
+    else:
+        if edit.mode == "append":
+            edits.check_append(edit.content, entry.content)
+        content = edits.apply_to_text(edit, name, entry.content)
+        if edit.mode != "replace" and not entry.content.endswith("\n"):
+            content = content.removesuffix("\n").removesuffix("\r")
+    limits.CONTENT.check(len(content.encode()), "The entry")
+    return require_text(content, "content")
+
+
+def _with_metadata(session: Session, entry: Entry, location: Location, arguments: Update) -> Entry:
+    changes = arguments.metadata
+    if not changes:
+        return entry
+    if "visibility" in changes and metadata.is_private(changes) != location.private:
+        raise Invalid(
+            "An entry's visibility is fixed once it is written, since history keeps it where it was.",
+            "Write a new entry, and delete this one.",
+        )
+    fields = {key: value for key, value in (entry.metadata | changes).items() if changes.get(key, True) is not None}
+    if changes.keys() & {"replyTo", "reaction", "supersedes"}:
+        check_relations(session, fields)
+    return replace(entry, metadata=metadata.check(fields))
+
+
+def _verb(edit: Edit) -> str:
+    return _VERBS.get(edit.mode, edit.mode.capitalize())
+
+
+OPERATION = Operation(
+    "memory_update",
+    "Change or delete an entry or file of your own; a curator also MEMORY.md and wiki/syntheses/. History keeps "
+    "the old text. If it is refused for trusted memory, use memory_propose_update.",
+    Update,
+    Updated,
+    update,
+    scopes=("write",),
+    route="PATCH /files/{target}",
+    destructive=True,
+)

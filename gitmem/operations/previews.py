@@ -1,0 +1,94 @@
+"""Finding a proposal for a caller, and showing what accepting it would do."""
+
+from dataclasses import dataclass
+
+from gitmem import limits, paths
+from gitmem.errors import Busy, GitmemError, NotFound, Unavailable
+from gitmem.markdown.diff import hunks, unified
+from gitmem.markdown.lines import Document
+from gitmem.memory import Session
+from gitmem.operations.editing import size_warnings
+from gitmem.review.decisions import Decision
+from gitmem.review.proposal import Proposal, replay
+from gitmem.text import counted, one_line, to_json, visible
+
+Texts = dict[str, tuple[str | None, str | None]]
+
+
+@dataclass(frozen=True)
+class Preview:
+    # By path: before and after.
+    texts: Texts
+    diff: str
+    added: list[str]
+    deleted: list[str]
+    conflict: str | None
+    # Why an agent may not accept it, if so.
+    for_owner: str | None
+    warnings: list[str]
+
+
+def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decision | None]:
+    session.settle_proposals()
+    proposal_id = proposal_id.strip().removeprefix("refs/heads/").removeprefix(paths.PROPOSALS)
+    # The branch first: it is removed only after the decision is there.
+    proposal, decision = session.queue.on_branch(proposal_id), session.queue.decision(proposal_id)
+    if decision:
+        proposal = session.queue.decided(decision)
+    if proposal is None or not session.rights.reads_proposals_of(proposal.client):
+        raise NotFound(f"There is no proposal {one_line(proposal_id, 70)}.", "memory_proposals lists the open ones.")
+    return proposal, decision
+
+
+def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
+    main = session.snapshot.branch(paths.MAIN)
+    try:
+        return {path: (main.text(path), text) for path, text in replay(session.store, proposal, main).items()}
+    except (Busy, Unavailable):
+        raise
+    except GitmemError as error:
+        return error
+
+
+def as_proposed(session: Session, proposal: Proposal) -> Texts:
+    changes = session.store.changes(proposal.base, proposal.change.id)
+    return {each.path: (session.store.read_text(each.old), session.store.read_text(each.new)) for each in changes}
+
+
+def changed_lines(texts: Texts) -> tuple[list[str], list[str]]:
+    """Those added, and those deleted."""
+    added: list[str] = []
+    deleted: list[str] = []
+    for pair in texts.values():
+        old, new = (Document(text or "").lines for text in pair)
+        for hunk in hunks(old, new):
+            added += filter(str.strip, new[hunk.new_start : hunk.new_end])
+            deleted += filter(str.strip, old[hunk.start : hunk.end])
+    return added, deleted
+
+
+def preview(session: Session, proposal: Proposal, *, decided: bool = False) -> Preview:
+    """Against today's main; or, for one that is decided or no longer merges, as it was proposed."""
+    merged = None if decided else outcome(session, proposal)
+    texts = merged if isinstance(merged, dict) else as_proposed(session, proposal)
+    for context in (3, 0):  # a long neighbouring line should not make a short change too long to review
+        diff = visible("".join(unified(path, *pair, context) for path, pair in texts.items()))
+        if fits := len(to_json(diff)) <= limits.REVIEWABLE_DIFF_CHARS:
+            break
+    added, deleted = changed_lines(texts)
+    for_owner = None
+    if proposal.restores:
+        for_owner = "It offers back text that a direct edit or a sync pushed out, so only the owner can accept it."
+    elif not fits:
+        for_owner = "Its diff is too long for an agent to read in one result, so only the owner can accept it."
+    warnings = [for_owner] if for_owner else []
+    if any(visible(line) != line for line in added):
+        warnings.append("It adds invisible or direction-changing characters, shown in the diff as <U+XXXX>.")
+    if deleted:
+        warnings.append(f"It removes or changes {counted(len(deleted), 'line')}.")
+    if not diff:
+        warnings.append("Main already says this, so accepting it adds nothing.")
+    for path, (_, text) in texts.items():
+        warnings += size_warnings(path, text, "would have")
+    conflict = merged.message if isinstance(merged, GitmemError) else None
+    return Preview(texts, diff, added, deleted, conflict, for_owner, [] if decided else warnings)

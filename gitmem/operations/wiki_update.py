@@ -1,0 +1,127 @@
+import json
+from contextlib import suppress
+from typing import Annotated, Any, NotRequired
+
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from gitmem import limits, metadata, paths
+from gitmem.errors import Invalid, NotFound
+from gitmem.markdown import wiki
+from gitmem.memory import Session
+from gitmem.operations import pages
+from gitmem.operations.base import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
+from gitmem.operations.editing import Heading, stamp
+from gitmem.operations.wiki_get import digest
+from gitmem.paths import Location
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.text import to_json
+from gitmem.writing import Change
+
+
+def _checked_claims(claims: list[Any] | None) -> list[wiki.Claim]:
+    limits.CONTENT.check(len(metadata.storable_json({"claims": claims}, "`claims`")), "`claims`")
+    return list(map(_checked_claim, claims or []))
+
+
+def _checked_claim(given: Any) -> wiki.Claim:
+    if isinstance(given, str) and given.lstrip().startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            return _checked_claims([json.loads(given)])[0]
+    claim = {"text": given} if isinstance(given, str) else given
+    if not isinstance(claim, dict):
+        raise ValueError("must be strings or objects")
+    claim = {key: value for key, value in claim.items() if value is not None}
+    if "id" in claim:
+        claim["id"] = str(claim["id"])
+    if not (isinstance(text := claim.get("text", claim.get("id")), str) and text.strip()):
+        raise ValueError("must each have some `text`")
+    if any(len(key) > 100 for key in claim):
+        raise ValueError("must have short keys")
+    if "evidence" in claim:
+        listed = claim["evidence"] if isinstance(claim["evidence"], list) else [claim["evidence"]]
+        items = [item if isinstance(item, dict) else {"note": str(item)} for item in listed]
+        # OpenClaw reads `lines` only as a string.
+        claim["evidence"] = [item | {"lines": str(item["lines"])} if "lines" in item else item for item in items]
+    return claim
+
+
+class WikiUpdate(Arguments):
+    slug: Label = Field(description="The page's name.")
+    content: Content | None = Field(None, description="Added to the page's notes.")
+    claims: Annotated[list[Any] | None, AS_LIST, AfterValidator(_checked_claims)] = Field(
+        None,
+        description="Strings, or {text, id, status, confidence, evidence}. Upserted by id, else by text.",
+        json_schema_extra={"items": {"anyOf": [{"type": "string"}, {"type": "object"}]}},
+    )
+    title: OptionalLabel = None
+    heading: Heading = None
+    create: bool = Field(True, description="Default true.")
+    refresh: bool = Field(False, description="Also return the digest.")
+
+
+class Updated(TypedDict):
+    path: str
+    commit: str
+    curated: bool
+    digest: NotRequired[str]
+    digestCursor: NotRequired[str | None]
+
+
+def update_page(session: Session, arguments: WikiUpdate) -> Updated:
+    claims = arguments.claims or []
+    session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
+    location = session.to_write(pages.as_path(session, arguments.slug) or _page_to_write(session, arguments.slug))
+    path = location.path
+
+    def build(version: Version) -> Change:
+        text = version.text(path)
+        if text is None and not arguments.create:
+            raise NotFound(f"There is no page {path}.", "Leave `create` out to make it.")
+        named_by_slug = text is None and "/" not in arguments.slug and not paths.is_markdown(arguments.slug)
+        updated = wiki.update(
+            path,
+            text,
+            content=arguments.content,
+            heading=arguments.heading,
+            claims=claims,
+            title=arguments.title or (arguments.slug.strip() if named_by_slug else None),
+            **stamp(session),
+        )
+        return Change({path: updated.encode()}, Message(f"{'Create' if text is None else 'Update'} {path}"))
+
+    result = Updated(path=path, commit=session.commit(location.branch, build), curated=location.curated)
+    if arguments.refresh:
+        page = digest(session, None, beside=result)
+        result.update({"digest": page["content"], "digestCursor": page["nextCursor"]})
+    return result
+
+
+def _page_to_write(session: Session, name: str) -> str:
+    slug = pages.as_slug(name)
+    if slug == pages.DIGEST:
+        raise Invalid("`index` is the digest, which is derived from the pages.", "Choose another slug.")
+    folder = paths.SYNTHESES
+    if not session.rights.writes(Location(f"{folder}{slug}.md", paths.MAIN)):
+        folder = paths.inbox_folder(session.rights.identity())
+    location = session.to_write(f"{folder}{slug}.md")
+    if session.snapshot.branch(location.branch).blob(location.path):
+        return location.path
+    # A person may have named the file `Q3 Plan.md`.
+    session.look_at_disk()
+    with session.view([location.branch]) as view:
+        named = (file.location.path for file in view.files("slug = ?", [slug]))
+        return next((path for path in named if path.startswith(folder)), location.path)
+
+
+OPERATION = Operation(
+    "wiki_update",
+    "Add notes and claims to a topic's wiki page, keeping all else on it. Unless you are a curator it goes to your "
+    "inbox as a draft; offer that with memory_propose_update in promote mode.",
+    WikiUpdate,
+    Updated,
+    update_page,
+    scopes=("write",),
+    route="POST /wiki/{slug}",
+)
