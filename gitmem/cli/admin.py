@@ -1,0 +1,104 @@
+"""Status and settings."""
+
+import json
+import re
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command
+from gitmem.cli.output import Styled, say
+from gitmem.errors import Invalid
+
+
+@command()
+def status(app: App) -> None:
+    """Show who you are, the queue, decisions and warnings."""
+    result = app.call("memory_status")
+    app.show(result, lambda: _show_status(result))
+
+
+def _show_status(result: dict[str, Any]) -> None:
+    rows = {
+        "Memory": result.get("root"),
+        "You are": (result["client"] or "nobody, so you can only read") + " (a curator)" * result["curator"],
+        "You write": ", ".join(result["namespaces"]),
+        "Proposals": f"{result['openProposals']} open",
+    }
+    for label, value in rows.items():
+        if value:
+            say(Styled(f"{label:11}", "bold"), value)
+    for each in result["decisions"]:
+        reason = f": {' '.join(each['comment'].split())}" if each["comment"] else ""
+        say(f"{'':11}{each['id']} ({each['target']}) was {each['status']} by {each['by']}{reason}")
+    for warning in result["warnings"]:
+        say(Styled(f"{'Warning':11}", "bold yellow"), warning)
+
+
+@command()
+@click.argument("key", required=False)
+@click.argument("value", required=False)
+@click.option("--unset", is_flag=True, help="Go back to the default.")
+def config(app: App, key: str | None, value: str | None, unset: bool) -> None:
+    """Show the settings, or one of them; with VALUE, set it.
+
+    KEY may be dotted, as in namespaces.codex.write. VALUE is JSON, or else a string.
+    """
+    from gitmem.config import defaults
+    from gitmem.settings import change_setting, read_settings
+
+    if key and (value is not None or unset):
+        app.require_owner("change the settings")
+        with app.memory.failures_explained():
+            app.memory.ensure_store(create=True)
+        change_setting(app.places, key, lambda _: None if unset else _as_json(value or ""))
+    app.memory.config()
+    settings = {
+        name: _laid_over(default, read_settings(app.places).get(name, default)) for name, default in defaults().items()
+    }
+    if key and key.split(".")[0] not in settings:
+        raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(settings)}.")
+    shown: Any = settings
+    for part in key.split(".") if key else ():
+        shown = shown.get(part) if isinstance(shown, dict) else None
+    app.show(shown, json.dumps(shown, indent=2, ensure_ascii=False))
+    if not key and not app.json:
+        output.note(f"File: {app.places.config}")
+
+
+def _laid_over(default: Any, given: Any) -> Any:
+    return default | given if isinstance(default, dict) else given
+
+
+def _as_json(value: str) -> Any:
+    try:
+        return json.loads(value)
+    except ValueError:
+        return value
+
+
+@command()
+@click.argument("fingerprint")
+def allow(app: App, fingerprint: str) -> None:
+    """Let a text that was refused as a secret be stored. The refusal gives its fingerprint."""
+    from gitmem.settings import change_setting
+
+    app.require_owner("allow a finding")
+    if not re.fullmatch("[0-9a-f]{12}", fingerprint):
+        raise Invalid("That is not a fingerprint.", "Give the twelve characters from the refusal, not the text itself.")
+    app.memory.ensure_store(create=False)
+    allowed = change_setting(app.places, "allowedSecrets", lambda known: sorted({*known, fingerprint}))
+    app.show({"allowedSecrets": allowed}, f"Allowed {fingerprint}. Send the text again.")
+
+
+@command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(_: App, shell: str) -> None:
+    """Print the completion script for a shell.
+
+    In ~/.bashrc, for example: eval "$(gitmem completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(click.get_current_context().find_root().command, {}, "gitmem", "_GITMEM_COMPLETE", f"{shell}_source")

@@ -1,0 +1,108 @@
+"""The demo: real servers for three agents, and then the real repository."""
+
+import json
+import shutil
+import sys
+import tempfile
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import Client, StdioServerParameters
+from mcp_types import TextContent
+
+from gitmem.cli import output
+from gitmem.cli.framework import App
+from gitmem.cli.output import Styled
+from gitmem.cli.proposal_view import show_diff
+from gitmem.errors import Unavailable
+from gitmem.places import CLIENT_VARIABLE, STORE_IN_ROOT
+from gitmem.store.git import Git
+
+_NOTE = "The staging queue moved to port 5672 when we switched to RabbitMQ."
+_FACT = "- The staging queue listens on port 5672."
+
+
+class _Story:
+    def __init__(self, clients: dict[str, Client], *, quiet: bool) -> None:
+        self._clients = clients
+        self.quiet = quiet
+        self.calls: list[dict[str, Any]] = []
+
+    def tell(self, *parts: str | Styled) -> None:
+        if not self.quiet:
+            output.say(*parts)
+
+    async def step(self, who: str, doing: str, tool: str, *, refused: bool = False, **arguments: Any) -> Any:
+        self.tell("\n", Styled(who, "bold cyan"), f" {doing}  ", Styled(tool, "dim"))
+        reply = await self._clients[who].call_tool(tool, arguments)
+        result = json.loads("".join(block.text for block in reply.content if isinstance(block, TextContent)))
+        if reply.is_error != refused:
+            raise Unavailable(f"The demo's call of {tool} went wrong: {result}", "Please report this.")
+        self.calls.append({"client": who, "tool": tool, "result": result})
+        return result
+
+
+def run_demo(app: App, *, keep: bool) -> None:
+    root = Path(tempfile.mkdtemp(prefix="gitmem-demo-"))
+    try:
+        (root / "MEMORY.md").write_text("# Memory\n\n## Infrastructure\n\n- Deploys go out on Thursdays.\n")
+        story = anyio.run(_play, root, app.json)
+        log = Git(root / STORE_IN_ROOT / ".git").run(
+            "log", "--graph", "--topo-order", "--format=%h %<(8)%an %s%d", "main", "--branches=ns"
+        )
+        memory = (root / "MEMORY.md").read_text()
+    finally:
+        if not keep:
+            shutil.rmtree(root, ignore_errors=True)
+    story.tell(Styled("\n$ git log --graph\n", "bold"), log, Styled("\n$ cat MEMORY.md\n", "bold"), memory)
+    story.tell(f"The demo's memory is in {root}\n" * keep, Styled("To start for real:", "bold"))
+    story.tell(
+        "    gitmem init              make ~/agent-memory; or name a folder, such as ~/.openclaw/workspace\n"
+        "    gitmem connect claude    and codex, openclaw, gemini, cursor\n"
+        "    gitmem review            when they have proposed something"
+    )
+    if app.json:
+        output.json({"root": str(root), "calls": story.calls, "log": log, "memory": memory})
+
+
+async def _play(root: Path, quiet: bool) -> _Story:
+    async with AsyncExitStack() as stack:
+        clients = {}
+        for name in ("claude", "codex", "openclaw"):
+            variables = {"MCP_MEMORY_ROOT": str(root), CLIENT_VARIABLE: name}
+            server = StdioServerParameters(command=sys.executable, args=["-P", "-m", "gitmem", "serve"], env=variables)
+            clients[name] = await stack.enter_async_context(Client(server))
+        story = _Story(clients, quiet=quiet)
+        story.tell("Three MCP servers are running on one memory: claude, codex, and openclaw, the curator.")
+
+        note = await story.step("claude", "writes a note.", "memory_append", content=_NOTE)
+        story.tell(f"    {_NOTE}\n    saved in {note['path']}, commit {note['commit'][:7]}")
+
+        question = "Which port does the queue use?"
+        hit = (await story.step("codex", f'asks "{question}"', "memory_search", query=question))["results"][0]
+        story.tell(f"    {hit['snippet']}\n    by {hit['client']}, {'curated' if hit['curated'] else 'not reviewed'}")
+
+        change = {"target": "MEMORY.md", "heading": "Infrastructure", "content": _FACT}
+        refusal = await story.step(
+            "codex", "tries to write that into MEMORY.md.", "memory_update", refused=True, **change
+        )
+        story.tell(Styled(f"    {refusal['error']['code']}: ", "red"), refusal["error"]["message"])
+
+        why = {"rationale": "Claude moved the queue today; every agent needs the port.", "sources": [hit["id"]]}
+        proposed = await story.step(
+            "codex", "proposes it instead.", "memory_propose_update", refused=False, **change, **why
+        )
+        story.tell(f"    opened {proposed['ref']}")
+
+        [seen] = (await story.step("openclaw", "reads the proposal.", "memory_proposals", id=proposed["id"]))[
+            "proposals"
+        ]
+        story.tell(f"    {seen['rationale']}")
+        if not quiet:
+            show_diff(seen["diff"], indent="    ")
+
+        done = await story.step("openclaw", "accepts it.", "memory_review", id=proposed["id"], action="accept")
+        story.tell(f"    {done['status']}, as the merge commit {done['commit'][:7]}")
+    return story

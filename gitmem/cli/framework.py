@@ -1,0 +1,220 @@
+"""What all commands share: the common options, the caller, and how failures end."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from gitmem import limits, paths
+from gitmem.cli import output
+from gitmem.errors import Forbidden, GitmemError, Invalid, Unavailable
+from gitmem.places import CLIENT_VARIABLE, Places, find_places
+
+if TYPE_CHECKING:
+    from gitmem.access import Caller
+    from gitmem.memory import Memory, Session
+
+T = TypeVar("T")
+
+# By section of the help: each module, and its commands. A module loads only when one of them runs.
+COMMANDS = {
+    "Start": {"start": "init demo serve"},
+    "Notes": {"notes": "add search get list update", "wiki": "wiki"},
+    "Review": {"proposals": "propose proposals accept reject comment withdraw"},
+    "History": {"plain_git": "git"},
+    "Keep": {"transfer": "import export"},
+    "Run": {"admin": "status config allow completion"},
+}
+_MODULES = {
+    name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
+}
+_LONG_OPTION = re.compile(r"--[a-z][a-z-]*(=.*)?", re.DOTALL)
+# No argument can hold a NUL, so it can mark those that only look like options.
+_AS_TEXT = "\0"
+
+
+@dataclass
+class App:
+    root: str | None = None
+    acting_as: str | None = None
+    json: bool = False
+
+    @cached_property
+    def places(self) -> Places:
+        return find_places(os.environ, self.root)
+
+    @cached_property
+    def memory(self) -> "Memory":
+        from gitmem.memory import Memory
+
+        return Memory(self.places)
+
+    @cached_property
+    def caller(self) -> "Caller":
+        from gitmem.access import Caller
+
+        # An agent's shell is no terminal, so being refused a tool does not make it the owner here.
+        at_terminal = sum(map(os.isatty, (0, 1, 2))) >= 2
+        pinned = Caller.named(os.environ.get(CLIENT_VARIABLE), pinned=True)
+        if self.acting_as is not None:
+            return Caller.named(self.acting_as, pinned=True)
+        if pinned.client in (None, paths.OWNER):
+            return Caller(paths.OWNER, pinned=True) if at_terminal else Caller()
+        return pinned
+
+    def call(self, name: str, **arguments: Any) -> dict[str, Any]:
+        from gitmem.operations import invoke
+
+        return invoke(self.memory, self.caller, name, arguments, create=False)
+
+    def pages(self, name: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+        while True:
+            yield (page := self.call(name, **arguments))
+            arguments["cursor"] = page["nextCursor"]
+            if not page["nextCursor"]:
+                return
+
+    def on_whole_store(self, work: Callable[["Session"], T], *, create: bool = False) -> T:
+        from gitmem.memory import WHOLE_STORE
+
+        return self.memory.call(WHOLE_STORE, work, create=create)
+
+    def require_owner(self, action: str) -> None:
+        if self.caller.client != paths.OWNER:
+            raise Forbidden(f"Only the owner may {action}.", "Ask the person who owns this memory to do it.")
+
+    def show(self, result: Any, for_people: Callable[[], Any] | str) -> None:
+        if self.json:
+            output.json(result)
+        elif isinstance(for_people, str):
+            output.say(for_people)
+        else:
+            for_people()
+
+    def report(self, error: GitmemError) -> None:
+        from gitmem.refusals import failure
+
+        shown = failure(error)
+        if self.json:
+            output.json(shown)
+        output.problem(shown["error"]["message"], shown["error"]["hint"])
+
+
+pass_app = click.make_pass_decorator(App, ensure=True)
+
+
+def _common_options() -> list[click.Parameter]:
+    def remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+        if value not in (None, False):
+            setattr(context.ensure_object(App), option.name or "", value)
+
+    shared: dict[str, Any] = {"expose_value": False, "callback": remember}
+    return [
+        click.Option(["--root"], type=click.Path(), metavar="FOLDER", help="The workspace.", **shared),
+        click.Option(["--as", "acting_as"], metavar="CLIENT", help="Act as this client.", **shared),
+        click.Option(["--json"], is_flag=True, help="Print JSON.", **shared),
+    ]
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _common_options()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Text that starts with a dash, such as a list item or a diff, is text."""
+        options = {
+            name: each for each in self.get_params(ctx) for name in each.opts + each.secondary_opts if name[0] == "-"
+        }
+        marked, is_value = [], False
+        for argument in args:
+            option = None if is_value else options.get(argument)
+            is_text = not (is_value or option or argument in ("-", "--") or _LONG_OPTION.fullmatch(argument))
+            short_with_number = re.fullmatch(r"-[a-z]\d+", argument) and argument[:2] in options
+            marked.append(
+                _AS_TEXT + argument if is_text and argument[:1] == "-" and not short_with_number else argument
+            )
+            is_value = isinstance(option, click.Option) and not option.is_flag
+        rest = super().parse_args(ctx, marked)
+        ctx.params = {name: _unmarked(value) for name, value in ctx.params.items()}
+        return rest
+
+
+def _unmarked(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_unmarked, value))
+    return value.removeprefix(_AS_TEXT) if isinstance(value, str) else value
+
+
+class Group(click.Group):
+    command_class = Command
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _common_options()
+
+
+class TopGroup(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        defined = vars(import_module(f"gitmem.cli.{_MODULES[cmd_name]}")).values()
+        return next(each for each in defined if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in COMMANDS.items():
+            found = (self.get_command(ctx, name) for name in " ".join(modules.values()).split())
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(90)) for each in found if each])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        app = ctx.ensure_object(App)
+        try:
+            return super().invoke(ctx)
+        except GitmemError as error:
+            app.report(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            app.report(
+                Unavailable(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "Check the path.")
+            )
+        sys.exit(1)
+
+
+def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., Any]], Command]:
+    """A command whose first argument is the App."""
+    return lambda function: click.command(name, cls=Command, **settings)(pass_app(function))
+
+
+def text_argument(function: Callable[..., Any]) -> Callable[..., Any]:
+    """TEXT, or --content, or --file; the command gets `text` and `file`, for read_text."""
+    function = click.option("--file", "-f", type=click.Path(dir_okay=False), help="Read the text from a file.")(
+        function
+    )
+    function = click.option("--content", help="The same as TEXT.")(function)
+    return click.argument("text", required=False)(function)
+
+
+def read_text(text: str | None, content: str | None, file: str | None, *, needed: bool = True) -> str | None:
+    """`-`, or no text at all when some is needed, reads standard input."""
+    if sum(each is not None for each in (text, content, file)) > 1:
+        raise Invalid("The text was given twice.", "Use only one of TEXT, --content and --file.")
+    text = content if text is None else text
+    if not file and text != "-" and (text is not None or not needed):
+        return text
+    if not file and text is None and os.isatty(0):
+        raise Invalid("No text was given.", "Give it as an argument, with --file, or on standard input.")
+    with open(file or 0, "rb", closefd=bool(file)) as source:
+        data = source.read(limits.REQUEST.most)
+    limits.CONTENT.check(len(data) - 5, "The text")
+    return data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n").removesuffix("\n")

@@ -1,0 +1,158 @@
+"""Writing, finding and reading notes."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command, read_text, text_argument
+from gitmem.cli.output import Styled
+from gitmem.errors import Invalid
+
+MODES = ("append", "replace", "patch", "rewrite", "promote", "delete")
+_corpus = click.option("--corpus", type=click.Choice(["memory", "wiki", "all"]), help="Default: all.")
+cursor_option = click.option("--cursor", help="Go on from a `nextCursor`.")
+
+
+def edit_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option("--base", metavar="COMMIT", help="For rewrite: the commit that you read."),
+        click.option("--old", metavar="TEXT", help="For replace: text that occurs once."),
+        click.option("--heading", help="For append: the section to add to."),
+        click.option("--mode", type=click.Choice(MODES), help="Default: append."),
+        text_argument,
+        click.argument("target"),
+    ):
+        function = option(function)
+    return function
+
+
+def _metadata(encoded: str | None, **named: Any) -> dict[str, Any]:
+    try:
+        fields = dict(json.loads(encoded or "{}").items())
+    except (ValueError, AttributeError, RecursionError):
+        raise Invalid("--metadata is not a JSON object.", """Write it as in '{"tags": ["ops"]}'.""") from None
+    return fields | {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in named.items()
+        if value not in (None, ())
+    }
+
+
+@command()
+@text_argument
+@click.option("--tag", "-t", "tags", multiple=True, help="Repeatable. #tags in the text count too.")
+@click.option("--private", "visibility", flag_value="private", default=None, help="Only for its writer and the owner.")
+@click.option("--pin", "pinned", is_flag=True, default=None, help="Keep it at the top of the timeline.")
+@click.option("--reply-to", "replyTo", metavar="ID", help="Make it a comment on that entry.")
+@click.option("--react", "reaction", metavar="EMOJI", help="With --reply-to: make it a reaction.")
+@click.option("--link", "links", multiple=True, metavar="ID", help="An entry or a path that it refers to.")
+@click.option("--supersedes", metavar="ID", help="Make it a correction of that entry.")
+@click.option("--metadata", metavar="JSON", help="Any other metadata.")
+@click.option("--key", help="Makes a retry safe: the same key stores one note.")
+def add(
+    app: App,
+    text: str | None,
+    content: str | None,
+    file: str | None,
+    metadata: str | None,
+    key: str | None,
+    **named: Any,
+) -> None:
+    """Write a note. Without TEXT it is read from standard input."""
+    text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
+    result = app.call("memory_append", content=text, metadata=_metadata(metadata, **named), key=key)
+    app.show(result, f"Saved {result['id']} in {result['path']}")
+
+
+@command()
+@click.argument("words", metavar="[QUERY]", nargs=-1)
+@click.option("--max-results", "--limit", "-n", "maxResults", type=int, default=8, help="Default: 8.")
+@_corpus
+@click.option("--client", help="Only this writer's text.")
+@click.option("--tag", "-t", help="Only text with this tag, or one below it.")
+@click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
+@click.option("--until", metavar="WHEN")
+@cursor_option
+def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
+    """Search the memory. Without QUERY, show the latest notes."""
+    if app.json:
+        output.json(app.call("memory_search", query=" ".join(words), **arguments))
+        return
+    left = wanted = arguments["maxResults"]
+    for page in app.pages("memory_search", query=" ".join(words), **arguments):
+        for hit in page["results"][:left]:
+            _show_hit(hit)
+        if "notice" in page and left == wanted:
+            output.warnings([page["notice"]])
+        if (left := left - len(page["results"])) <= 0:
+            break
+    if left == wanted:
+        output.note("Nothing found.")
+
+
+def _show_hit(hit: dict[str, Any]) -> None:
+    about = [hit["client"], output.when(hit.get("time", "")), hit.get("id", "")]
+    about += [flag for flag in ("pinned", "archived", "private") if hit.get(flag)]
+    about += [f"corrected by {', '.join(hit['supersededBy'])}"] if "supersededBy" in hit else []
+    label = Styled("curated", "green") if hit["curated"] else Styled("  ".join(filter(None, about)), "dim")
+    output.say(Styled(f"{hit['path']}:{hit['startLine']}", "bold cyan"), "  ", label)
+    output.say(output.indented(hit["snippet"]), "\n")
+
+
+@command()
+@click.argument("path")
+@click.option("--from", "first", type=int, help="The first line, from 1.")
+@click.option("--lines", type=int, help="How many lines.")
+@click.option("--column", type=int, help="Go on inside a long line, from a `nextColumn`.")
+def get(app: App, path: str, **arguments: Any) -> None:
+    """Print a file, or an entry by its id."""
+    arguments["from"] = arguments.pop("first")
+    page = first = app.call("memory_get", path=path, **arguments)
+    if app.json:
+        output.json(page)
+        return
+    end = arguments["lines"] and page["from"] + arguments["lines"]
+    text = page["text"]
+    while page["truncated"] and (not end or page["nextFrom"] < end):
+        arguments |= {"from": page["nextFrom"], "column": page["nextColumn"], "lines": end and end - page["nextFrom"]}
+        page = app.call("memory_get", path=path, **arguments)
+        text += page["text"]
+    output.say(text, end="" if text.endswith("\n") or not text else "\n")
+    if "id" in first:
+        output.note(f"{first['client']}, {output.when(first['time'])}, in {first['path']}")
+
+
+@command("list")
+@click.argument("glob", metavar="[PATTERN]", required=False)
+@click.option("--pattern", help="The same as PATTERN.")
+@_corpus
+@cursor_option
+def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any) -> None:
+    """List files. PATTERN is a glob on the path or the file name."""
+    pages = app.pages("memory_list", pattern=glob or pattern, **arguments)
+    if app.json:
+        output.json(next(pages))
+    else:
+        output.table(
+            ["Client", "Bytes", "Path"], ((f["client"], f["size"], f["path"]) for p in pages for f in p["files"])
+        )
+
+
+@command()
+@edit_options
+@click.option("--pin/--unpin", "pinned", default=None, help="For an entry.")
+@click.option("--archive/--unarchive", "archived", default=None, help="For an entry: take it out of search.")
+@click.option("--tag", "-t", "tags", multiple=True, help="For an entry: set its tags.")
+@click.option("--metadata", metavar="JSON", help="For an entry: keys to set; null removes one.")
+def update(
+    app: App, text: str | None, content: str | None, file: str | None, metadata: str | None, **arguments: Any
+) -> None:
+    """Change or delete a file, or an entry by its id."""
+    fields = _metadata(metadata, **{name: arguments.pop(name) for name in ("pinned", "archived", "tags")})
+    text = read_text(text, content, file, needed=not fields and arguments["mode"] != "delete")
+    result = app.call("memory_update", content=text, metadata=fields, **arguments)
+    app.show(result, f"Updated {result['path']} ({result['commit'][:7]})")
+    output.warnings(result.get("warnings", ()))

@@ -1,0 +1,102 @@
+"""All that the CLI prints goes through here, so no control character in anyone's text reaches the terminal."""
+
+import json as json_module
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TextIO
+
+import click
+
+from gitmem.text import escape_json, printable
+
+
+class Styled(NamedTuple):
+    text: str
+    # A colour, `bold`, `dim` or `reverse`, or several.
+    style: str
+
+
+def uses_colour(stream: TextIO | Any) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (stream.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def say(*parts: str | Styled, error: bool = False, end: str = "\n") -> None:
+    stream = sys.stderr if error else sys.stdout
+    colour = uses_colour(stream)
+    stream.write("".join(_painted(part, colour) for part in parts) + end)
+    stream.flush()
+
+
+def _painted(part: str | Styled, colour: bool) -> str:
+    text, style = (part, "") if isinstance(part, str) else part
+    if not (colour and style and text):
+        return printable(text)
+    flags: dict[str, Any] = {word: True for word in style.split() if word in ("bold", "dim", "reverse")}
+    return click.style(printable(text), fg=next((word for word in style.split() if word not in flags), None), **flags)
+
+
+def json(value: Any) -> None:
+    indent = 2 if sys.stdout.isatty() else None
+    separators = None if indent else (",", ":")
+    print(escape_json(json_module.dumps(value, ensure_ascii=False, indent=indent, separators=separators)))
+
+
+def problem(message: str, hint: str) -> None:
+    say(Styled("error: ", "bold red"), message, error=True)
+    say(Styled("hint: ", "yellow"), hint, error=True)
+
+
+def warnings(lines: Iterable[str]) -> None:
+    for line in lines:
+        say(Styled("warning: ", "yellow"), line, error=True)
+
+
+def note(text: str) -> None:
+    """For the person, and not for a pipe."""
+    say(Styled(text, "dim"), error=True)
+
+
+def indented(text: str, prefix: str = "    ") -> str:
+    """Set apart, so that no line of it can pass for gitmem's own."""
+    return "\n".join(prefix + line for line in text.split("\n"))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned at a terminal; for a pipe, tab-separated with no header."""
+    cells = ([" ".join(printable(str(cell)).split()) for cell in row] for row in rows)
+    if not sys.stdout.isatty():
+        sys.stdout.writelines("\t".join(row) + "\n" for row in cells)
+        return
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    # Only the last column gives way in a narrow window, so that ids stay whole.
+    columns = (Column(header, overflow="fold", no_wrap=header != headers[-1]) for header in headers)
+    shown = Table(*columns, box=None, pad_edge=False, header_style="bold")
+    for row in cells:
+        shown.add_row(*map(Text, row))
+    Console(color_system="auto" if uses_colour(sys.stdout) else None).print(shown)
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Any]:
+    """Yields a function to call with the amount done. Shown only at a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, color_system="auto" if uses_colour(sys.stderr) else None)
+    with Progress(console=console, transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def when(stamp: str) -> str:
+    return stamp[:16].replace("T", " ")

@@ -1,0 +1,48 @@
+"""A proposal, shown to a person."""
+
+from typing import Any
+
+from gitmem.cli import output
+from gitmem.cli.output import Styled, indented, say
+from gitmem.markdown.marked_diff import marked
+
+_COLOURS = {"file": "bold", "hunk": "cyan", "context": "", "added": "green", "removed": "red"}
+
+
+def show_diff(diff: str, indent: str = "") -> None:
+    for kind, pieces in marked(diff):
+        say(indent, *(Styled(text, _COLOURS[kind] + " reverse" * changed) for text, changed in pieces))
+
+
+def show_sources(sources: list[dict[str, Any]]) -> None:
+    for source in sources:
+        say(Styled(f"Source {source['id']}", "bold"), f", by {source['client']}" if "text" in source else ": not found")
+        if "text" in source:
+            say(indented(source["text"]))
+
+
+def show_proposal(proposal: dict[str, Any]) -> None:
+    say(
+        Styled(f"Proposal {proposal['id']}", "bold yellow"),
+        f"  {proposal['status']}",
+        f" by {proposal['decidedBy']}" if "decidedBy" in proposal else "",
+    )
+    say(f"From {proposal['client']}, {output.when(proposal['time'])}: {proposal['mode']} on {proposal['target']}\n")
+    say(indented(proposal["rationale"]), "\n")
+    show_sources(proposal["sources"])
+    for comment in proposal["comments"]:
+        say(Styled(f"Comment by {comment['client']}", "bold"), "\n", indented(comment["text"]))
+    if proposal["sources"] or proposal["comments"]:
+        say()
+    show_diff(proposal["diff"])
+    if proposal["similar"]:
+        say(Styled("\nSimilar lines", "bold"))
+    for line in proposal["similar"]:
+        where = f"{line['path']}:{line['line']}" if line["curated"] else f"proposal {line['proposal']}"
+        say("    ", Styled(where, "cyan"), "  ", line["text"])
+    if size := proposal.get("memorySize"):
+        say(Styled(f"\nMEMORY.md: {size['before']:,} → {size['after']:,} characters", "dim"))
+    for warning in proposal["warnings"]:
+        say(Styled("Note: ", "yellow"), warning)
+    if "conflict" in proposal:
+        say(Styled("Conflict: ", "bold red"), proposal["conflict"])

@@ -1,0 +1,126 @@
+"""Proposing, and deciding proposals."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command, read_text
+from gitmem.cli.notes import cursor_option, edit_options
+from gitmem.cli.proposal_view import show_diff, show_proposal
+from gitmem.errors import GitmemError, Invalid
+
+
+def _open_ids(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    try:
+        listed = context.ensure_object(App).call("memory_proposals")["proposals"]
+    except GitmemError:
+        return []
+    return [each["id"] for each in listed if each["id"].startswith(typed)]
+
+
+def _deciding(function: Callable[..., Any]) -> Callable[..., Any]:
+    function = click.option("--comment", "--reason", "-m", help="Your reason. The proposer sees it.")(function)
+    return click.argument("ids", metavar="ID...", nargs=-1, required=True, shell_complete=_open_ids)(function)
+
+
+def whole_proposal(app: App, proposal_id: str) -> dict[str, Any]:
+    """A person's screen has no size limit."""
+    from gitmem.operations.memory_proposals import describe
+
+    return dict(app.memory.call(app.caller, lambda session: describe(session, proposal_id)))
+
+
+@command()
+@edit_options
+@click.option("--rationale", "-m", required=True, help="Why this is true and lasting.")
+@click.option("--source", "sources", multiple=True, metavar="ID", help="A note that supports it. Repeatable.")
+def propose(
+    app: App, text: str | None, content: str | None, file: str | None, sources: tuple[str, ...], **arguments: Any
+) -> None:
+    """Propose a change to MEMORY.md or a page in wiki/syntheses/."""
+    text = read_text(text, content, file, needed=arguments["mode"] != "delete")
+    result = app.call("memory_propose_update", content=text, sources=list(sources), **arguments)
+    app.show(result, f"Proposal {result['id']} is open.\n")
+    if not app.json:
+        show_diff(result["diff"])
+    output.warnings(result["warnings"])
+
+
+@command()
+@click.argument("proposal_id", metavar="[ID]", required=False, shell_complete=_open_ids)
+@click.option(
+    "--status", type=click.Choice(["open", "accepted", "rejected", "withdrawn"]), default="open", help="Default: open."
+)
+@cursor_option
+def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
+    """List proposals, or show one with its diff."""
+    if app.json:
+        output.json(app.call("memory_proposals", id=proposal_id, **arguments))
+    elif proposal_id:
+        show_proposal(whole_proposal(app, proposal_id))
+    elif listed := [each for page in app.pages("memory_proposals", **arguments) for each in page["proposals"]]:
+        output.table(
+            ["Id", "From", "Target", "State", "Rationale"],
+            ((each["id"], each["client"], each["target"], _state(each), each["rationale"]) for each in listed),
+        )
+    else:
+        output.note(f"No {arguments['status']} proposals.")
+
+
+def _state(proposal: dict[str, Any]) -> str:
+    return "conflict" if proposal["status"] == "open" and not proposal["mergeable"] else str(proposal["status"])
+
+
+def decide(app: App, action: str, proposal_id: str, **arguments: Any) -> bool:
+    try:
+        result = app.call("memory_review", id=proposal_id, action=action, **arguments)
+    except GitmemError as error:
+        app.report(error)
+        return False
+    done = "Commented on" if action == "comment" else result["status"].capitalize()
+    app.show(result, f"{done} {result['id']} ({result['commit'][:7]})")
+    output.warnings(result.get("warnings", ()))
+    return True
+
+
+def _decide_each(app: App, action: str, ids: tuple[str, ...], **arguments: Any) -> None:
+    """One failure does not stop the rest."""
+    outcomes = [decide(app, action, proposal_id, **arguments) for proposal_id in ids]
+    if not all(outcomes):
+        sys.exit(1)
+
+
+@command()
+@_deciding
+@click.option("--content", metavar="TEXT", help="Your own wording, in place of the proposal's; - reads standard input.")
+def accept(app: App, ids: tuple[str, ...], comment: str | None, content: str | None) -> None:
+    """Merge proposals into trusted memory."""
+    if content and len(ids) > 1:
+        raise Invalid("One wording cannot stand for several proposals.", "Accept them one at a time.")
+    _decide_each(app, "accept", ids, comment=comment, content=read_text(content, None, None, needed=False))
+
+
+@command()
+@_deciding
+def reject(app: App, ids: tuple[str, ...], comment: str | None) -> None:
+    """Turn proposals down."""
+    _decide_each(app, "reject", ids, comment=comment)
+
+
+@command()
+@_deciding
+def withdraw(app: App, ids: tuple[str, ...], comment: str | None) -> None:
+    """Take back proposals of your own."""
+    _decide_each(app, "withdraw", ids, comment=comment)
+
+
+@command("comment")
+@click.argument("proposal_id", metavar="ID", shell_complete=_open_ids)
+@click.argument("text", required=False)
+@click.option("--comment", "-m", help="The same as TEXT.")
+def comment_on(app: App, proposal_id: str, text: str | None, comment: str | None) -> None:
+    """Comment on an open proposal."""
+    _decide_each(app, "comment", (proposal_id,), comment=read_text(text, comment, None))

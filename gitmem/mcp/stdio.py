@@ -1,0 +1,102 @@
+"""The server on stdio."""
+
+import logging
+import sys
+from collections.abc import Mapping
+from typing import Any, Self, cast
+
+import anyio
+import mcp_types as types
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+
+from gitmem import operations
+from gitmem.access import Caller
+from gitmem.errors import GitmemError
+from gitmem.mcp import pipes
+from gitmem.mcp.server import build_server
+from gitmem.memory import Memory
+
+# What the old server's smoke test leaves out of `initialize`, and the SDK insists on.
+_INITIALIZE = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "unknown", "version": "0"}}
+
+
+def serve(memory: Memory, caller: Caller) -> None:
+    sys.stdout = sys.stderr  # the pipes write to the descriptor itself; nothing else may
+    logging.basicConfig(format="gitmem: %(message)s")
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
+    try:
+        memory.prepare(caller)
+    except GitmemError as error:
+        # Each call gives this refusal too, which a client shows and a failed start would hide.
+        logging.getLogger("gitmem").warning("%s %s", error.message, error.hint)
+    try:
+        anyio.run(_serve, memory, caller)
+    except* (BrokenPipeError, KeyboardInterrupt):
+        pass
+
+
+async def _serve(memory: Memory, caller: Caller) -> None:
+    async def run(who: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        # On the event loop: there is one client, and this keeps its calls in order.
+        return operations.invoke(memory, who, name, arguments)
+
+    server = build_server(lambda _: caller, lambda _: list(operations.NAMES), run)
+    output = pipes.Output(1)
+    async with stdio_server(cast(Any, pipes.lines(0, output)), cast(Any, output)) as (incoming, outgoing):
+        unanswered: set[types.RequestId | None] = set()
+        streams: Any = _Incoming(incoming, unanswered), _Outgoing(outgoing, unanswered)
+        await server.run(streams[0], streams[1], server.create_initialization_options())
+
+
+class _Stream:
+    def __init__(self, inner: Any, unanswered: set[types.RequestId | None]) -> None:
+        self._inner = inner
+        self._unanswered = unanswered
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+class _Incoming(_Stream):
+    """Holds back the end of input until every request is answered; the SDK would drop them."""
+
+    async def receive(self) -> SessionMessage | Exception:
+        try:
+            item: SessionMessage | Exception = await self._inner.receive()
+        except anyio.EndOfStream:
+            while self._unanswered:
+                await anyio.sleep(0.002)
+            raise
+        message = None if isinstance(item, Exception) else item.message
+        if isinstance(message, types.JSONRPCRequest):
+            if message.method == "initialize":
+                message.params = _INITIALIZE | (message.params or {})
+            if message.method != "subscriptions/listen":  # it lasts as long as the connection
+                self._unanswered.add(message.id)
+        elif isinstance(message, types.JSONRPCNotification) and message.method == "notifications/cancelled":
+            cancelled = str((message.params or {}).get("requestId"))
+            self._unanswered -= {each for each in self._unanswered if str(each) == cancelled}
+        return item
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> SessionMessage | Exception:
+        try:
+            return await self.receive()
+        except anyio.EndOfStream:
+            raise StopAsyncIteration from None
+
+
+class _Outgoing(_Stream):
+    async def send(self, item: SessionMessage) -> None:
+        await self._inner.send(item)
+        if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):
+            self._unanswered.discard(item.message.id)
