@@ -59,6 +59,8 @@ class Memory:
     def __init__(self, places: Places, clock: Callable[[], datetime] = utc_now) -> None:
         self.places = places
         self.clock = clock
+        # For starting background jobs, which is the interface's choice.
+        self.on_write: Callable[[], object] = lambda: None
         self._parts: Parts | None = None
         self._config: tuple[bytes, Config] | None = None
 
@@ -145,6 +147,7 @@ class Memory:
 class Session:
     def __init__(self, memory: Memory, parts: Parts, config: Config, rights: Rights) -> None:
         self.places = memory.places
+        self._on_write = memory.on_write
         self.config = config
         self.rights = rights
         self.store, self.queue, self.index, self.workspace = parts.store, parts.queue, parts.index, parts.workspace
@@ -207,6 +210,7 @@ class Session:
 
     def after_write(self, branch: str) -> None:
         self.wrote = True
+        self._on_write()
         self._forget_snapshot()
         if self.config.mirrors(branch):
             # The commit is on disk, so the write stands; the next call tries the files again.

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from typing import Any
 
 import click
@@ -76,6 +77,37 @@ def _as_json(value: str) -> Any:
         return json.loads(value)
     except ValueError:
         return value
+
+
+@command()
+@click.option("--fix", is_flag=True, help="Mend what can be mended without discarding data.")
+def doctor(app: App, fix: bool) -> None:
+    """Check the store, locks, index, mirror and config, and say what to do."""
+    from gitmem.doctor import examine
+
+    report = examine(app.memory, fix=fix)
+    findings = [
+        {"check": name, "problem": each.problem, "advice": each.advice, "fixed": each.fixed, "advisory": each.advisory}
+        for name, found in report.items()
+        for each in found
+    ]
+    sound = all(each["fixed"] or each["advisory"] for each in findings)
+
+    def for_people() -> None:
+        for name, found in report.items():
+            if not found:
+                say(Styled("ok      ", "green"), name)
+            for each in found:
+                label = (
+                    ("fixed", "green") if each.fixed else ("note", "yellow") if each.advisory else ("problem", "red")
+                )
+                say(
+                    Styled(f"{label[0]:8}", label[1]),
+                    f"{name}: {each.problem} {'' if each.fixed else each.advice}".strip(),
+                )
+
+    app.show({"ok": sound, "checks": list(report), "findings": findings}, for_people)
+    sys.exit(not sound)
 
 
 @command()

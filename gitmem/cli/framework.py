@@ -1,11 +1,12 @@
 """What all commands share: the common options, the caller, and how failures end."""
 
+import atexit
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,7 +30,7 @@ COMMANDS = {
     "Review": {"proposals": "propose proposals accept reject comment withdraw"},
     "History": {"plain_git": "git"},
     "Keep": {"transfer": "import export"},
-    "Run": {"admin": "status config allow completion"},
+    "Run": {"admin": "status config doctor allow completion"},
 }
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
@@ -53,7 +54,15 @@ class App:
     def memory(self) -> "Memory":
         from gitmem.memory import Memory
 
-        return Memory(self.places)
+        def start_jobs() -> None:
+            from gitmem.background import Background
+
+            Background(self.places, tethered=False).after_write()
+
+        memory = Memory(self.places)
+        # Once, however many writes the command makes.
+        memory.on_write = cache(lambda: atexit.register(start_jobs))
+        return memory
 
     @cached_property
     def caller(self) -> "Caller":

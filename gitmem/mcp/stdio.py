@@ -12,6 +12,7 @@ from mcp.shared.message import SessionMessage
 
 from gitmem import operations
 from gitmem.access import Caller
+from gitmem.background import Background
 from gitmem.errors import GitmemError
 from gitmem.mcp import pipes
 from gitmem.mcp.server import build_server
@@ -25,6 +26,7 @@ def serve(memory: Memory, caller: Caller) -> None:
     sys.stdout = sys.stderr  # the pipes write to the descriptor itself; nothing else may
     logging.basicConfig(format="gitmem: %(message)s")
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
+    memory.on_write = Background(memory.places, tethered=True).after_write
     try:
         memory.prepare(caller)
     except GitmemError as error:

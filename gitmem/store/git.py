@@ -35,8 +35,8 @@ class Git:
     def shell_line(self, *arguments: str) -> str:
         return shlex.join(self.command(*arguments))
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> str:
-        """Run a local command, untouched by the user's git settings."""
+    def run(self, *arguments: str, stdin: bytes = b"", holding: int | None = None) -> str:
+        """Run a local command, untouched by the user's git settings. It inherits the lock that it is `holding`."""
         try:
             done = subprocess.run(
                 self.command(*arguments),
@@ -44,6 +44,7 @@ class Git:
                 capture_output=True,
                 cwd=self.git_dir,
                 env=environment(users_config=False),
+                pass_fds=[holding] if holding else [],
                 check=False,
             )
         except FileNotFoundError:

@@ -84,14 +84,29 @@ class Refs:
         with os.scandir(self._private_dir) as listing:
             return any(entry.inode() == inode for entry in listing)
 
+    def is_dead(self, lock: str) -> bool:
+        with self._if_dead(lock) as dead:
+            return dead
+
     def break_if_dead(self, lock: str) -> bool:
-        """Remove a lock that a killed gitmem left. The flock also keeps two breakers apart."""
-        with suppress(FileNotFoundError), open(lock, "rb") as file:
-            inode = os.fstat(file.fileno()).st_ino
-            if files.try_lock(file.fileno()) and self.is_ours(inode) and os.stat(lock).st_ino == inode:
+        with self._if_dead(lock) as dead:
+            if dead:
                 os.unlink(lock)
-                return True
-        return False
+            return dead
+
+    @contextmanager
+    def _if_dead(self, lock: str) -> Iterator[bool]:
+        """Whether a killed gitmem left the lock. The flock, held meanwhile, keeps two breakers apart."""
+        try:
+            descriptor = os.open(lock, os.O_RDONLY)
+        except FileNotFoundError:
+            yield False
+            return
+        try:
+            inode = os.fstat(descriptor).st_ino
+            yield files.try_lock(descriptor) and self.is_ours(inode) and (files.signature(lock) or (0,))[0] == inode
+        finally:
+            os.close(descriptor)
 
     def sweep(self, older_than: float) -> None:
         """Remove dead locks, and then the private files of processes that are gone."""

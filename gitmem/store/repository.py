@@ -14,7 +14,7 @@ from gitmem.errors import Unavailable
 from gitmem.paths import DISK, is_client
 from gitmem.store.git import Git
 from gitmem.store.message import Message
-from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id
+from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, write_object
 from gitmem.text import one_line
 
 GitError = pygit2.GitError
@@ -145,11 +145,11 @@ class Repository:
         # Written raw: create_commit would read back and parse the tree and parents, to check what is known.
         who = f"{author} <{author.replace(':', '.')}@gitmem> {int(time.timestamp())} {time:%z}"
         header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
-        return str(self._odb.write(ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode()))
+        return write_object(self._odb, ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
 
     def _write_blobs(self, blobs: list[bytes]) -> list[str]:
         if len(blobs) < _MANY_BLOBS:
-            return [str(self._odb.write(ObjectType.BLOB, data)) for data in blobs]
+            return [write_object(self._odb, ObjectType.BLOB, data) for data in blobs]
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
         self.git.run(
             "-c",

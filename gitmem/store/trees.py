@@ -3,10 +3,11 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from pygit2 import Odb
+from pygit2 import GitError, Odb
 from pygit2.enums import ObjectType
 
 from gitmem.errors import Invalid
@@ -27,6 +28,14 @@ class FileChange(NamedTuple):
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def write_object(odb: Odb, kind: ObjectType, data: bytes) -> str:
+    # Packing removes the folders that it empties, perhaps the one that libgit2 has just made for this object.
+    for _ in range(3):
+        with suppress(OSError, GitError, KeyError):
+            return str(odb.write(kind, data))
+    return str(odb.write(kind, data))
 
 
 def _name(item: bytes) -> str:
@@ -130,7 +139,7 @@ class Trees:
             items = dict(sorted(items.items(), key=lambda pair: _order(pair[1])))
         if not items and prefix:
             return EMPTY_TREE
-        return self._remember(str(self._odb.write(ObjectType.TREE, b"".join(items.values()))), items)
+        return self._remember(write_object(self._odb, ObjectType.TREE, b"".join(items.values())), items)
 
     def _items(self, tree: str) -> dict[str, bytes]:
         if tree == EMPTY_TREE:

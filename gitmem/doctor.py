@@ -1,0 +1,205 @@
+"""Checks of the config, the store, locks, the index and the mirror. A fix never discards data."""
+
+import os
+import shlex
+import sqlite3
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitmem import paths
+from gitmem.errors import GitmemError
+from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.paths import Location
+from gitmem.store import upkeep
+from gitmem.store.git import GitFailed
+from gitmem.store.store import Store
+from gitmem.store.trees import blob_id
+from gitmem.text import counted
+from gitmem.workspace import disk
+
+
+@dataclass
+class Finding:
+    problem: str
+    advice: str
+    fix: Callable[[], object] | None = None
+    # Worth knowing, but nothing is broken.
+    advisory: bool = False
+    fixed: bool = False
+
+
+def examine(memory: Memory, *, fix: bool) -> dict[str, list[Finding]]:
+    """By check. Fixes run as they are found, since a later check may need an earlier one's."""
+    memory.ensure_store(create=False)
+    report: dict[str, list[Finding]] = {}
+
+    def run(name: str, check: Callable[[], Iterator[Finding]]) -> None:
+        found = report.setdefault(name, [])
+        try:
+            with memory.failures_explained():
+                for finding in check():
+                    found.append(finding)
+                    if fix and finding.fix:
+                        finding.fix()
+                        finding.fixed = True
+        except GitmemError as error:
+            found.append(Finding(error.message, error.hint))
+
+    def in_session(session: Session) -> None:
+        for name, check in _SESSION_CHECKS.items():
+            run(name, lambda: check(session))  # noqa: B023 - called at once
+
+    def with_session() -> Iterator[Finding]:
+        memory.call(WHOLE_STORE, in_session)
+        yield from ()
+
+    run("config", lambda: _config(memory))
+    run("locks", lambda: _locks(Store(memory.places.store)))
+    run("store", lambda: _store(Store(memory.places.store)))
+    if all(finding.fixed or finding.advisory for finding in report["config"]):
+        run("store", with_session)
+    return report
+
+
+def _config(memory: Memory) -> Iterator[Finding]:
+    config = memory.config()
+    if config.unknown_keys:
+        yield Finding(f"gitmem does not use the keys {', '.join(config.unknown_keys)}.", "Remove them.", advisory=True)
+    for curator in config.curators:
+        if not config.allows(curator):
+            yield Finding(
+                f"The curator {curator} is not in allowedClients.",
+                "Add it, or decide proposals yourself.",
+                advisory=True,
+            )
+
+
+def _locks(store: Store) -> Iterator[Finding]:
+    for lock in store.refs.lock_files():
+        if not (status := _lasting(lock)):
+            continue
+        name = os.path.relpath(lock, store.git_dir)
+        if store.refs.is_dead(lock):
+            advice = "The next write to that branch removes it."
+            yield Finding(f"A killed gitmem left {name}.", advice, lambda: store.refs.break_if_dead(lock), True)  # noqa: B023
+        elif store.refs.is_ours(status.st_ino):
+            yield Finding(
+                f"A gitmem process that is still alive holds {name}.", "If it is stopped, resume it or end it."
+            )
+        elif _may_be_held(lock, status):
+            advice = f"Wait for it. If no git command is at work on the store, run: rm {shlex.quote(lock)}"
+            yield Finding(f"A running program may hold {name}, which blocks that branch.", advice)
+        else:
+            yield Finding(f"A git command that died left {name}, which blocks that branch.", _FIX, Path(lock).unlink)
+
+
+def _lasting(lock: str) -> os.stat_result | None:
+    """A lock in ordinary use is gone in milliseconds."""
+    try:
+        before = os.stat(lock)
+        time.sleep(0.3)
+        return before if os.stat(lock).st_ctime_ns == before.st_ctime_ns else None
+    except FileNotFoundError:
+        return None
+
+
+def _may_be_held(lock: str, status: os.stat_result) -> bool:
+    """git closes a lock's file while it still holds it, so any git that is older than the lock could be its owner."""
+    reading = disk.read(lock, wait=0)
+    try:
+        listed = subprocess.run(["ps", "-A", "-o", "etime=,stat=,comm="], capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return True
+    for elapsed, state, command in (line.split(None, 2) for line in listed.stdout.splitlines()):
+        parts = reversed(elapsed.replace("-", ":").split(":"))
+        seconds = sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
+        is_git = os.path.basename(command).partition("-")[0] == "git" and not state.startswith("Z")
+        if is_git and seconds + 2 > time.time() - status.st_mtime:
+            return True
+    return bool(reading and reading.in_use)
+
+
+def _store(store: Store) -> Iterator[Finding]:
+    empty = [path for path in store.git_dir.glob("objects/??/*") if len(path.name) == 38 and not _size(path)]
+    if empty:
+        problem = f"{counted(len(empty), 'object file is', 'object files are')} empty, as after a power cut."
+        yield Finding(problem, _FIX, lambda: list(map(os.unlink, empty)))
+    try:
+        store.git.run("fsck", "--no-dangling", "--no-progress")
+    except GitFailed as error:
+        advice = "Copy the store's folder aside. Then restore a backup, or clone your remote, into a new root."
+        yield Finding(f"git fsck found damage: {' '.join(error.stderr.split())[:500]}", advice)
+        return
+    store.check_format()
+    if upkeep.is_due(store.git_dir):
+        yield Finding("The store is due for packing.", "That happens after a write.", lambda: upkeep.tidy(store), True)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:  # just packed
+        return 1
+
+
+def _branches(session: Session) -> Iterator[Finding]:
+    session.settle_proposals()
+    for proposal_id in session.queue.branch_ids():
+        if not session.queue.on_branch(proposal_id) and session.store.refs.read(paths.PROPOSALS + proposal_id):
+            problem = (
+                f"proposals/{proposal_id} changes nothing, or more than trusted memory, so it is not in the queue."
+            )
+            yield Finding(problem, "Look at it with `gitmem git log`, and delete the branch.", advisory=True)
+
+
+def _index(session: Session) -> Iterator[Finding]:
+    def rebuild() -> None:
+        session.index.database.discard()
+        with session.view():
+            pass
+
+    try:
+        sound = session.index.database.is_sound()
+        session.index.database.sql.execute("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+    except sqlite3.DatabaseError:
+        sound = False
+    if not sound:
+        yield Finding("The search index is damaged. It is only a cache.", _FIX, rebuild)
+
+
+def _mirror(session: Session) -> Iterator[Finding]:
+    workspace = session.workspace
+    if not workspace.state.database.is_sound():
+        advice = f"{_FIX} Files that differ from their branch are then merged with it."
+        yield Finding("The record of the files on disk is damaged.", advice, workspace.state.database.discard)
+    session.look_at_disk(force=True)
+    warned = set()
+    for path, warning in list(workspace.warnings()):
+        warned.add(path)
+        yield Finding(warning, "", advisory=path is None)
+    behind = [path for path in _not_mirrored(session) if path not in warned]
+    if behind:
+        problem = f"{counted(len(behind), 'file')} on disk do not match the store, such as {behind[0]}."
+        yield Finding(problem, _FIX, workspace.rewrite_all)
+
+
+def _not_mirrored(session: Session) -> Iterator[str]:
+    workspace = session.workspace
+    for branch in filter(session.config.mirrors, session.store.content_tips()):
+        for path, blob in session.snapshot.branch(branch).files().items():
+            if paths.belongs_on(path, branch) and not Location(path, branch).is_attachment:
+                real = workspace.disk.real_file(workspace.disk.name_of(path))
+                reading = real and disk.read(real)
+                if real and not (reading and blob_id(reading.data) == blob):
+                    yield path
+
+
+_FIX = "Run `gitmem doctor --fix`."
+_SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
+    "proposals": _branches,
+    "index": _index,
+    "mirror": _mirror,
+}
