@@ -49,6 +49,11 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     sync_folder(path.parent)
 
 
+def keep_written(path: Path, data: bytes, mode: int = 0o600) -> None:
+    if not path.exists() or path.read_bytes() != data:
+        write_atomically(path, data, mode)
+
+
 def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

@@ -17,7 +17,7 @@ from gitmem.errors import Busy, GitmemError, NotFound, Unavailable
 from gitmem.markdown import entries
 from gitmem.notes import DailyNotes
 from gitmem.paths import Location
-from gitmem.places import STORE_IN_ROOT, Places, is_store
+from gitmem.places import STORE_IN_ROOT, Places, is_store, remember_places
 from gitmem.review.deciding import Decider
 from gitmem.review.queue import Queue
 from gitmem.search.index import Index
@@ -46,6 +46,7 @@ class Parts:
         with suppress(OSError):  # a read-only store can still be read
             self.store.keep_out_of_git()
             self.store.install_hooks()
+            remember_places(places)
         self.queue = Queue(self.store)
         self.index = Index(self.store)
         self.workspace = Workspace(places, self.store, self.queue, config, clock)
@@ -224,6 +225,9 @@ class Session:
             self.look_at_disk()
         with self.index.reading(branches) as sql:
             yield View(sql, self.rights, self.config.curators)
+
+    def readable_tips(self) -> dict[str, str]:
+        return {branch: tip for branch, tip in self.store.content_tips().items() if self.rights.reads_branch(branch)}
 
     def daily_notes(self, branch: str, version: Version) -> DailyNotes:
         folder = paths.notes_folder(paths.client_of(branch), private=branch.startswith("private/"))

@@ -55,6 +55,18 @@ def is_store(folder: Path) -> bool:
     return (folder / ".git" / LOCAL_FOLDER).is_dir()
 
 
+def remember_places(places: Places) -> None:
+    """For the git hooks, which get none of the variables. Relative, so that the workspace can be moved."""
+    store = os.path.realpath(places.store)
+    relative = (os.path.relpath(os.path.realpath(path), store) for path in (places.root, places.config))
+    files.keep_written(places.store / ".git" / LOCAL_FOLDER / "places", b"\0".join(map(os.fsencode, relative)))
+
+
+def remembered_places(store: Path) -> Places:
+    root, config = map(os.fsdecode, (store / ".git" / LOCAL_FOLDER / "places").read_bytes().split(b"\0"))
+    return Places(absolute(store / root), store, absolute(store / config))
+
+
 def save_root(environ: Mapping[str, str], root: Path) -> None:
     files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
 

@@ -50,7 +50,7 @@ def commands(group: click.Group = cli, parent: click.Context | None = None) -> I
         command = group.get_command(context, name)
         if isinstance(command, click.Group):
             yield from commands(command, context)
-        elif command:
+        elif command and not command.hidden:
             own = click.Context(command, context, name)
             lines = command.get_help(own).split("\n")
             kept = [line for line in lines if not line.startswith(("  --root", "  --as ", "  --json", "  --help"))]

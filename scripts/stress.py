@@ -26,9 +26,9 @@ from gitmem.errors import GitmemError
 from gitmem.memory import Memory
 from gitmem.places import find_places
 
-# Not plain fork: children of a process that has used libgit2 share its temporary names.
+# Children that were forked after libgit2 was loaded would share its temporary names.
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([f"gitmem.operations.{name}" for name in operations.NAMES])
+PROCESSES.set_forkserver_preload(["pydantic.main", "sqlite3", "ssl", "subprocess"])
 Call = Callable[..., dict[str, Any]]
 
 
@@ -118,7 +118,8 @@ def kills(root: Path, count: int = 1000) -> dict[str, Any]:
     owner = connect(root, "owner", upkeep=False)
     warnings = [each for each in owner("memory_status")["warnings"] if "on disk" in each or "vanished" in each]
     lines = [line.split() for line in log.read_text().splitlines()]
-    assert not [line for line in lines if line[0] == "refused"] + warnings
+    troubles = [line[1] for line in lines if line[0] == "refused"] + warnings
+    assert not troubles, troubles[:5]
     held = {client: stored(root, f"ns/{client}", r"^> note (\S+)$") for client in ("claude", "openclaw")}
     held["accept"] = stored(root, "main", r"^- fact (\S+)$")
     decided = dict(

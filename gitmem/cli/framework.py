@@ -27,10 +27,10 @@ T = TypeVar("T")
 COMMANDS = {
     "Start": {"start": "init demo serve"},
     "Notes": {"notes": "add search get list update", "wiki": "wiki"},
-    "Review": {"proposals": "propose proposals accept reject comment withdraw"},
-    "History": {"plain_git": "git"},
+    "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
+    "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"transfer": "import export"},
-    "Run": {"admin": "status config doctor allow completion"},
+    "Run": {"admin": "status config doctor allow completion", "hooks": "hook"},
 }
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()

@@ -107,6 +107,7 @@ def _show_hit(hit: dict[str, Any]) -> None:
 @click.option("--from", "first", type=int, help="The first line, from 1.")
 @click.option("--lines", type=int, help="How many lines.")
 @click.option("--column", type=int, help="Go on inside a long line, from a `nextColumn`.")
+@click.option("--at", metavar="WHEN", help="As it was at a commit, a date or a time.")
 def get(app: App, path: str, **arguments: Any) -> None:
     """Print a file, or an entry by its id."""
     arguments["from"] = arguments.pop("first")

@@ -86,7 +86,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Any]:
     """Yields a function to call with the amount done. Shown only at a terminal."""
-    if not sys.stderr.isatty():
+    if total == 0 or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console

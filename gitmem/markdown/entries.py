@@ -26,6 +26,7 @@ _ENTRY = re.compile(
     r"<!-- gitmem:entry (\{[^\n]*\}) -->[ \t]*(\r?\n)(?:\r?\n)*+((?:>[^\n]*+(?:\n|\Z))++)",
     re.MULTILINE,
 )
+_HEADING_CHARS = 40
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
 # Markdown renderers end a line at a lone CR too.
 _LONE_CR = re.compile(r"\r(?=[^\n])")
@@ -92,10 +93,10 @@ def addition(note: bytes | bytearray, title: str, entry: Entry) -> bytes:
     return (lead + render(entry, eol)).encode()
 
 
-def parse(text: str) -> Iterator[Placed]:
+def parse(text: str, start: int = 0) -> Iterator[Placed]:
     """The entries of a note. Whatever else it holds, a damaged entry too, is ordinary text."""
     line, counted_to = 1, 0
-    for found in _ENTRY.finditer(text) if _MARK in text else ():
+    for found in _ENTRY.finditer(text, start) if _MARK in text else ():
         quoted = found[4].replace("\r\n", "\n") if found[3] == "\r\n" else found[4]
         if entry := _entry(found[2], found[1] or "", _QUOTE.sub("", quoted.removesuffix("\n"))):
             line += text.count("\n", counted_to, found.start(4))
@@ -104,7 +105,10 @@ def parse(text: str) -> Iterator[Placed]:
 
 
 def find(text: str, entry_id: str) -> Placed | None:
-    return next((placed for placed in parse(text) if placed.entry.id == entry_id), None)
+    if (mentioned := text.find(f'"{entry_id}"')) < 0:
+        return None
+    start = max(text.rfind("\n", 0, mentioned) - _HEADING_CHARS, 0)
+    return next((placed for placed in parse(text, start) if placed.entry.id == entry_id), None)
 
 
 def replaced(text: str, placed: Placed, entry: Entry | None) -> str:

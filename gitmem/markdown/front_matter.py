@@ -67,6 +67,12 @@ class FrontMatter:
             lines[0] += self._yaml[node.end : self._yaml.index("\n", node.end)]  # its comment
         return self._document.spliced((first, last + 1, lines))
 
+    def without(self, key: str) -> str:
+        node = self._root.children.get(key)
+        return (
+            self._document.spliced((self._line(node.key_start), self._last_line(node) + 1, [])) if node else self._text
+        )
+
     def _item_changes(self, node: _Node, values: list[Any]) -> Iterator[tuple[int, int, list[str]]]:
         items = list(node.children.values())
         indent = self._indent_at(self._dash_before(items[0]))

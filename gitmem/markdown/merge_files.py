@@ -9,6 +9,7 @@ from gitmem.markdown import entries, wiki
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
 from gitmem.markdown.merge import Clash, Merged, merge_text, trivial_merge
+from gitmem.metadata import names
 from gitmem.paths import Location
 
 _MISSING: Any = object()
@@ -106,30 +107,38 @@ def _merge_page(base: str | None, ours: str, theirs: str) -> Merged:
     """Settle what tools keep up to date on both sides first, so that only real differences are left to clash."""
     texts = [base or "", ours, theirs]
     old, mine, other = (FrontMatter(text).fields for text in texts)
-    both_changed = {
-        key for key in mine.keys() & other.keys() if old.get(key) != mine[key] != other[key] != old.get(key)
-    }
+    both_changed = {key for key in mine | other if old.get(key) != mine.get(key) != other.get(key) != old.get(key)}
     agreed: dict[str, Any] = {}
     if "updatedAt" in both_changed:
-        agreed["updatedAt"] = max(str(mine["updatedAt"]), str(other["updatedAt"]))
-    if "sourceIds" in both_changed and isinstance(mine["sourceIds"], list) and isinstance(other["sourceIds"], list):
-        agreed["sourceIds"] = mine["sourceIds"] + [each for each in other["sourceIds"] if each not in mine["sourceIds"]]
-    if base is None and "title" in both_changed:
+        agreed["updatedAt"] = max(str(fields.get("updatedAt", "")) for fields in (mine, other))
+    if "sourceIds" in both_changed:
+        agreed["sourceIds"] = list(dict.fromkeys([*names(mine.get("sourceIds")), *names(other.get("sourceIds"))]))
+    if base is None and "title" in both_changed & mine.keys():
         agreed["title"] = mine["title"]
-    losing, clashes = None, list[Clash]()
+    theirs_agreed, clashes = dict(agreed), list[Clash]()
     if "claims" in both_changed:
         keyed = [{wiki.claim_key(claim): claim for claim in wiki.claims_of(fields)} for fields in (old, mine, other)]
-        winning, losing, clashes = _merge_fields(keyed[0], keyed[1], keyed[2], _undated)
-        agreed["claims"] = list(winning.values())
-    for key, value in agreed.items():
-        texts = [FrontMatter(text).with_value(key, value) if text else text for text in texts]
+        first, second, clashes = _merge_fields(keyed[0], keyed[1], keyed[2], _undated)
+        agreed["claims"], theirs_agreed["claims"] = list(first.values()), list(second.values())
+    for key in agreed:
+        # Ours alone keeps the key, and so its place and its comments.
+        texts[0], texts[2] = (FrontMatter(text).without(key) for text in (texts[0], texts[2]))
     merged = merge_text(None if base is None else texts[0], texts[1], texts[2])
     if merged.clashes:
         texts = [wiki.with_related_block_of(text, texts[1]) for text in texts]
         merged = merge_text(None if base is None else texts[0], texts[1], texts[2])
-    if clashes and losing is not None and merged.theirs:
-        merged = replace(merged, theirs=FrontMatter(merged.theirs).with_value("claims", list(losing.values())))
-    return replace(merged, clashes=merged.clashes + clashes)
+    try:
+        results = _with_values(merged.ours, agreed), _with_values(merged.theirs, theirs_agreed)
+    except Invalid as error:
+        return Merged(ours, theirs, merged.clashes or [Clash(1, ["front matter that parses"], [error.message])])
+    return Merged(*results, merged.clashes + clashes)
+
+
+def _with_values(text: str | None, values: dict[str, Any]) -> str:
+    page = FrontMatter(text := text or "")
+    for key, value in values.items():
+        page = FrontMatter(text := page.with_value(key, value))
+    return text
 
 
 def _undated(claim: Any) -> Any:

@@ -104,6 +104,15 @@ def with_related_block_of(text: str, source: str) -> str:
     return document.spliced((*own, lines[wanted[0] : wanted[1]])) if own and wanted else text
 
 
+def emptied(text: str) -> str:
+    """The page without its notes and claims."""
+    document = Document(text)
+    if not (human := block_range(document.lines, HUMAN)):
+        return ""
+    page = FrontMatter(text := document.spliced((*human, [])))
+    return page.with_value("claims", []) if "claims" in page.fields else text
+
+
 def defused(content: str) -> str:
     return _MARKER.sub("&lt;", content)
 

@@ -23,6 +23,8 @@ NAMES = (
     "memory_proposals",
     "memory_review",
     "memory_update",
+    "memory_history",
+    "memory_revert",
 )
 
 

@@ -7,15 +7,14 @@ from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from gitmem import limits, paths
-from gitmem.errors import Invalid, NotFound
+from gitmem.errors import Invalid
 from gitmem.markdown import edits, sections, wiki
 from gitmem.markdown.edits import Edit, Mode
 from gitmem.memory import Session, no_such_file
-from gitmem.operations import pages
+from gitmem.operations import pages, past
 from gitmem.operations.base import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.paths import Location
 from gitmem.store.repository import Version
-from gitmem.text import one_line
 
 
 def _single_line(heading: str | None) -> str | None:
@@ -90,15 +89,7 @@ def edited(edit: Edit, location: Location, version: Version, base: Version | Non
 
 
 def base_version(session: Session, base: str | None, branch: str) -> Version | None:
-    if base is None:
-        return None
-    commit = session.store.find_commit(base)
-    if commit is None or not session.store.contains(session.store.branch(branch).commit, commit.id):
-        raise NotFound(
-            f"{one_line(base, 50)} is not a commit of this file's branch.",
-            "Pass the `commit` that memory_get returned.",
-        )
-    return session.store.version(commit.id)
+    return past.version_of(session, branch, base) if base else None
 
 
 def size_warnings(path: str, text: str | None, verb: str) -> list[str]:

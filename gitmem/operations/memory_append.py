@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from gitmem import metadata, paths
 from gitmem.errors import Conflict, Forbidden, Invalid
+from gitmem.history import log
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
 from gitmem.memory import Session
@@ -88,8 +89,7 @@ def _repeated(session: Session, earlier: Found, entry: Entry, tip: str) -> Appen
             "Use a new key for a new note, or change that entry with memory_update.",
         )
     path = earlier.location.path
-    first = session.store.git.run("log", "-1", "--format=%H", f"--grep=^Entry: {entry.id}$", tip, "--", path)
-    return Appended(id=entry.id, path=path, commit=first.strip() or tip)
+    return Appended(id=entry.id, path=path, commit=log.adding_entry(session.store, [tip], entry.id, path) or tip)
 
 
 OPERATION = Operation(

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 from gitmem.markdown import entries
 from gitmem.markdown.lines import BOM, split_keeping_ends
 from gitmem.memory import Session, is_entry_id, no_such_entry, no_such_file
-from gitmem.operations import paging
-from gitmem.operations.base import Arguments, Label, Operation
+from gitmem.operations import paging, past
+from gitmem.operations.base import Arguments, Label, Operation, OptionalLabel
 from gitmem.paths import Location
 from gitmem.store.repository import Version
 from gitmem.times import iso
@@ -18,6 +18,7 @@ class Get(Arguments):
     first: int = Field(1, alias="from", ge=0, description="First line, from 1.")
     lines: int | None = Field(None, ge=1)
     column: int = Field(1, ge=0, description="`nextColumn`, to go on inside a long line.")
+    at: OptionalLabel = Field(None, description="A commit or a date, to read it as it was.")
 
 
 Window = TypedDict(
@@ -51,8 +52,12 @@ class Text(About, Window):
 
 def get(session: Session, arguments: Get) -> Text:
     entry_id = arguments.path.strip() if is_entry_id(arguments.path) else None
-    location = session.to_read(session.find_entry(entry_id).location.path if entry_id else arguments.path)
-    version = session.snapshot.branch(location.branch)
+    if entry_id and arguments.at:
+        location = past.entry_location(session, entry_id)
+    else:
+        location = session.to_read(session.find_entry(entry_id).location.path if entry_id else arguments.path)
+    branch = location.branch
+    version = past.version_at(session, branch, arguments.at) if arguments.at else session.snapshot.branch(branch)
     about = About(path=location.path, commit=version.commit, client=location.client, curated=location.curated)
     text = (
         _entry(version, location, entry_id, about)
@@ -63,7 +68,7 @@ def get(session: Session, arguments: Get) -> Text:
 
 
 def _file(version: Version, location: Location, asked: str) -> str:
-    text = version.text(location.path)
+    text = version.text(version.spelling(location.path))
     if text is None:
         raise no_such_file(asked)
     return text.removeprefix(BOM)

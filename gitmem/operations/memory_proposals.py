@@ -130,20 +130,21 @@ def describe(session: Session, proposal_id: str) -> Item:
         item["comments"].append(Remark(client=decision.by, time=decision.time, text=decision.comment))
     others = [] if decision else [each for each in visible_open(session) if each.id != proposal.id]
     offered = ((each, previews.changed_lines(previews.as_proposed(session, each))[0]) for each in others)
-    with session.view(None if proposal.sources else [paths.MAIN]) as view:
+    with session.view([paths.MAIN]) as view:
         item["similar"] = [] if decision else similar_lines(view, seen.added, seen.deleted, offered)
-        item["sources"] = [
-            Source(
-                id=source,
-                client=found.location.client,
-                curated=False,
-                text=paging.shortened(visible(found.text[:600]), 500),
-            )
-            if (found := view.entry(source))
-            else Source(id=source[:64])
-            for source in proposal.sources[:50]
-        ]
+    item["sources"] = sources_of(session, proposal)
     return item
+
+
+def sources_of(session: Session, proposal: Proposal) -> list[Source]:
+    """A note that is gone, or that the caller may not read, is only its id."""
+    sources = [Source(id=source[:64]) for source in proposal.sources[:50]]
+    with session.view(None if sources else []) as view:
+        for source in sources:
+            if found := view.entry(source["id"]):
+                text = paging.shortened(visible(found.text[:600]), 500)
+                source.update({"client": found.location.client, "curated": False, "text": text})
+    return sources
 
 
 def _in_pages(whole: Item, cursor: str | None) -> Listing:

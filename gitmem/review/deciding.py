@@ -171,7 +171,8 @@ class Decider:
         tip = store.refs.read(paths.PROPOSALS + proposal_id) or (earlier.tip if earlier else change)
         base = store.merge_base(merge.parents[0], change) if merge.parents else None
         proposal = read_proposal(store, proposal_id, tip, store.main, base)
-        by = merge.client if merge.id != change or merge.client.startswith("git:") else "git"
+        # A fast-forward leaves no trace of who made it.
+        by = merge.client if merge.id != change and merge.client.startswith("git:") else "git:someone"
         decision = decision_on(proposal, "accepted", by, iso(merge.time), "Merged with git.")
         decisions.record(self._writer, decision, replacing=earlier)
         self._queue.remove_branch(proposal_id)

@@ -32,6 +32,10 @@ class Decision:
     # How another machine decided it, if differently.
     overruled: str = ""
 
+    @property
+    def merged_with_git(self) -> bool:
+        return self.by.startswith("git:")
+
     def encode(self) -> bytes:
         return (escape_json(json.dumps(asdict(self), ensure_ascii=False, indent=1)) + "\n").encode()
 

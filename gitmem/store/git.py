@@ -26,8 +26,9 @@ def environment(*, users_config: bool) -> dict[str, str]:
 
 
 class Git:
-    def __init__(self, git_dir: Path) -> None:
+    def __init__(self, git_dir: Path, quarantine: str | None = None) -> None:
         self.git_dir = git_dir
+        self._variables = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quarantine}"'} if quarantine else {}
 
     def command(self, *arguments: str) -> list[str]:
         return ["git", f"--git-dir={self.git_dir}", *arguments]
@@ -43,7 +44,7 @@ class Git:
                 input=stdin,
                 capture_output=True,
                 cwd=self.git_dir,
-                env=environment(users_config=False),
+                env=environment(users_config=False) | self._variables,
                 pass_fds=[holding] if holding else [],
                 check=False,
             )

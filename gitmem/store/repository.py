@@ -42,6 +42,8 @@ class Commit:
     author: str
     time: datetime
     text: str
+    # As opposed to plain git, which would be the committer even of an amended commit.
+    by_gitmem: bool
 
     @cached_property
     def message(self) -> Message:
@@ -55,30 +57,27 @@ class Commit:
 
 
 class Repository:
-    def __init__(self, git_dir: Path) -> None:
+    def __init__(self, git_dir: Path, quarantine: str | None = None) -> None:
+        """`quarantine` is a folder of objects that are not yet let in, to be read as well."""
         configure_libgit2()
         self.git_dir = git_dir
-        self.git = Git(git_dir)
+        self.git = Git(git_dir, quarantine)
         self._packs = f"{git_dir}/objects/pack"
-        self._alternates: list[str] = []
+        self._quarantine = quarantine
         self._open()
 
     def _open(self) -> None:
         self._packs_seen = files.signature(self._packs)
         self._repo = pygit2.Repository(str(self.git_dir), RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         self._odb = self._repo.odb
-        for folder in self._alternates:
-            self._odb.add_disk_alternate(folder)
+        if self._quarantine:
+            self._odb.add_disk_alternate(self._quarantine)
         self.trees = Trees(self._odb)
 
     def refresh(self) -> None:
         """libgit2 keeps deleted packs open, and so on the disk, until it is opened again."""
         if files.signature(self._packs) != self._packs_seen:
             self._open()
-
-    def also_read(self, objects_folder: str) -> None:
-        self._alternates.append(objects_folder)
-        self._odb.add_disk_alternate(objects_folder)
 
     def has(self, object_id: str) -> bool:
         return self._odb.exists(object_id)
@@ -202,6 +201,7 @@ def _as_commit(found: pygit2.Commit) -> Commit:
         found.author.raw_name.decode(errors="replace"),
         datetime.fromtimestamp(max(0, min(found.commit_time, 2**37)), zone),
         found.raw_message.decode(errors="replace"),
+        found.committer.raw_email.endswith(b"@gitmem"),
     )
 
 

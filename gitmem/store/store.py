@@ -56,6 +56,12 @@ def is_root(commit: Commit) -> bool:
     return True
 
 
+def install_hooks(git_dir: Path, names: list[str]) -> None:
+    files.keep_written(git_dir / "hooks/gitmem-python", os.fsencode(sys.executable), 0o644)
+    for name in names:
+        files.keep_written(git_dir / "hooks" / name, shipped_text(f"hooks/{name}").encode(), 0o755)
+
+
 class Store(Repository):
     def __init__(self, folder: Path, git_dir: Path | None = None) -> None:
         super().__init__(git_dir or folder / ".git")
@@ -125,13 +131,7 @@ class Store(Repository):
             files.write_atomically(ignore, b"*\n")
 
     def install_hooks(self) -> None:
-        wanted = {
-            self.git_dir / "hooks/pre-receive": shipped_text("hooks/pre-receive").encode(),
-            self.local / "python": os.fsencode(sys.executable),
-        }
-        for path, content in wanted.items():
-            if not path.exists() or path.read_bytes() != content:
-                files.write_atomically(path, content, 0o755)
+        install_hooks(self.git_dir, ["pre-receive", "post-receive"])
 
     def _required(self, name: str) -> str:
         if tip := self.refs.read(name):

@@ -1,0 +1,134 @@
+"""History, provenance and undo."""
+
+import os
+import sys
+from itertools import islice
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command
+from gitmem.cli.notes import cursor_option
+from gitmem.cli.output import Styled, indented, say
+from gitmem.cli.proposal_view import show_sources
+from gitmem.errors import GitmemError, Invalid
+from gitmem.text import counted
+
+_WRITTEN = {
+    "edit": "It was a direct edit of the file, with no review.",
+    "write": "{client} wrote it directly, with no proposal.",
+    "git": "It was a direct edit, committed with git by {client}.",
+}
+
+
+@command()
+@click.argument("path", required=False)
+@click.option("--client", help="Only this client's commits.")
+@click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
+@click.option("--line", type=int, help="The same as `gitmem why PATH:LINE`.")
+@click.option("--limit", "-n", type=click.IntRange(1), default=30, help="Default: 30.")
+@cursor_option
+def history(app: App, limit: int, **arguments: Any) -> None:
+    """Show who changed what, in a file, a folder, an entry or all of it."""
+    pages = app.pages("memory_history", **arguments)
+    if app.json:
+        output.json(next(pages))
+    elif arguments["line"]:
+        _show_origin(next(pages)["origin"])
+    else:
+        commits = islice((commit for page in pages for commit in page["commits"]), limit)
+        rows = ((each["commit"][:10], output.when(each["time"]), each["client"], each["subject"]) for each in commits)
+        output.table(["Commit", "Time", "By", "Change"], rows)
+
+
+@command()
+@click.argument("place", metavar="PATH:LINE")
+def why(app: App, place: str) -> None:
+    """Say who put a line there, who let it in, and on what grounds."""
+    path, _, line = place.rpartition(":")
+    if not path or not line.isdecimal():
+        raise Invalid("That is not a path and a line.", "Write it as in MEMORY.md:12.")
+    result = app.call("memory_history", path=path, line=int(line))
+    app.show(result, lambda: _show_origin(result["origin"]))
+
+
+def _show_origin(origin: dict[str, Any]) -> None:
+    say(indented(origin["text"]), "\n")
+    if origin["kind"] == "proposal":
+        reworded = ", in the acceptor's own words" if origin.get("reworded") else ""
+        say(
+            "Proposed by ",
+            Styled(origin["proposedBy"], "bold"),
+            f" as {origin['proposal']}",
+            ":" * bool(origin["rationale"]),
+        )
+        if origin["rationale"]:
+            say(indented(origin["rationale"]))
+        show_sources(origin.get("sourceNotes", []))
+        say("Accepted by ", Styled(origin["acceptedBy"], "bold"), reworded, ":" * bool(origin.get("comment")))
+        if origin.get("comment"):
+            say(indented(origin["comment"]))
+    else:
+        say(_WRITTEN[origin["kind"]].format(client=origin["client"].removeprefix("git:")))
+    say(Styled(f"\n{output.when(origin['time'])}. To undo it: gitmem revert {origin['commit'][:10]}", "dim"))
+
+
+@command()
+@click.argument("commit", required=False)
+@click.option("--client", help="Undo this client's notes, pages and accepted proposals, and reject its open ones.")
+@click.option("--since", metavar="WHEN", help="With --client: a date, a time, or an age such as 2h.")
+@click.option("--yes", "-y", is_flag=True, help="With --client: do it without asking.")
+def revert(app: App, commit: str | None, client: str | None, since: str | None, yes: bool) -> None:
+    """Undo a commit, or all that a client did, keeping later changes."""
+    if commit and not (client or since):
+        result = app.call("memory_revert", commit=commit)
+        app.show(result, f"Reverted in {', '.join(result['paths'])} ({result['commit'][:7]})")
+    elif client and since and not commit:
+        _revert_client(app, client, since, yes)
+    else:
+        raise Invalid("Give a COMMIT, or both --client and --since.", "`gitmem history` lists the commits.")
+
+
+def confirmed(app: App, question: str, yes: bool) -> bool:
+    if yes or (os.isatty(0) and not app.json and click.confirm(question, err=True)):
+        return True
+    output.note("Nothing was changed." + " Add --yes to go ahead." * (not os.isatty(0) or app.json))
+    return False
+
+
+def _revert_client(app: App, client: str, since: str, yes: bool) -> None:
+    from gitmem.operations.memory_revert import AlreadyUndone
+    from gitmem.operations.recall import plan
+
+    steps = app.memory.call(app.caller, lambda session: plan(session, client, since))
+    if not app.json:
+        rows = ((step["action"], step["id"][:10], output.when(step["time"]), step["summary"]) for step in steps)
+        output.table(["Would", "Id", "Time", "What"], rows) if steps else say(
+            f"There is nothing of {client}'s to undo."
+        )
+    applied = bool(steps) and confirmed(app, f"Undo {counted(len(steps), 'change')}?", yes)
+    failed = []
+    with output.progress("Undoing", len(steps) * applied) as advance:
+        for done, step in enumerate(steps if applied else ()):
+            advance(done)
+            try:
+                if step["action"] == "revert":
+                    app.call("memory_revert", commit=step["id"])
+                else:
+                    app.call(
+                        "memory_review",
+                        id=step["id"],
+                        action="reject",
+                        comment=f"All of {client}'s recent work was undone.",
+                    )
+            except AlreadyUndone:
+                continue
+            except GitmemError as error:
+                failed.append({"id": step["id"], "reason": error.message})
+    output.warnings(f"{each['id'][:10]} was not undone: {each['reason']}" for each in failed)
+    if app.json:
+        output.json({"steps": steps, "applied": applied, "failed": failed})
+    elif applied:
+        say(f"Undid {len(steps) - len(failed)} of {counted(len(steps), 'change')}. History keeps them all.")
+    sys.exit(bool(failed))

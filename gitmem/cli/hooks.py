@@ -1,0 +1,59 @@
+"""The git hooks' side of gitmem. git runs them in the repository's own folder."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from gitmem.cli.framework import App, Group, pass_app
+from gitmem.errors import Invalid
+from gitmem.places import LOCAL_FOLDER, remembered_places
+
+
+@click.group(cls=Group)
+def hook() -> None:
+    """Guard a self-hosted remote with gitmem's git hook."""
+
+
+@hook.command()
+@click.argument("repository", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@pass_app
+def install(app: App, repository: Path) -> None:
+    """Install the pre-receive hook in a bare repository on this machine."""
+    from gitmem.store.store import install_hooks
+
+    existing = repository / "hooks/pre-receive"
+    if not (repository / "objects").is_dir():
+        raise Invalid(f"{repository} is not a bare git repository.", "Make one with: git init --bare")
+    if existing.exists() and b"gitmem hook pre-receive" not in existing.read_bytes():
+        raise Invalid(f"{existing} is there already, and is not gitmem's.", "Have it call `gitmem hook pre-receive`.")
+    install_hooks(repository, ["pre-receive"])
+    app.show({"hook": str(existing)}, f"Installed {existing}")
+
+
+@hook.command("pre-receive", hidden=True)
+@pass_app
+def pre_receive(app: App) -> None:
+    from gitmem.config import parse_config
+    from gitmem.receiving import Push, parse_updates
+    from gitmem.store.refs import Refs
+    from gitmem.store.repository import Repository
+
+    here = Path.cwd()
+    repository = Repository(here, quarantine=os.environ.get("GIT_QUARANTINE_PATH"))
+    is_store = (here / LOCAL_FOLDER).is_dir()
+    if is_store:
+        app.places = remembered_places(here.parent)
+    config = app.memory.config() if is_store else parse_config(b"{}", "")
+    Push(repository, Refs(here, here / LOCAL_FOLDER), config, parse_updates(sys.stdin), is_store=is_store).check()
+
+
+@hook.command("post-receive", hidden=True)
+@pass_app
+def post_receive(app: App) -> None:
+    from gitmem.receiving import after_push, parse_updates
+
+    app.places = remembered_places(Path.cwd().parent)
+    updates = parse_updates(sys.stdin)
+    app.on_whole_store(lambda session: after_push(session, updates))

@@ -1,0 +1,91 @@
+"""Walking the queue, one proposal at a time."""
+
+import sys
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command
+from gitmem.cli.output import Styled, say
+from gitmem.cli.proposal_view import show_proposal
+from gitmem.cli.proposals import decide, whole_proposal
+from gitmem.errors import GitmemError, Invalid
+
+_KEYS = {
+    "a": "accept it",
+    "r": "reject it, with a reason",
+    "e": "edit the text in $EDITOR, then accept that",
+    "c": "comment on it",
+    "s": "skip it for now",
+    "q": "quit",
+}
+# As in `git add -p`.
+_ALIASES = {"y": "a", "n": "s"}
+
+
+@command()
+def review(app: App) -> None:
+    """Go through the open proposals: accept, reject, edit, comment or skip."""
+    if app.json:
+        raise Invalid("`review` is for a person at a terminal.", "Use `gitmem proposals --json` and `gitmem accept`.")
+    app.memory.call(app.caller, lambda session: session.rights.require_curator())
+    ids = [each["id"] for page in app.pages("memory_proposals") for each in page["proposals"]]
+    try:
+        for number, proposal_id in enumerate(ids, 1):
+            # Read only now, since each acceptance changes what the next would do.
+            proposal = whole_proposal(app, proposal_id)
+            if proposal["status"] == "open":
+                say(Styled(f"\n── {number} of {len(ids)} " + "─" * 40, "dim"))
+                show_proposal(proposal)
+                _settle(app, proposal)
+    except EOFError:
+        say()
+    left = app.call("memory_status")["openProposals"]
+    say(f"{left} still open." if left else "No proposals are waiting.")
+
+
+def _ask(prompt: str) -> str:
+    say(Styled(prompt, "bold blue"), " ", end="")
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.strip()
+
+
+def _settle(app: App, proposal: dict[str, Any]) -> None:
+    """Ask until it is decided or skipped."""
+    proposal_id, draft = proposal["id"], None
+    while True:
+        answer = _ask("\nAccept, reject, edit, comment, skip or quit [a,r,e,c,s,q,?]").lower()[:1]
+        key = _ALIASES.get(answer, answer)
+        if key == "q":
+            raise EOFError
+        if key == "s" or (key == "a" and decide(app, "accept", proposal_id)):
+            return
+        if key == "r" and decide(app, "reject", proposal_id, comment=_ask("Reason, for the proposer:")):
+            return
+        if key == "c" and (comment := _ask("Comment:")):
+            decide(app, "comment", proposal_id, comment=comment)
+        if key == "e":
+            draft, wording = _edit(app, proposal_id, draft)
+            if wording and decide(app, "accept", proposal_id, content=wording):
+                return
+        if key not in _KEYS:
+            say("\n".join(f"{letter} - {meaning}" for letter, meaning in _KEYS.items()))
+
+
+def _edit(app: App, proposal_id: str, draft: str | None) -> tuple[str | None, str | None]:
+    """What the person typed, kept for another try, and the wording to accept with."""
+    from gitmem.operations.rewording import editable
+
+    try:
+        start = app.memory.call(app.caller, lambda session: editable(session, proposal_id))
+        edited = click.edit(draft or start.text, extension=".md", require_save=False)
+        if edited and edited.strip() not in ("", start.text.strip()):
+            return edited, start.wording(edited)
+        output.note("The text was not changed, so nothing was accepted.")
+    except GitmemError as error:
+        app.report(error)
+    except click.ClickException as error:
+        output.problem(error.message, "Set EDITOR to your editor's command.")
+    return draft, None

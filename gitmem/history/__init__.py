@@ -1,0 +1,1 @@
+"""What happened, where a line came from, and taking a change back."""

@@ -1,0 +1,88 @@
+"""Walking history. The git command does the walk: with a commit graph it is a hundred times faster than libgit2."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from gitmem.markdown.diff import old_line_number
+from gitmem.markdown.lines import Document
+from gitmem.review.queue import Queue
+from gitmem.store.repository import Commit, Repository
+
+_FIRST_CHUNK = 64
+
+
+def walk(
+    repository: Repository,
+    tips: Sequence[str],
+    *,
+    path: str | None = None,
+    author: str | None = None,
+    since: datetime | None = None,
+    until: int | None = None,
+    skip: int = 0,
+) -> Iterator[Commit]:
+    """Newest first. With a path, merges that left it alone are among them, so check each commit's own changes."""
+    # --full-history, or a change and its undoing would both be left out as making no difference.
+    options = ["--date-order", "--full-history", "--stdin"]
+    options += [f"--max-age={max(int(since.timestamp()), 0)}"] if since else []
+    options += [f"--min-age={until}"] if until else []
+    options += ["--fixed-strings", f"--author={author} <"] if author else []
+    chunk = _FIRST_CHUNK
+    while True:
+        limits = [f"--skip={skip}", f"--max-count={chunk}", "--", *([f":(literal){path}"] if path else [])]
+        ids = repository.git.run("rev-list", *options, *limits, stdin="\n".join(tips).encode()).split()
+        yield from map(repository.commit, ids)
+        if len(ids) < chunk:
+            return
+        skip, chunk = skip + chunk, chunk * 4
+
+
+def is_told_by_its_merge(commit: Commit, queue: Queue) -> bool:
+    """A proposal's own commits are on main once it is accepted, but the merge commit is what changed main."""
+    trailers = commit.message.trailers
+    if "Proposal" not in trailers or "Accepted-by" in trailers:
+        return False
+    decision = queue.decision(trailers["Proposal"])
+    return not (decision and decision.merged_with_git and "Operation" in trailers)
+
+
+def as_of(repository: Repository, tip: str, moment: datetime) -> str | None:
+    age = f"--min-age={max(int(moment.timestamp()), 0)}"
+    return repository.git.run("rev-list", "-1", "--first-parent", age, tip).strip() or None
+
+
+def adding_entry(repository: Repository, tips: Sequence[str], entry_id: str, path: str | None = None) -> str | None:
+    """The last commit that appended the entry or, without a path, changed it."""
+    trailer = "Entry" if path else "(Entry|Changed-entry)"
+    arguments = [
+        "-1",
+        "-E",
+        f"--grep=^{trailer}: {entry_id}$",
+        "--stdin",
+        "--",
+        *([f":(literal){path}"] if path else []),
+    ]
+    return repository.git.run("rev-list", *arguments, stdin="\n".join(tips).encode()).strip() or None
+
+
+def is_reverted(repository: Repository, tip: str, commit: Commit) -> bool:
+    return bool(repository.git.run("rev-list", "-1", f"--grep=^Reverts: {commit.id}$", tip, f"^{commit.id}"))
+
+
+def blame(repository: Repository, tip: str, path: str, line: int) -> list[Commit]:
+    """The commit that wrote a line, last; before it, the merges that brought it to `tip`. Line ends do not count."""
+    trail: list[Commit] = []
+    while True:
+        told = repository.git.run("blame", "--porcelain", "-w", "--first-parent", f"-L{line},{line}", tip, "--", path)
+        commit_id, number = told.split(None, 2)[:2]
+        named = next(row[9:] for row in told.split("\n") if row.startswith("filename "))
+        path = path if named.startswith('"') else named
+        trail.append(commit := repository.commit(commit_id))
+        if len(commit.parents) < 2 or "Accepted-by" in commit.message.trailers:
+            return trail
+        tip = commit.parents[1]
+        old, new = (Document(repository.version(each).text(path) or "").lines for each in (tip, commit_id))
+        earlier = old_line_number(old, new, int(number) - 1)
+        if earlier is None:
+            return trail
+        line = earlier + 1

@@ -1,0 +1,192 @@
+from collections.abc import Iterator
+from typing import Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem import paths
+from gitmem.errors import Invalid, NotFound
+from gitmem.history import log
+from gitmem.history.undo import own_changes
+from gitmem.markdown import entries
+from gitmem.markdown.lines import Document
+from gitmem.memory import Session, is_entry_id, no_such_file
+from gitmem.operations import paging, past
+from gitmem.operations.base import CURSOR, Arguments, Operation, OptionalLabel
+from gitmem.operations.memory_proposals import Source, sources_of
+from gitmem.paths import Location
+from gitmem.review.decisions import Decision
+from gitmem.store.repository import Commit
+from gitmem.text import one_line, visible
+from gitmem.times import iso
+
+_PAGE = 30
+
+
+class History(Arguments):
+    path: OptionalLabel = Field(None, description="A file, a folder or an entry id.")
+    line: int | None = Field(None, ge=1, description="With a file: where this line came from.")
+    client: OptionalLabel = None
+    since: OptionalLabel = None
+    cursor: OptionalLabel = CURSOR
+
+
+class Change(TypedDict):
+    commit: str
+    client: str
+    time: str
+    subject: str
+    paths: list[str]
+    proposal: NotRequired[str]
+    proposedBy: NotRequired[str]
+
+
+class Origin(TypedDict):
+    # `edit` is a direct edit of the file, `write` a tool call, and `git` a commit made by hand.
+    kind: Literal["proposal", "edit", "write", "git"]
+    text: str
+    commit: str
+    client: str
+    time: str
+    proposal: str | None
+    proposedBy: str | None
+    acceptedBy: str | None
+    rationale: str | None
+    sources: list[str]
+    sourceNotes: NotRequired[list[Source]]
+    comment: NotRequired[str]
+    reworded: NotRequired[bool]
+
+
+class Changes(TypedDict):
+    commits: list[Change]
+    origin: NotRequired[Origin]
+    nextCursor: str | None
+
+
+def history(session: Session, arguments: History) -> Changes:
+    session.settle_proposals()
+    target = arguments.path
+    entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
+    location = None
+    if entry_id:
+        location = past.entry_location(session, entry_id)
+    elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target)):
+        location = session.to_read(target)
+    else:
+        session.look_at_disk()
+    if arguments.line:
+        if not location or entry_id:
+            raise Invalid("`line` needs a file as `path`.", "Give both, such as MEMORY.md and 12.")
+        commit, origin = origin_of(session, location, arguments.line)
+        return Changes(commits=[_change(session, commit, [location.path])], origin=origin, nextCursor=None)
+
+    tips = [session.snapshot.branch(location.branch).commit] if location else list(session.readable_tips().values())
+    path = location.path if location else paths.clean(target, session.workspace.disk.roots()) if target else None
+    # The cursor has the time of the first page, so that commits made meanwhile do not shift the later ones.
+    until, skip = paging.numbers(arguments.cursor, 2)
+    client = arguments.client and arguments.client.strip().lower()
+    since = session.when(arguments.since) if arguments.since else None
+    author = None if not client or client.startswith("git:") else client
+    walked = log.walk(session.store, tips, path=path, author=author, since=since, until=until, skip=skip)
+    page, more = paging.take(
+        _shown(session, walked, path, entry_id, client), paging.room_beside(""), _PAGE, lambda p: p[1]
+    )
+    if location and not (page or arguments.cursor or client or since):
+        raise no_such_file(session.path(target or ""))
+    until = until or max(int(session.store.commit(tip).time.timestamp()) for tip in tips)
+    return Changes(commits=[change for _, change in page], nextCursor=f"{until}:{skip + page[-1][0]}" if more else None)
+
+
+def _shown(
+    session: Session, walked: Iterator[Commit], path: str | None, entry_id: str | None, client: str | None
+) -> Iterator[tuple[int, Change]]:
+    def entry_in(blob: str | None) -> entries.Entry | None:
+        placed = entries.find(session.store.read_text(blob) or "", entry_id or "")
+        return placed.entry if placed else None
+
+    for count, commit in enumerate(walked, 1):
+        if (client and commit.client.lower() != client) or log.is_told_by_its_merge(commit, session.queue):
+            continue
+        changes = [c for c in own_changes(session.store, commit) if not path or f"{c.path}/".startswith(f"{path}/")]
+        if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
+            yield count, _change(session, commit, [each.path for each in changes])
+
+
+def _change(session: Session, commit: Commit, changed: list[str]) -> Change:
+    trailers = commit.message.trailers
+    # The subject of a proposal's own commit is its rationale.
+    hidden = ("Operation" in trailers or commit.client.startswith("git:")) and not session.rights.reads_proposals_of(
+        commit.client
+    )
+    change = Change(
+        commit=commit.id,
+        client=commit.client,
+        time=iso(commit.time),
+        subject="A change merged with git" if hidden else one_line(commit.message.subject, 120),
+        paths=paging.take(changed, 1000, most=3)[0],
+    )
+    if "Proposal" in trailers:
+        change.update(
+            {"proposal": trailers["Proposal"][:64], "proposedBy": trailers.get("Proposed-by", commit.client)[:80]}
+        )
+    return change
+
+
+def origin_of(session: Session, location: Location, line: int) -> tuple[Commit, Origin]:
+    version = session.snapshot.branch(location.branch)
+    if (text := version.text(location.path)) is None:
+        raise no_such_file(location.path)
+    lines = Document(text).lines
+    if line > len(lines):
+        raise NotFound(f"{location.path} has only {len(lines)} lines.", "Find the line's number with memory_get.")
+    trail = log.blame(session.store, version.commit, location.path, line)
+    written = trail[-1]
+    decision = _decision_behind(session, written) if location.curated else None
+    # For a proposal, the commit to revert is the one that brought it to main.
+    merges = [each for each in trail if "Sync" not in each.message.trailers]
+    commit = merges[0] if decision and merges else written
+    by_hand = "git" if written.client.startswith("git:") else "edit" if written.client == paths.DISK else "write"
+    origin = Origin(
+        kind="proposal" if decision else by_hand,  # type: ignore[typeddict-item]
+        text=paging.shortened(visible(lines[line - 1][:1000]), 1000),
+        commit=commit.id,
+        client=commit.client,
+        time=iso(commit.time),
+        proposal=decision.id if decision else None,
+        proposedBy=decision.client if decision else None,
+        acceptedBy=written.message.trailers.get("Accepted-by", decision.by) if decision else None,
+        rationale=None,
+        sources=[],
+    )
+    if decision and session.rights.reads_proposals_of(decision.client):
+        proposal = session.queue.decided(decision)
+        origin["rationale"] = paging.shortened(visible(proposal.rationale), 3000)
+        origin["comment"] = paging.shortened(decision.comment, 500)
+        origin["reworded"] = "Reworded" in written.message.trailers
+        origin["sources"] = paging.take(proposal.sources, 1200)[0]
+        origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)[0]
+    return commit, origin
+
+
+def _decision_behind(session: Session, commit: Commit) -> Decision | None:
+    if proposal_id := commit.message.trailers.get("Proposal"):
+        return session.queue.decision(proposal_id)
+    if not commit.client.startswith("git:"):
+        return None
+    # A branch that was pushed and merged by hand has no trailer to go by.
+    with session.view([paths.DECISIONS]) as view:
+        pushed = list(view.decisions("status = 'accepted' AND client GLOB 'git:*'"))
+    holds = session.store.contains
+    return next((each for each in pushed if holds(each.tip, commit.id) and not holds(each.base, commit.id)), None)
+
+
+OPERATION = Operation(
+    "memory_history",
+    "See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why.",
+    History,
+    Changes,
+    history,
+    scopes=("read",),
+    route="GET /history",
+)
