@@ -4,12 +4,18 @@ import os
 import random
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 
 from gitmem.places import Places
 from gitmem.store import upkeep
 
+# A sync job's exit code when it must be tried again: another is under way, or the last one failed.
+TRY_AGAIN = 75
 _UPKEEP_CHECK_SHARE = 0.1
+_SYNC_DELAY = 2.0
+_SYNC_EVERY = 300.0
 
 
 class Background:
@@ -18,23 +24,41 @@ class Background:
     def __init__(self, places: Places, *, tethered: bool) -> None:
         self._places = places
         self._tethered = tethered
-        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._upkeep: subprocess.Popen[bytes] | None = None
+        self._written = threading.Event()
+        self._turn = threading.Lock()
 
     def after_write(self) -> None:
-        with suppress(OSError):
-            if (not self._tethered or random.random() < _UPKEEP_CHECK_SHARE) and upkeep.is_due(
-                self._places.store / ".git"
-            ):
-                self._start("upkeep")
+        self._written.set()
+        if self._tethered and random.random() > _UPKEEP_CHECK_SHARE:
+            return
+        with self._turn, suppress(OSError):
+            if (not self._upkeep or self._upkeep.poll() is not None) and upkeep.is_due(self._places.store / ".git"):
+                if self._upkeep and self._upkeep.stdin:
+                    self._upkeep.stdin.close()
+                self._upkeep = self._start("upkeep")
 
-    def _start(self, job: str) -> None:
-        if last := self._running.get(job):
-            if last.poll() is None:
-                return
-            if last.stdin:
-                last.stdin.close()
+    def keep_syncing(self) -> None:
+        """Shortly after the start, which sends what a killed process left; after writes; and now and then."""
+        threading.Thread(target=self._sync_for_ever, daemon=True).start()
+
+    def _sync_for_ever(self) -> None:
+        pause = _SYNC_DELAY
+        while True:
+            time.sleep(pause)
+            self._written.clear()
+            again = False
+            with suppress(OSError):
+                if b'[remote "origin"]' in (self._places.store / ".git/config").read_bytes():
+                    with self._start("sync") as job:
+                        again = job.wait() == TRY_AGAIN
+            pause = min(pause * 2, _SYNC_EVERY) if again else _SYNC_DELAY
+            if not again:
+                self._written.wait(_SYNC_EVERY)
+
+    def _start(self, job: str) -> "subprocess.Popen[bytes]":
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MCP_MEMORY_")}
-        self._running[job] = subprocess.Popen(
+        return subprocess.Popen(
             [sys.executable, "-P", "-m", "gitmem.jobs", job, *(["--tethered"] if self._tethered else [])],
             stdin=subprocess.PIPE if self._tethered else subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

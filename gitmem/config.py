@@ -6,7 +6,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
 from gitmem import paths
@@ -49,6 +49,9 @@ class Config(Section):
     namespaces: dict[Annotated[str, AfterValidator(lambda name: name.strip().lower())], Namespace]
     timezone: str | None
     allowed_secrets: list[str]
+    auto_sync: bool
+    sync_timeout: PositiveFloat
+    push_private: bool
     # Where the allow-list was read, for refusals.
     _origin: str = "the default config"
 

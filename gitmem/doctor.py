@@ -17,6 +17,7 @@ from gitmem.store import upkeep
 from gitmem.store.git import GitFailed
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
+from gitmem.sync.remote import Standing, tips_to_send
 from gitmem.text import counted
 from gitmem.workspace import disk
 
@@ -197,9 +198,15 @@ def _not_mirrored(session: Session) -> Iterator[str]:
                     yield path
 
 
+def _backup(session: Session) -> Iterator[Finding]:
+    standing = Standing.of(session.store, tips_to_send(session.store, session.config))
+    return (Finding(warning, "", advisory=not standing.record.problem) for warning in standing.warnings())
+
+
 _FIX = "Run `gitmem doctor --fix`."
 _SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "proposals": _branches,
     "index": _index,
     "mirror": _mirror,
+    "backup": _backup,
 }

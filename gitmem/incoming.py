@@ -11,7 +11,7 @@ from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import is_root
 from gitmem.store.trees import FileChange
 from gitmem.text import one_line
-from gitmem.writing import check_file
+from gitmem.writing import check_form, check_no_secret
 
 _DECISION_FILE = re.compile(r"[0-9a-f]{2}/[\w%.~-]+\.json", re.ASCII)
 
@@ -40,22 +40,23 @@ def check_paths(branch: str, changes: Sequence[FileChange]) -> None:
             )
 
 
-def check_commit(
-    repository: Repository, branch: str, commit: Commit, config: Config, *, paths_too: bool = True
-) -> None:
-    """A secret that one commit adds and the next removes is still in history, so each commit counts."""
+def check_commit(repository: Repository, branch: str | None, commit: Commit, config: Config) -> None:
+    """A secret that one commit adds and the next removes is still in history. Without a branch, only secrets count."""
     try:
         secret_scan.check(commit.text, "its message", config.allowed_secrets)
         for change in _new_in(repository, commit):
-            if paths_too:
+            if branch:
                 # The commits of decided proposals are parents on `decisions`.
                 on_main = branch == paths.DECISIONS and paths.is_protected(change.path)
                 check_paths(paths.MAIN if on_main else branch, [change])
             if change.new and change.regular:
                 old = repository.read_blob(change.old) if change.old and repository.has(change.old) else None
-                check_file(Location(change.path, branch), old, repository.read_blob(change.new), config)
+                new = repository.read_blob(change.new)
+                if branch:
+                    check_form(Location(change.path, branch), new)
+                check_no_secret(change.path, old, new, config)
     except GitmemError as error:
-        raise type(error)(f"Commit {commit.id[:7]} on {branch}: {error.message}", error.hint) from None
+        raise type(error)(f"Commit {commit.id[:7]}: {error.message}", error.hint) from None
 
 
 def _new_in(repository: Repository, commit: Commit) -> list[FileChange]:

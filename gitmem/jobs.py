@@ -4,8 +4,11 @@ import os
 import signal
 import sys
 import threading
+import time
 
-from gitmem.places import find_places
+from gitmem.background import TRY_AGAIN
+from gitmem.errors import GitmemError
+from gitmem.places import Places, find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
 
@@ -15,14 +18,38 @@ def _end_with_parent() -> None:
     os.killpg(0, signal.SIGTERM)
 
 
-def main(job: str, *flags: str) -> None:
+def _sync(places: Places) -> int:
+    from gitmem.memory import Memory
+    from gitmem.sync.remote import URL_SETTING, Record
+    from gitmem.sync.syncing import Sync
+
+    memory = Memory(places)
+    try:
+        sync = Sync(memory)
+        if not (memory.config().auto_sync and sync.store.setting(URL_SETTING)):
+            return 0
+        if time.time() < Record.load(sync.store).next_try:
+            return TRY_AGAIN
+        sync.run(wait=0)
+    except GitmemError:
+        return TRY_AGAIN  # the record has the reason, for status
+    if upkeep.is_due(sync.store.git_dir):
+        upkeep.tidy(sync.store)
+    return 0
+
+
+def main(job: str, *flags: str) -> int:
+    # As an exception, so that a git in a session of its own is ended too.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     if "--tethered" in flags:
         threading.Thread(target=_end_with_parent, daemon=True).start()
     places = find_places(os.environ)
-    if job == "upkeep":
-        os.nice(5)
-        upkeep.tidy(Store(places.store))
+    if job == "sync":
+        return _sync(places)
+    os.nice(5)
+    upkeep.tidy(Store(places.store))
+    return 0
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -117,20 +117,24 @@ class Memory:
             if not self._parts:
                 self.open(create=create)
             with gate.passing(self.places.store):
-                parts = self.open(create=create)
-                parts.store.refresh()
-                parts.workspace.config = config
-                session = Session(self, parts, config, rights)
+                session = self.session(rights, config, create=create)
                 try:
                     session.catch_up()
                     return work(session)
                 except sqlite3.DatabaseError as error:
                     if not is_damage(error) or session.wrote:
                         raise
-                    parts.index.database.discard()
-                    parts.workspace.state.database.discard_if_damaged()
+                    session.index.database.discard()
+                    session.workspace.state.database.discard_if_damaged()
                 session.catch_up()
                 return work(session)
+
+    def session(self, rights: Rights, config: Config, *, create: bool = False) -> "Session":
+        """For one who has passed the gate, or shut it."""
+        parts = self.open(create=create)
+        parts.store.refresh()
+        parts.workspace.config = config
+        return Session(self, parts, config, rights)
 
     @contextmanager
     def failures_explained(self) -> Iterator[None]:

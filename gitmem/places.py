@@ -67,8 +67,9 @@ def remembered_places(store: Path) -> Places:
     return Places(absolute(store / root), store, absolute(store / config))
 
 
-def save_root(environ: Mapping[str, str], root: Path) -> None:
-    files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
+def save_root(environ: Mapping[str, str], root: Path, *, replace: bool = True) -> None:
+    if replace or not _saved_root_file(environ).exists():
+        files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
 
 
 def _saved_root_file(environ: Mapping[str, str]) -> Path:

@@ -30,30 +30,34 @@ def encoded(text: str | None) -> bytes | None:
 
 def check_file(location: Location, old: bytes | None, new: bytes, config: Config) -> None:
     """What any file must pass on its way into the store, whichever way it comes."""
-    path, allowed = location.path, config.allowed_secrets
-    (limits.ATTACHMENT if location.is_attachment else limits.FILE).check(len(new), secret_scan.mask(path))
-    if old is None:
-        secret_scan.check(path, "the path", allowed)
     # For an append, only the tail is read; from the start of its line, in case a token is completed there.
     unchanged = old.rfind(b"\n") + 1 if old and new.startswith(old) else 0
-    tail = new[unchanged:]
+    check_form(location, new, unchanged)
+    check_no_secret(location.path, old, new, config, unchanged)
+
+
+def check_form(location: Location, data: bytes, start: int = 0) -> None:
+    (limits.ATTACHMENT if location.is_attachment else limits.FILE).check(len(data), location.path)
     if location.is_attachment:
-        text = tail.decode("utf-16" if new[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
-    else:
-        text = _as_text(path, new, unchanged)
-    lines_before = new.count(b"\n", 0, unchanged)
-    secret_scan.check(text, path, allowed, known=lambda: (old or b"").decode(errors="replace"), offset=lines_before)
-
-
-def _as_text(path: str, data: bytes, start: int) -> str:
+        return
     try:
-        text, bad = data[start:].decode(), data.find(b"\0", start)
+        data[start:].decode()
+        bad = data.find(b"\0", start)
     except UnicodeDecodeError as error:
         bad = start + error.start
     if bad >= 0:
         line = data.count(b"\n", 0, bad) + 1
-        raise Invalid(f"{secret_scan.mask(path)} is not UTF-8 text (line {line}).", "Save it as UTF-8.")
-    return text
+        raise Invalid(f"{location.path} is not UTF-8 text (line {line}).", "Save it as UTF-8.")
+
+
+def check_no_secret(path: str, old: bytes | None, new: bytes, config: Config, start: int = 0) -> None:
+    if old is None:
+        secret_scan.check(path, "the path", config.allowed_secrets)
+    # Without the NULs, a token reads the same in UTF-16, which is how Windows saves some text.
+    text = new[start:].replace(b"\0", b"").decode(errors="replace")
+    secret_scan.check(
+        text, path, config.allowed_secrets, lambda: (old or b"").decode(errors="replace"), new.count(b"\n", 0, start)
+    )
 
 
 @dataclass(frozen=True)

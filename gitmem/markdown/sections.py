@@ -34,7 +34,7 @@ def body_start(lines: Sequence[str]) -> int:
 
 
 def fenced_lines(lines: Sequence[str]) -> tuple[set[int], str]:
-    """The lines inside closed code fences, and the fence that is left open, if any."""
+    """The lines inside code fences, and the fence that is left open, if any."""
     inside: set[int] = set()
     fence, opened = "", 0
     for number, line in enumerate(lines):
@@ -44,7 +44,7 @@ def fenced_lines(lines: Sequence[str]) -> tuple[set[int], str]:
             elif found[1].startswith(fence) and not found[2].strip():
                 inside.update(range(opened, number + 1))
                 fence = ""
-    return inside, fence
+    return inside | set(range(opened, len(lines)) if fence else ()), fence
 
 
 def atx_heading(line: str, number: int = 0) -> Heading | None:

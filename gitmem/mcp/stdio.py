@@ -26,7 +26,9 @@ def serve(memory: Memory, caller: Caller) -> None:
     sys.stdout = sys.stderr  # the pipes write to the descriptor itself; nothing else may
     logging.basicConfig(format="gitmem: %(message)s")
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
-    memory.on_write = Background(memory.places, tethered=True).after_write
+    background = Background(memory.places, tethered=True)
+    background.keep_syncing()
+    memory.on_write = background.after_write
     try:
         memory.prepare(caller)
     except GitmemError as error:

@@ -11,8 +11,10 @@ from gitmem.operations import paging
 from gitmem.operations.base import Arguments, Operation
 from gitmem.operations.editing import size_warnings
 from gitmem.operations.memory_proposals import visible_open
+from gitmem.sync.remote import Standing, stamp, tips_to_send
 
 _RECENT_DECISIONS = 10
+_DISPUTE_SECONDS = 14 * 86400
 
 
 class Decided(TypedDict):
@@ -22,6 +24,14 @@ class Decided(TypedDict):
     by: str
     time: str
     comment: str
+
+
+class Backup(TypedDict):
+    remote: str | None
+    # Commits that the remote does not have.
+    behind: int
+    lastSync: str | None
+    lastArchive: str | None
 
 
 class Status(TypedDict):
@@ -34,6 +44,7 @@ class Status(TypedDict):
     decisions: list[Decided]
     warnings: list[str]
     version: str
+    backup: NotRequired[Backup]
     root: NotRequired[str]
     store: NotRequired[str]
 
@@ -54,7 +65,20 @@ def status(session: Session, _: Arguments) -> Status:
     )
     if not rights.is_external:
         result.update({"root": str(session.places.root), "store": str(session.places.store)})
-    warnings = list(_warnings(session))
+    warnings: list[str] = []
+    if not rights.is_external:
+        # Not counting what the caller may not read, which the number would give away.
+        sendable = tips_to_send(session.store, session.config).items()
+        standing = Standing.of(session.store, {branch: tip for branch, tip in sendable if rights.reads_branch(branch)})
+        record = standing.record
+        result["backup"] = Backup(
+            remote=standing.url,
+            behind=standing.unsent,
+            lastSync=stamp(record.synced_at),
+            lastArchive=stamp(record.archived_at),
+        )
+        warnings += standing.warnings() if standing.url or rights.is_curator else ()
+    warnings += [*disputes(session), *_warnings(session)]
     result["warnings"], more = paging.take(warnings, paging.room_beside(result))
     if more:
         result["warnings"].append(
@@ -76,6 +100,14 @@ def recent_decisions(session: Session) -> list[Decided]:
             )
             for each in islice(view.decisions("client = ?", [session.rights.client]), _RECENT_DECISIONS)
         ]
+
+
+def disputes(session: Session) -> Iterator[str]:
+    recently = session.now.timestamp() - _DISPUTE_SECONDS
+    with session.view([paths.DECISIONS]) as view:
+        found = list(view.decisions("overruled AND time > ?", [recently]))
+    for each in found:
+        yield f"The proposal {each.id} stands {each.status} by {each.by}, though it was also {each.overruled}."
 
 
 def _warnings(session: Session) -> Iterator[str]:

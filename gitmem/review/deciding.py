@@ -173,8 +173,10 @@ class Decider:
         proposal = read_proposal(store, proposal_id, tip, store.main, base)
         # A fast-forward leaves no trace of who made it.
         by = merge.client if merge.id != change and merge.client.startswith("git:") else "git:someone"
+        by = merge.message.trailers.get("Accepted-by", by)
         decision = decision_on(proposal, "accepted", by, iso(merge.time), "Merged with git.")
-        decisions.record(self._writer, decision, replacing=earlier)
+        overruled = f"{earlier.status} by {earlier.by}" if earlier else ""
+        decisions.record(self._writer, replace(decision, overruled=overruled), replacing=earlier)
         self._queue.remove_branch(proposal_id)
 
     def _check_acceptances(self) -> None:

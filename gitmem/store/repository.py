@@ -79,6 +79,25 @@ class Repository:
         if files.signature(self._packs) != self._packs_seen:
             self._open()
 
+    def setting(self, key: str) -> str | None:
+        config = self._repo.config
+        return str(config[key]) if key in config else None
+
+    def set_setting(self, key: str, value: str | None) -> None:
+        if value is not None:
+            self._repo.config[key] = value
+        elif self.setting(key):
+            self.git.run("config", "--remove-section", key.rpartition(".")[0])
+
+    def every_object(self) -> Iterator[tuple[str, str, bytes]]:
+        """The id, kind and bytes of each blob and commit, whether or not a ref holds it."""
+        listed = self.git.run(
+            "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"
+        )
+        for object_id, kind in map(str.split, listed.splitlines()):
+            if kind in ("blob", "commit"):
+                yield object_id, kind, self.read_blob(object_id)
+
     def has(self, object_id: str) -> bool:
         return self._odb.exists(object_id)
 
@@ -145,6 +164,16 @@ class Repository:
         who = f"{author} <{author.replace(':', '.')}@gitmem> {int(time.timestamp())} {time:%z}"
         header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
         return write_object(self._odb, ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
+
+    def write_like(self, source: "Repository", original: str, tree: str, parents: Sequence[str], message: str) -> str:
+        """A commit by the same people, at the same times."""
+        people = [
+            line
+            for line in source.read_blob(original).partition(b"\n\n")[0].split(b"\n")
+            if line.startswith((b"author ", b"committer "))
+        ]
+        header = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents), *people]
+        return write_object(self._odb, ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
 
     def _write_blobs(self, blobs: list[bytes]) -> list[str]:
         if len(blobs) < _MANY_BLOBS:

@@ -14,7 +14,7 @@ from gitmem.errors import Unavailable
 from gitmem.places import LOCAL_FOLDER, is_store
 from gitmem.resources import shipped_text
 from gitmem.store.message import Message
-from gitmem.store.refs import Refs
+from gitmem.store.refs import HEADS, Refs
 from gitmem.store.repository import Commit, Repository, Version, configure_libgit2
 from gitmem.store.trees import EMPTY_TREE
 
@@ -38,8 +38,8 @@ _SETTINGS = {
 }
 
 
-def root_message(**more: str) -> Message:
-    trailers = {"Format": str(FORMAT), "Store": os.urandom(16).hex(), **more, "Client": paths.DISK}
+def root_message() -> Message:
+    trailers = {"Format": str(FORMAT), "Store": os.urandom(16).hex(), "Client": paths.DISK}
     return Message("Start a gitmem store", trailers=trailers)
 
 
@@ -48,12 +48,24 @@ def is_root(commit: Commit) -> bool:
     named = commit.message.trailers.get("Format")
     if commit.parents or not named or "Store" not in commit.message.trailers:
         return False
+    check_known_format(named)
+    return True
+
+
+def check_known_format(named: str) -> None:
     if named != str(FORMAT):
         raise Unavailable(
             f"This store has format {named[:20]}, which is newer than format {FORMAT} of this gitmem.",
             "Upgrade gitmem. The store was not changed.",
         )
-    return True
+
+
+def init_bare(folder: Path, settings: dict[str, str]) -> None:
+    """With libgit2, since git would follow the user's defaults, into formats that libgit2 cannot open."""
+    configure_libgit2()
+    config = pygit2.init_repository(folder, bare=True, initial_head=paths.MAIN).config
+    for key, value in settings.items():
+        config[key] = value
 
 
 def install_hooks(git_dir: Path, names: list[str]) -> None:
@@ -75,10 +87,7 @@ class Store(Repository):
         _make_folders(folder)
         building = folder / f".git-new-{os.urandom(4).hex()}"
         try:
-            configure_libgit2()
-            repo = pygit2.init_repository(building, bare=True, initial_head=paths.MAIN)
-            for key, value in _SETTINGS.items():
-                repo.config[key] = value
+            init_bare(building, _SETTINGS)
             for name in ("refs", "accepting"):
                 (building / LOCAL_FOLDER / name).mkdir(parents=True)
             building.chmod(0o700)
@@ -123,6 +132,15 @@ class Store(Repository):
     def content_tips(self) -> dict[str, str]:
         tips = {paths.MAIN: self.main} | self.refs.tips("ns/") | self.refs.tips("private/")
         return {branch: tip for branch, tip in tips.items() if paths.is_content_branch(branch)}
+
+    def all_tips(self) -> dict[str, str]:
+        """Read in this order, a proposal that is decided meanwhile is found open, decided or both, never neither."""
+        proposals, decisions = self.refs.tips(paths.PROPOSALS), self.refs.read(paths.DECISIONS)
+        return proposals | ({paths.DECISIONS: decisions} if decisions else {}) | self.content_tips()
+
+    def every_branch(self) -> dict[str, str]:
+        """Also any that a person made with git."""
+        return {name.removeprefix(HEADS): tip for name, tip in self.refs.tips(HEADS).items()}
 
     def keep_out_of_git(self) -> None:
         """Without this, the user's `git add -A` would pick the store up."""

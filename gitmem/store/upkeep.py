@@ -15,6 +15,7 @@ from gitmem.store.trees import blob_id
 
 # Loose objects are counted in 16 of the 256 folders. Each commit leaves five, and a copy of its whole file.
 _SAMPLED = [f"{n:x}0" for n in range(16)]
+WRITE_GRAPH = ("commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress")
 _DUE_OBJECTS = 1000
 _DUE_BYTES = 24 * limits.MIB
 _DUE_PACKS = 24
@@ -45,8 +46,7 @@ def tidy(store: Store) -> bool:
         _sweep(store, after_a_kill=bool(os.fstat(lock.fileno()).st_size))
         os.write(lock.fileno(), b"running")
         store.git.run("repack", "-d", "-q", "-n", "--geometric=2", "--window-memory=64m", holding=lock.fileno())
-        graph = ("commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress")
-        store.git.run(*graph, holding=lock.fileno())
+        store.git.run(*WRITE_GRAPH, holding=lock.fileno())
         lock.truncate(0)
     return True
 

@@ -1,0 +1,60 @@
+"""A temporary repository that can read the store's objects, and whose own reach the store only when let in."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from gitmem import files
+from gitmem.store.refs import HEADS, Refs
+from gitmem.store.repository import Repository
+from gitmem.store.store import Store, init_bare
+
+
+class Annex(Repository):
+    def __init__(self, store: Store, folder: Path) -> None:
+        init_bare(
+            folder,
+            {"include.path": str(store.git_dir / "config"), "transfer.unpackLimit": "1", "fastimport.unpackLimit": "0"},
+        )
+        (folder / "objects/info/alternates").write_text("../../../objects\n")
+        super().__init__(folder)
+        self._store = store
+        self._refs = Refs(folder, folder)
+
+    def branches(self) -> dict[str, str]:
+        return {name.removeprefix(HEADS): tip for name, tip in self._refs.tips(HEADS).items()}
+
+    def set_branches(self, tips: Mapping[str, str]) -> None:
+        lines = (f"{tip} {HEADS}{branch}\n" for branch, tip in tips.items())
+        (self.git_dir / "packed-refs").write_text("".join(lines), errors="surrogateescape")
+
+    def let_in(self) -> None:
+        """Move the packs that arrived here into the store. git finds a pack by its index, so that goes last."""
+        packs = self._store.git_dir / "objects/pack"
+        for file in sorted((self.git_dir / "objects/pack").glob("pack-*"), key=lambda path: path.suffix == ".idx"):
+            if file.suffix != ".keep":
+                os.replace(file, packs / file.name)
+        files.sync_folder(packs)
+        self._store.refresh()
+
+
+@contextmanager
+def annex_of(store: Store) -> Iterator[Annex]:
+    remove_abandoned(store)
+    folder = store.local / f"annex-{os.urandom(4).hex()}"
+    with files.locked(f"{folder}.lock", 10):
+        try:
+            yield Annex(store, folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            Path(f"{folder}.lock").unlink(missing_ok=True)
+
+
+def remove_abandoned(store: Store) -> None:
+    for folder in store.local.glob("annex-*[0-9a-f]"):
+        with files.locked(f"{folder}.lock", 0) as abandoned:
+            if abandoned:
+                shutil.rmtree(folder, ignore_errors=True)
+                Path(f"{folder}.lock").unlink(missing_ok=True)

@@ -1,0 +1,78 @@
+"""Running git against a remote: with the user's SSH config and credential helpers, and never for ever."""
+
+import os
+import select
+import signal
+import subprocess
+from contextlib import suppress
+from typing import NamedTuple
+
+from gitmem.errors import Unavailable
+from gitmem.store.git import Git, environment
+
+_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_SETTINGS = ("-c", "credential.interactive=false")
+# A person may be typing a passphrase.
+_INTERACTIVE_SILENCE = 300
+
+
+class Reply(NamedTuple):
+    succeeded: bool
+    # Without the progress lines.
+    text: str
+
+
+def run(git: Git, arguments: list[str], *, silence: float, interactive: bool) -> Reply:
+    """Gives up after `silence` seconds with no output. A long transfer reports progress, so it is not cut off."""
+    variables = environment(users_config=True) | ({"GIT_TERMINAL_PROMPT": "1"} if interactive else _NO_PROMPTS)
+    silence = max(silence, _INTERACTIVE_SILENCE) if interactive else silence
+    try:
+        process = subprocess.Popen(
+            git.command(*(() if interactive else _SETTINGS), *arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=git.git_dir,
+            env=variables,
+            # Without a terminal, ssh cannot ask either.
+            start_new_session=not interactive,
+        )
+    except FileNotFoundError:
+        raise Unavailable("The git command is not on the PATH.", "Install git.") from None
+    with process:
+        try:
+            output = _read(process, silence)
+        except BaseException:
+            _end(process, interactive)
+            raise
+        if output is None:
+            _end(process, interactive)
+            return Reply(False, f"no answer for {silence:g} seconds")
+    lines = (
+        line.rpartition("\r")[2].strip() for line in output.decode(errors="replace").replace("\r\n", "\n").split("\n")
+    )
+    return Reply(process.returncode == 0, "\n".join(line for line in lines if line and not line.endswith("done.")))
+
+
+def _read(process: "subprocess.Popen[bytes]", silence: float) -> bytes | None:
+    assert process.stdout
+    output, quiet = bytearray(), 0.0
+    while quiet < silence:
+        if select.select([process.stdout], [], [], 0.2)[0]:
+            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+                return bytes(output)
+            output += chunk
+            quiet = 0.0
+        elif process.poll() is not None:  # a shared ssh connection can keep the pipe open
+            return bytes(output)
+        else:
+            quiet += 0.2
+    return None
+
+
+def _end(process: "subprocess.Popen[bytes]", interactive: bool) -> None:
+    with suppress(ProcessLookupError):
+        process.terminate() if interactive else os.killpg(process.pid, signal.SIGTERM)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(5)
+    process.kill()

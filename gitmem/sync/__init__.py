@@ -1,0 +1,1 @@
+"""Backup: to a git remote, from other machines, and to an archive."""

@@ -1,0 +1,151 @@
+"""One file that holds every branch and the config: a tar of a git bundle, config.json and a manifest."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import tarfile
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gitmem import files, paths
+from gitmem.config import parse_config
+from gitmem.errors import Conflict, Invalid, Unavailable
+from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.paths import Location
+from gitmem.store.annex import annex_of
+from gitmem.store.git import Git
+from gitmem.store.store import FORMAT, Store, check_known_format, init_bare
+from gitmem.store.trees import blob_id
+from gitmem.sync.copies import create_from
+from gitmem.sync.remote import Record
+from gitmem.workspace import disk
+from gitmem.workspace.disk import Disk
+
+_MANIFEST, _BUNDLE, _CONFIG = "gitmem-backup.json", "store.bundle", "config.json"
+
+
+def write_backup(memory: Memory, file: Path) -> dict[str, Any]:
+    if file.exists() and not _is_backup(file):
+        raise Conflict(f"{file} is there already, and is not a gitmem backup.", "Choose another name.")
+    if not file.parent.is_dir():
+        raise Invalid(f"There is no folder {file.parent}.", "Make it first.")
+
+    def write(session: Session) -> dict[str, Any]:
+        session.look_at_disk(force=True)
+        session.settle_proposals()
+        store, tips = session.store, session.store.all_tips()
+        staged = file.with_name(f".{file.name}.{os.urandom(4).hex()}.tmp")
+        with annex_of(store) as annex:
+            folder = annex.git_dir
+            annex.set_branches(tips)
+            annex.git.run("bundle", "create", "--quiet", _BUNDLE, "--branches")
+            (folder / _CONFIG).write_bytes(
+                session.places.config.read_bytes() if session.places.config.exists() else b"{}\n"
+            )
+            sums = {name: _sha256(folder / name) for name in (_BUNDLE, _CONFIG)}
+            (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT, "sha256": sums}, indent=1))
+            try:
+                _write_tar(folder, staged)
+                _verify(staged, folder / "check", tips)
+                staged.replace(file)
+            finally:
+                staged.unlink(missing_ok=True)
+        files.sync_folder(file.parent)
+        record = Record.load(store)
+        record.archived_at = time.time()
+        record.save(store)
+        return {"file": str(file), "sha256": _sha256(file), "bytes": file.stat().st_size, "branches": len(tips)}
+
+    return memory.call(WHOLE_STORE, write)
+
+
+def restore(memory: Memory, file: Path) -> int:
+    places = memory.places
+    with tempfile.TemporaryDirectory(prefix="gitmem-restore-") as folder:
+        _unpack(file, Path(folder))
+        settings = Path(folder, _CONFIG).read_bytes()
+        config = parse_config(settings, f"{_CONFIG} in {file}")
+
+        def finish(store: Store, tips: Mapping[str, str]) -> None:
+            differing = _differing_on_disk(store, tips, Disk(places.root, places.wiki))
+            if (
+                places.config.exists()
+                and parse_config(places.config.read_bytes(), "").model_dump() != config.model_dump()
+            ):
+                differing.append(str(places.config))
+            if differing:
+                raise Conflict(
+                    f"Some files differ from the backup: {', '.join(differing[:10])}.",
+                    "Nothing was changed. Move them aside, or restore into an empty folder with --root.",
+                )
+            if not places.config.exists():
+                files.write_atomically(places.config, settings)
+
+        return create_from(memory, str(Path(folder, _BUNDLE)), config, finish)
+
+
+def _differing_on_disk(store: Store, tips: Mapping[str, str], on_disk: Disk) -> list[str]:
+    """Such a file would be taken for an edit, and merged into what was restored."""
+    found = []
+    for branch in filter(paths.is_content_branch, tips):
+        for path, blob in store.version(tips[branch]).files().items():
+            if paths.belongs_on(path, branch) and not Location(path, branch).is_attachment:
+                reading = disk.read(on_disk.file(on_disk.name_of(path)))
+                found += [path] if reading and blob_id(reading.data) != blob else []
+    return found
+
+
+def _write_tar(folder: Path, target: Path) -> None:
+    with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as raw:
+        with tarfile.open(fileobj=raw, mode="w") as archive:
+            for name in (_MANIFEST, _CONFIG, _BUNDLE):
+                archive.add(folder / name, name)
+        raw.flush()
+        os.fsync(raw.fileno())
+
+
+def _verify(file: Path, scratch: Path, tips: Mapping[str, str]) -> None:
+    """Read it back as a restore would, into a repository that has nothing else."""
+    init_bare(scratch, {"transfer.fsckObjects": "true"})
+    _unpack(file, scratch)
+    git = Git(scratch)
+    git.run("fetch", "--quiet", "--no-auto-gc", _BUNDLE, "refs/heads/*:refs/heads/*")
+    found = git.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)").split()
+    if dict(zip(found[::2], found[1::2], strict=True)) != tips:
+        raise Unavailable("The archive did not read back as it was written.", "Check the disk, and try again.")
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    try:
+        with tarfile.open(file) as archive:
+            for name in (_MANIFEST, _CONFIG, _BUNDLE):
+                with (folder / name).open("wb") as target:
+                    shutil.copyfileobj(archive.extractfile(name) or io.BytesIO(), target)
+                if name == _MANIFEST:
+                    manifest = json.loads((folder / name).read_bytes())
+                    check_known_format(str(manifest["format"]))
+                elif _sha256(folder / name) != manifest["sha256"][name]:
+                    raise ValueError(name)
+    except (tarfile.TarError, KeyError, ValueError, TypeError, AttributeError, EOFError):
+        raise Invalid(
+            f"{file} is damaged, or is not a gitmem backup.", "Compare its SHA-256 with the one that was printed."
+        ) from None
+
+
+def _is_backup(file: Path) -> bool:
+    """An empty file, as from mktemp, may be replaced too."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        start = opened.read(2048)
+    return not start or _MANIFEST.encode() in start
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -1,0 +1,241 @@
+"""Merging a remote's branches into the store's. Where two texts conflict, the remote's stands and ours is kept too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from gitmem import paths
+from gitmem.errors import Conflict
+from gitmem.history.undo import undone
+from gitmem.markdown import entries
+from gitmem.markdown.merge import Clash, Merged
+from gitmem.markdown.merge_files import merge_file
+from gitmem.paths import Location
+from gitmem.review.decisions import Decision
+from gitmem.review.proposal import Proposal, read_proposal
+from gitmem.review.queue import Queue
+from gitmem.store.message import Message
+from gitmem.store.refs import attempts
+from gitmem.store.repository import Version
+from gitmem.store.trees import EMPTY_TREE, blob_id
+from gitmem.writing import Writer, encoded
+
+_LOST_TO_REMOTE = (
+    "This machine's text in {path} conflicted with the remote's, which stands.\n"
+    "Accept to use this machine's text instead. Reject to keep the remote's."
+)
+
+
+@dataclass
+class _Plan:
+    tree: str
+    # By path on main: the file with our side of each conflict.
+    overruled: dict[str, str | None] = field(default_factory=dict)
+
+
+class Merger:
+    def __init__(self, writer: Writer, queue: Queue) -> None:
+        self._writer = writer
+        self._store = writer.store
+        self._queue = queue
+
+    def merge_all(self, theirs: Mapping[str, str]) -> list[str]:
+        """Returns the branches that moved. Main goes before the decisions, which depend on what it holds."""
+        order = sorted(theirs, key=lambda branch: (branch.startswith(paths.PROPOSALS), branch == paths.DECISIONS))
+        moved = [branch for branch in order if self._merge_branch(branch, theirs[branch])]
+        if paths.MAIN in theirs:
+            self._offer_back_conflicts(theirs[paths.MAIN])
+        return moved
+
+    def _merge_branch(self, branch: str, theirs: str) -> bool:
+        store = self._store
+        for _ in attempts():
+            ours = store.refs.read(branch)
+            is_proposal = branch.startswith(paths.PROPOSALS)
+            if ours == theirs or (is_proposal and self._queue.decision(branch.removeprefix(paths.PROPOSALS))):
+                return False
+            if not ours:
+                merged = theirs
+            elif store.contains(ours, theirs):
+                return False
+            elif is_proposal:
+                merged = self._merged_proposal(branch.removeprefix(paths.PROPOSALS), ours, theirs)
+            elif store.contains(theirs, ours):
+                merged = theirs
+            else:
+                plan = (
+                    self._plan_decisions(ours, theirs)
+                    if branch == paths.DECISIONS
+                    else self._plan(branch, ours, theirs)
+                )
+                merged = self._commit(branch, plan.tree, [ours, theirs], {"Conflicts": "yes"} if plan.overruled else {})
+            if store.refs.swap(branch, ours, merged):
+                return True
+        raise AssertionError
+
+    def _commit(self, branch: str, tree: str, parents: list[str], trailers: dict[str, str]) -> str:
+        # Not scanned again: all of its text is on one side or the other, perhaps by another machine's allowance.
+        message = Message(
+            f"Sync {branch} with the remote", trailers={"Sync": "merge", **trailers, "Client": paths.DISK}
+        )
+        return self._store.write_commit(tree, parents, message, paths.DISK, self._writer.now)
+
+    def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> _Plan:
+        store = self._store
+        ours, theirs = store.version(ours_tip), store.version(theirs_tip)
+        ours, undone_proposals = self._without_acceptances_of(theirs, ours) if branch == paths.MAIN else (ours, [])
+        base = self._base(ours_tip, theirs_tip, undone_proposals)
+        plan = _Plan(ours.tree)
+        files: dict[str, bytes | None] = {}
+        arrived: dict[str, tuple[str, str]] = {}
+        for change in store.trees.changes(base.tree, theirs.tree):
+            location = Location(ours.spelling(change.path), branch)
+            path, mine = location.path, ours.blob(location.path)
+            if location.holds_entries:
+                arrived |= {
+                    p.entry.id: (path, p.entry.content) for p in entries.parse(store.read_text(change.new) or "")
+                }
+            if mine == change.old:
+                files[path] = store.read_blob(change.new) if change.new else None
+            elif mine != change.new:
+                texts = [store.read_text(blob) for blob in (change.old, mine, change.new)]
+                merged = (
+                    Merged(None, None, [Clash(1, [], [])]) if location.is_attachment else merge_file(location, *texts)
+                )
+                files[path] = theirs.read(change.path) if location.is_attachment else encoded(merged.theirs)
+                if merged.clashes and location.curated:
+                    plan.overruled[path] = merged.ours
+                elif merged.clashes and mine:
+                    files[paths.conflict_copy(path, mine)] = _our_side(store.read_blob(mine), merged, location)
+        if arrived:
+            self._drop_doubles(branch, base, ours, arrived, files)
+        plan.tree = store.write_tree(ours.tree, files)
+        return plan
+
+    def _drop_doubles(
+        self,
+        branch: str,
+        base: Version,
+        ours: Version,
+        arrived: dict[str, tuple[str, str]],
+        files: dict[str, bytes | None],
+    ) -> None:
+        """One key, used on two machines on different days, is one entry in two files."""
+        for change in self._store.trees.changes(base.tree, ours.tree):
+            path = change.path
+            if not Location(path, branch).holds_entries or not (data := files.get(path, ours.read(path))):
+                continue
+            text = data.decode(errors="replace")
+            for placed in reversed(list(entries.parse(text))):
+                their_path, their_content = arrived.get(placed.entry.id, (path, ""))
+                if their_path != path and entries.find(
+                    (files.get(their_path) or b"").decode(errors="replace"), placed.entry.id
+                ):
+                    if their_content != placed.entry.content:
+                        block = entries.render(placed.entry).encode()
+                        files[paths.conflict_copy(path, blob_id(block))] = block
+                    files[path] = (text := entries.replaced(text, placed, None)).encode()
+
+    def _without_acceptances_of(self, theirs: Version, ours: Version) -> tuple[Version, list[Proposal]]:
+        """A proposal that both machines accepted is taken out of our side, or its text would be there twice."""
+        store = self._store
+        unsent = [c for c in store.commits(ours.commit, [theirs.commit]) if "Accepted-by" in c.message.trailers]
+        taken_out = []
+        for merge in unsent:
+            proposal = read_proposal(
+                store, merge.message.trailers.get("Proposal", ""), merge.parents[-1], merge.parents[0]
+            )
+            if "Reworded" not in merge.message.trailers and self._holds(theirs.commit, ours.commit, proposal):
+                try:
+                    ours = replace(ours, tree=store.write_tree(ours.tree, undone(merge, paths.MAIN, ours)))
+                except Conflict:
+                    continue  # edited here since, so both versions stay
+                taken_out.append(proposal)
+        return ours, taken_out
+
+    def _holds(self, theirs: str, ours: str, proposal: Proposal) -> bool:
+        """By its id too, since two machines may each have made the same proposal."""
+        grep = f"--grep=^Proposal: {proposal.id}$"
+        return self._store.contains(theirs, proposal.change.id) or bool(
+            self._store.git.run("rev-list", "-1", grep, theirs, f"^{ours}")
+        )
+
+    def _base(self, ours: str, theirs: str, taken_out: list[Proposal]) -> Version:
+        """The last main that both had. A proposal that both hold is a common ancestor too, but a poorer one."""
+        store = self._store
+        if not store.merge_base(ours, theirs):
+            return Version(store, "", EMPTY_TREE)
+        bases = set(store.git.run("merge-base", "--all", ours, theirs).split())
+        for proposal in taken_out:
+            own = {
+                each for each in bases if store.contains(proposal.tip, each) and not store.contains(proposal.base, each)
+            }
+            bases = bases - own | {proposal.base} if own else bases
+        commits = map(store.commit, store.git.run("merge-base", "--independent", *bases).split())
+        return store.version(
+            min(commits, key=lambda c: "Proposal" in c.message.trailers and "Accepted-by" not in c.message.trailers).id
+        )
+
+    def _offer_back_conflicts(self, their_main: str) -> None:
+        """For every merge that is not pushed yet, so that a crash just after one loses nothing."""
+        store = self._store
+        for merge in list(store.commits(store.main, [their_main])):
+            if "Conflicts" in merge.message.trailers:
+                for path, text in self._plan(paths.MAIN, *merge.parents).overruled.items():
+                    self._queue.offer_back(
+                        self._writer, store.version(merge.id), path, text, _LOST_TO_REMOTE.format(path=path)
+                    )
+
+    def _plan_decisions(self, ours: str, theirs: str) -> _Plan:
+        """Both sides' records. If that brings back an acceptance that was reopened, settling reopens it again."""
+        store = self._store
+        files: dict[str, bytes | None] = {}
+        for change in store.changes(ours, theirs):
+            mine, other = (
+                Decision.decode(store.read_blob(blob)) if blob else None for blob in (change.old, change.new)
+            )
+            if other:
+                files[change.path] = (self._one_of(mine, other) if mine else other).encode()
+        return _Plan(store.write_tree(store.commit(ours).tree, files))
+
+    def _one_of(self, first: Decision, second: Decision) -> Decision:
+        """The same on every machine: an acceptance that main holds, else the earlier decision."""
+
+        def rank(decision: Decision) -> tuple[bool, bool, str, bytes]:
+            accepted = decision.status == "accepted"
+            held = accepted and self._store.contains(self._store.main, self._queue.decided(decision).change.id)
+            return not held, accepted, decision.time, decision.encode()
+
+        winner, loser = sorted((first, second), key=rank)
+        differently = f"{loser.status} by {loser.by}" if loser.status != winner.status else ""
+        return replace(winner, overruled=winner.overruled or differently or loser.overruled)
+
+    def _merged_proposal(self, proposal_id: str, ours: str, theirs: str) -> str:
+        """Comments from both sides. The change stays ours unless the remote's is the very same operation."""
+        store = self._store
+        mine, other = (read_proposal(store, proposal_id, tip, store.main) for tip in (ours, theirs))
+        same = mine.change.id == other.change.id or _same_operation(mine, other)
+        if same and store.contains(theirs, ours):
+            return theirs
+        parents = [theirs, ours] if same else [ours, theirs]
+        return self._commit(mine.branch, store.commit(parents[0]).tree, parents, {"Proposal": proposal_id})
+
+
+def _our_side(whole: bytes, merged: Merged, location: Location) -> bytes:
+    """Of a daily note only the entries in dispute, or search would find all the others twice."""
+    if not location.holds_entries:
+        return whole
+    standing = {placed.entry.id: placed.entry for placed in entries.parse(merged.theirs or "")}
+    text = merged.ours or ""
+    for placed in reversed(list(entries.parse(text))):
+        if standing.get(placed.entry.id) == placed.entry:
+            text = entries.replaced(text, placed, None)
+    return text.encode()
+
+
+def _same_operation(first: Proposal, second: Proposal) -> bool:
+    if not (first.operation and second.operation and (first.client, first.targets) == (second.client, second.targets)):
+        return False
+    replayed = "content" in first.operation or "claims" in first.operation
+    return first.operation | {"time": ""} == second.operation | {"time": ""} and (
+        replayed or first.change.tree == second.change.tree
+    )

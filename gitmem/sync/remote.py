@@ -1,0 +1,119 @@
+"""The remote's address, and how far behind it is."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from gitmem import files
+from gitmem.config import Config
+from gitmem.errors import Invalid
+from gitmem.places import absolute
+from gitmem.store.store import Store
+from gitmem.text import counted, printable
+
+URL_SETTING = "remote.origin.url"
+# Over HTTP the user name is often the token.
+_CREDENTIALS = re.compile(r"(https?://)\S*@|(://[^\s/@:]*:)\S*@", re.IGNORECASE)
+_RECENT_BACKUP_SECONDS = 7 * 86400
+# A server syncs within seconds, so only work that has waited longer is worth a warning.
+_LATE_SECONDS = 600
+
+
+def checked_url(given: str) -> str:
+    url = given.strip()
+    if (
+        not url
+        or url.startswith("-")
+        or printable(url) != url
+        or "\n" in url
+        or "::" in url.partition("/")[0].partition("[")[0]
+    ):
+        raise Invalid(
+            "That is not a git URL or a path.", "Give one such as git@host:me/memory.git or /backup/memory.git."
+        )
+    return str(absolute(url)) if local_path(url) == url else url
+
+
+def local_path(url: str) -> str | None:
+    if url.startswith("file://"):
+        return unquote(url.removeprefix("file://"))
+    return None if ":" in url.partition("/")[0] else url
+
+
+def without_credentials(text: str, url: str = "") -> str:
+    text = _CREDENTIALS.sub(lambda found: f"{found[1] or found[2]}***@", text)
+    if password := re.search(r"://[^/@:]*:(.{4,})@", url):
+        text = text.replace(password[1], "***").replace(unquote(password[1]), "***")
+    return text
+
+
+@dataclass
+class Record:
+    """What the last sync and the last archive came to. Losing it costs only a warning."""
+
+    synced_at: float = 0
+    tried_at: float = 0
+    failures: int = 0
+    problem: str = ""
+    # The remote's branches after the last sync.
+    tips: dict[str, str] = field(default_factory=dict)
+    archived_at: float = 0
+
+    @staticmethod
+    def load(store: Store) -> "Record":
+        try:
+            return Record(**json.loads((store.local / "sync.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return Record()
+
+    def save(self, store: Store) -> None:
+        files.write_atomically(store.local / "sync.json", json.dumps(asdict(self)).encode())
+
+    @property
+    def next_try(self) -> float:
+        return self.tried_at + min(5 * 2 ** min(self.failures, 8), 900) if self.failures else 0
+
+
+def tips_to_send(store: Store, config: Config) -> dict[str, str]:
+    tips = store.all_tips()
+    return {branch: tip for branch, tip in tips.items() if config.push_private or not branch.startswith("private/")}
+
+
+@dataclass(frozen=True)
+class Standing:
+    url: str | None
+    record: Record
+    unsent: int
+    oldest_unsent: float | None
+
+    @staticmethod
+    def of(store: Store, tips: dict[str, str]) -> "Standing":
+        url, record = store.setting(URL_SETTING), Record.load(store)
+        ahead = [tip for branch, tip in tips.items() if url and record.tips.get(branch) != tip]
+        sent = [f"^{tip}" for tip in record.tips.values() if ahead and store.has(tip)]
+        listed = (
+            store.git.run("rev-list", "--timestamp", "--stdin", stdin="\n".join(ahead + sent).encode()) if ahead else ""
+        )
+        times = list(map(int, listed.split()[::2]))
+        return Standing(url and without_credentials(url), record, len(times), min(times, default=None))
+
+    def warnings(self) -> Iterator[str]:
+        record, now = self.record, time.time()
+        if not self.url:
+            if now - record.archived_at > _RECENT_BACKUP_SECONDS:
+                yield (
+                    "There is no remote and no recent backup, and your own repository's push does not carry the notes. "
+                    "The owner should run `gitmem remote URL`, or `gitmem backup FILE`."
+                )
+        elif record.problem or now - (self.oldest_unsent or now) > _LATE_SECONDS:
+            last = f"The last sync was at {stamp(record.synced_at)}." if record.synced_at else "It has never synced."
+            why = record.problem or "Run `gitmem sync`, or leave a server running."
+            yield f"The backup is {counted(self.unsent, 'commit')} behind. {last} {why}"
+
+
+def stamp(moment: float) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None

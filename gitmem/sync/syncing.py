@@ -1,0 +1,174 @@
+"""A sync: fetch, check, merge, push. It never forces, and holds nothing that a write would wait for."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from gitmem import files, incoming, paths
+from gitmem.errors import Busy, Conflict, GitmemError, Invalid, SecretFound
+from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.purge.following import adopt_purged_history
+from gitmem.refusals import failure
+from gitmem.review.decisions import read_decision
+from gitmem.store.annex import annex_of
+from gitmem.store.refs import attempts
+from gitmem.store.repository import Repository
+from gitmem.store.store import Store
+from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
+from gitmem.sync.merging import Merger
+from gitmem.sync.remote import URL_SETTING, Record, tips_to_send
+
+T = TypeVar("T")
+Relation = Literal["empty", "related", "unrelated", "purged there", "purged here"]
+_ROUNDS = 5
+_REFUSALS: dict[Relation, tuple[str, str]] = {
+    "unrelated": (
+        "is another gitmem store, which shares no history with this one",
+        "To merge the two for good, the owner runs `gitmem sync --join`.",
+    ),
+    "purged there": (
+        "was purged, and this machine still has the old history",
+        "Run `gitmem sync --follow`. It moves this machine to the new history, and keeps its unsent work.",
+    ),
+    "purged here": (
+        "still has the history from before the purge",
+        "To replace it, the owner runs `gitmem purge --push`.",
+    ),
+}
+
+
+@dataclass
+class Synced:
+    remote: str
+    received: list[str] = field(default_factory=list)
+    sent: list[str] = field(default_factory=list)
+
+
+def relation(repository: Repository, ours: str, theirs: str | None) -> Relation:
+    if theirs is None:
+        return "empty"
+    if repository.contains(ours, theirs):
+        return "related"
+    here, there = (incoming.roots_of(repository, tip) for tip in (ours, theirs))
+    if incoming.replaced_roots(there) & {root.id for root in here}:
+        return "purged there"
+    if incoming.replaced_roots(here) & {root.id for root in there}:
+        return "purged here"
+    if {root.id for root in here} & {root.id for root in there}:
+        return "related"
+    # Purged on both sides: joining them would bring each one's secret back.
+    return "purged there" if incoming.replaced_roots(here) & incoming.replaced_roots(there) else "unrelated"
+
+
+def refusal(connection: Connection, how: Relation) -> Conflict:
+    return Conflict(f"{connection.shown} {_REFUSALS[how][0]}. Nothing was changed.", _REFUSALS[how][1])
+
+
+class Sync:
+    def __init__(self, memory: Memory, *, interactive: bool = False) -> None:
+        self._memory = memory
+        self._interactive = interactive
+
+    @property
+    def store(self) -> Store:
+        return self._memory.open(create=False).store
+
+    def locally(self, work: Callable[[Session], T]) -> T:
+        return self._memory.call(WHOLE_STORE, work)
+
+    @contextmanager
+    def turn(self, wait: float = 3600) -> Iterator[None]:
+        with self._memory.failures_explained(), files.locked(self.store.local / "sync.lock", wait) as ours:
+            if not ours:
+                raise Busy("Another sync is under way.", "Try again.")
+            yield
+
+    @contextmanager
+    def connection(self, url: str | None = None) -> Iterator[Connection]:
+        if not (url := url or self.store.setting(URL_SETTING)):
+            raise Invalid("No remote is set.", "Set one with `gitmem remote URL`.")
+        with annex_of(self.store) as annex:
+            yield Connection(annex, url, self._memory.config(), interactive=self._interactive)
+
+    def set_remote(self, url: str | None) -> Relation:
+        """Checks that it answers, and that it is empty or a store. None removes the remote."""
+        how: Relation = "empty"
+        with self.turn():
+            if url:
+                with self.connection(url) as connection:
+                    how = relation(connection.annex, self.store.main, connection.fetch().get(paths.MAIN))
+            self.store.set_setting(URL_SETTING, url)
+            Record(archived_at=Record.load(self.store).archived_at).save(self.store)
+        return how
+
+    def run(self, *, join: bool = False, follow: bool = False, wait: float = 3600) -> Synced:
+        with self.turn(wait):
+            return self.run_in_turn(join=join, follow=follow)
+
+    def run_in_turn(self, *, join: bool = False, follow: bool = False) -> Synced:
+        result = Synced("")
+        try:
+            for left in reversed(range(_ROUNDS)):
+                try:
+                    with self.connection() as connection:
+                        tips = self._exchange(connection, result, join=join, follow=follow)
+                    break
+                except RemoteMoved:
+                    if not left:
+                        raise
+        except GitmemError as error:
+            record, shown = Record.load(self.store), failure(error)["error"]
+            record.tried_at, record.failures = time.time(), record.failures + 1
+            record.problem = f"{shown['message'].rstrip('.')}. {shown['hint']}"
+            record.save(self.store)
+            raise
+        now = time.time()
+        Record(now, now, tips=tips, archived_at=Record.load(self.store).archived_at).save(self.store)
+        return result
+
+    def _exchange(self, connection: Connection, result: Synced, *, join: bool, follow: bool) -> dict[str, str]:
+        result.remote = connection.shown
+        theirs, config = connection.fetch(), self._memory.config()
+        how = relation(connection.annex, self.store.main, theirs.get(paths.MAIN))
+        following = follow and how == "purged there"
+        if how in _REFUSALS and not following and not (join and how == "unrelated"):
+            raise refusal(connection, how)
+        check_arrivals(connection.annex, theirs, self.store.all_tips(), config)
+        if following:
+            adopt_purged_history(self._memory, connection.annex, theirs)
+        else:
+            connection.annex.let_in()
+        wanted = self.locally(lambda session: _merge(session, theirs, result))
+        if wanted:
+            try:
+                check_for_secrets(self.store, {branch: tip for branch, tip in wanted.items() if tip}, theirs, config)
+            except SecretFound as error:
+                advice = "Nothing was pushed. Remove it with `gitmem purge`. " + error.hint.rpartition(". ")[2]
+                raise SecretFound(error.message.replace(", so it was not stored", ""), advice) from None
+            connection.push(wanted)
+            result.sent = sorted(wanted)
+        return {branch: tip for branch, tip in (theirs | wanted).items() if tip}
+
+
+def _merge(session: Session, theirs: Mapping[str, str], result: Synced) -> dict[str, str | None]:
+    """Returns what to push."""
+    session.look_at_disk(force=True)
+    session.settle_proposals()
+    result.received = sorted({*result.received, *Merger(session.own_writer, session.queue).merge_all(theirs)})
+    session.settle_proposals()
+    session.workspace.catch_up(wait=True)
+    for _ in attempts():
+        ours = tips_to_send(session.store, session.config)
+        # An acceptance that is half done would be reopened on the other machines.
+        session.catch_up()
+        if not os.listdir(session.store.local / "accepting") and ours[paths.MAIN] == session.store.main:
+            break
+    wanted: dict[str, str | None] = {branch: tip for branch, tip in ours.items() if tip != theirs.get(branch)}
+    decisions = session.store.version(ours.get(paths.DECISIONS) or session.store.root)
+    for branch in {*wanted, *theirs}:
+        if branch.startswith(paths.PROPOSALS) and read_decision(decisions, branch.removeprefix(paths.PROPOSALS)):
+            wanted[branch] = None
+    return {branch: tip for branch, tip in wanted.items() if tip or branch in theirs}
