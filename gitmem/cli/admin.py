@@ -11,6 +11,7 @@ from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 from gitmem.errors import Invalid
+from gitmem.text import counted
 
 
 @command()
@@ -21,11 +22,13 @@ def status(app: App) -> None:
 
 
 def _show_status(result: dict[str, Any]) -> None:
+    backup = result.get("backup", {})
     rows = {
         "Memory": result.get("root"),
         "You are": (result["client"] or "nobody, so you can only read") + " (a curator)" * result["curator"],
         "You write": ", ".join(result["namespaces"]),
         "Proposals": f"{result['openProposals']} open",
+        "Backup": backup.get("remote") and f"{backup['remote']}, {counted(backup['behind'], 'commit')} behind",
     }
     for label, value in rows.items():
         if value:

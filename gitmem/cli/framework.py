@@ -29,7 +29,7 @@ COMMANDS = {
     "Notes": {"notes": "add search get list update", "wiki": "wiki"},
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
-    "Keep": {"transfer": "import export"},
+    "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
     "Run": {"admin": "status config doctor allow completion", "hooks": "hook"},
 }
 _MODULES = {

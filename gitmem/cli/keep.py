@@ -1,0 +1,182 @@
+"""Backup, other machines, and purging."""
+
+import os
+import sys
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command, read_text
+from gitmem.cli.history import confirmed
+from gitmem.cli.output import Styled, say
+from gitmem.errors import Invalid
+from gitmem.places import absolute, save_root
+from gitmem.text import counted
+
+_NEXT_STEP = {
+    "empty": "It is empty. Servers now sync by themselves; to start now, run `gitmem sync`.",
+    "related": "It holds this store. Servers now sync by themselves.",
+    "unrelated": "It holds another gitmem store, so sync will refuse it. To merge the two, run `gitmem sync --join`.",
+    "purged there": "It was purged since this copy was made. Run `gitmem sync --follow`.",
+    "purged here": "It has the history from before the purge. To replace that, run `gitmem purge --push`.",
+}
+
+
+def _at_terminal() -> bool:
+    return os.isatty(0) and os.isatty(2)
+
+
+@command()
+@click.argument("url", required=False)
+@click.option("--remove", is_flag=True, help="Stop syncing.")
+def remote(app: App, url: str | None, remove: bool) -> None:
+    """Show the remote, or set it and check that it answers. Use a private repository."""
+    from gitmem.sync.remote import URL_SETTING, checked_url, without_credentials
+    from gitmem.sync.syncing import Sync
+
+    sync, holds = Sync(app.memory, interactive=_at_terminal()), None
+    if url or remove:
+        app.require_owner("set the remote")
+        app.memory.ensure_store(create=not remove)
+        holds = sync.set_remote(None if remove else checked_url(url or ""))
+    shown = without_credentials(sync.store.setting(URL_SETTING) or "") or None
+    app.show({"remote": shown, "holds": shown and holds}, shown or "No remote is set.")
+    if holds and shown:
+        output.note(_NEXT_STEP[holds])
+
+
+@command("sync")
+@click.option("--join", is_flag=True, help="Merge with a store that shares no history with this one.")
+@click.option("--follow", is_flag=True, help="Move to the remote's purged history, keeping unsent work.")
+def sync_now(app: App, join: bool, follow: bool) -> None:
+    """Fetch from the remote, merge, and push."""
+    from gitmem.operations.memory_status import disputes
+    from gitmem.sync.syncing import Sync
+
+    if join:
+        app.require_owner("join two stores")
+    synced = Sync(app.memory, interactive=_at_terminal()).run(join=join, follow=follow)
+    warnings = app.on_whole_store(lambda session: list(disputes(session)))
+    moved = f"received {counted(len(synced.received), 'branch', 'branches')}, sent {len(synced.sent)}"
+    app.show(asdict(synced) | {"warnings": warnings}, f"In step with {synced.remote}: {moved}.")
+    output.warnings(warnings)
+
+
+@command()
+@click.argument("url")
+@click.argument("folder", required=False, type=click.Path())
+def clone(app: App, url: str, folder: str | None) -> None:
+    """Set this machine up from a remote."""
+    from gitmem.sync import copies
+    from gitmem.sync.remote import checked_url
+
+    app.root = folder or app.root
+    _show_copy(app, "Cloned", copies.clone(app.memory, checked_url(url), interactive=_at_terminal()))
+
+
+@command()
+@click.argument("file", type=click.Path(dir_okay=False))
+def backup(app: App, file: str) -> None:
+    """Write one verified archive of all branches and the config."""
+    from gitmem.sync.archive import write_backup
+
+    result = write_backup(app.memory, absolute(file))
+    app.show(result, f"{result['sha256']}  {result['file']}")
+    output.note(f"Wrote and verified {counted(result['branches'], 'branch', 'branches')}, {result['bytes']:,} bytes.")
+
+
+@command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+def restore(app: App, file: str) -> None:
+    """Bring an archive back, where there is no store."""
+    from gitmem.sync import archive
+
+    _show_copy(app, "Restored", archive.restore(app.memory, absolute(file)))
+
+
+def _show_copy(app: App, verb: str, branches: int) -> None:
+    save_root(os.environ, app.places.root, replace=False)
+    root = str(app.places.root)
+    app.show({"root": root, "branches": branches}, f"{verb} {counted(branches, 'branch', 'branches')} into {root}")
+
+
+@command()
+@click.option("--entry", metavar="ID", help="Purge this entry and its attachments, not a text.")
+@click.option("--yes", "-y", is_flag=True, help="Rewrite this store without asking. It does not imply --push.")
+@click.option("--push", is_flag=True, help="Replace the remote's history with the purged one.")
+def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
+    """Remove a secret from all of history. The text is read from standard input."""
+    from gitmem.purge import purging
+
+    app.require_owner("purge history")
+    text = None if entry or (push and os.isatty(0)) else _text_to_purge()
+    if not (entry or text or push):
+        raise Invalid("No text was given.", "Pipe it in, or name an entry with --entry.")
+    result: dict[str, Any] = {"purged": False, "pushed": False}
+    if entry or text:
+        scrubber = purging.scrubber_for(text, entry)
+        found = purging.preview(app.memory, scrubber)
+        result |= {
+            "files": found.files,
+            "versions": found.versions,
+            "messages": found.messages,
+            "onDisk": found.on_disk,
+        }
+        _show_preview(result, found.found)
+        if found.found and confirmed(app, "Rewrite history?", yes):
+            result |= {"purged": True, "stillIn": purging.purge(app.memory, scrubber)}
+            _show_purged(app, result["stillIn"], push)
+        push = push and (result["purged"] or not found.found)
+    if push:
+        result |= purging.replace_remote(app.memory, interactive=_at_terminal()) | {"pushed": True}
+        _show_pushed(result)
+    if app.json:
+        output.json(result)
+    sys.exit("files" in result and not (found.found or push))
+
+
+def _text_to_purge() -> str | None:
+    if os.isatty(0):
+        return str(click.prompt("The text to purge (it is not shown)", hide_input=True, err=True))
+    return read_text("-", None, None)
+
+
+def _show_preview(found: dict[str, Any], anywhere: bool) -> None:
+    if not anywhere:
+        output.problem("It is nowhere in the store or its files.", "Check the spelling: it must match exactly.")
+        return
+    say(
+        Styled("Change the secret first. ", "bold yellow"),
+        "Agents, clones and backups may have it already.",
+        error=True,
+    )
+    versions, messages = counted(found["versions"], "version"), counted(found["messages"], "commit message")
+    say(f"It is in {versions} of files, and in {messages}.", error=True)
+    for place in [*found["files"], *(f"on disk: {name}" for name in found["onDisk"])]:
+        say(f"    {place}", error=True)
+
+
+def _show_purged(app: App, still_in: list[str], pushing: bool) -> None:
+    say("Purged. Old archives and clones still hold it.", error=True)
+    output.warnings(f"{path} holds it too, and is not gitmem's to change." for path in still_in)
+    if (app.places.root / ".git").exists():
+        output.warnings(["Your own repository in the workspace may have it in its history."])
+    if not pushing:
+        output.note("If there is a remote, it is unchanged, and sync stops until you run: gitmem purge --push")
+
+
+def _show_pushed(result: dict[str, Any]) -> None:
+    say(f"{result['remote']} has the purged history. On each other machine, run: gitmem sync --follow", error=True)
+    if not result["pruned"]:
+        output.warnings(
+            [
+                "The remote keeps the old objects until `git gc --prune=now` runs there. "
+                "On a hosting site, delete the repository and make it again."
+            ]
+        )
+    output.warnings(
+        f"The remote's branch {name} is not gitmem's, and still has the old history."
+        for name in result["otherBranches"]
+    )

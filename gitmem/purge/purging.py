@@ -1,0 +1,192 @@
+"""Previewing a purge, making it, and replacing the remote's history with it."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gitmem import paths
+from gitmem.errors import Conflict, Invalid, Unavailable
+from gitmem.markdown import entries, wiki
+from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.purge import replacing
+from gitmem.purge.following import carry_over
+from gitmem.purge.scrubber import Scrubber
+from gitmem.review.decisions import Decision
+from gitmem.store.annex import annex_of
+from gitmem.store.git import Git, GitFailed, environment
+from gitmem.store.repository import Repository
+from gitmem.sync.merging import Merger
+from gitmem.sync.remote import URL_SETTING, local_path, tips_to_send
+from gitmem.sync.syncing import Sync, refusal, relation
+from gitmem.text import check_storable
+
+_SHORTEST = 4
+# Removing one of these from everywhere would take the store apart.
+_OWN_WORDS = f"""
+Format: Store: Replaces: Was: Client: Entry: Changed-entry: Proposal: Operation: Sources: Proposed-by: Accepted-by:
+Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"key":"metadata": --> mode append replace promote
+content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
+{" ".join([*Decision.__dataclass_fields__, *wiki.HUMAN])}
+"""
+_LARGEST_SEARCHED = 64 << 20
+
+
+@dataclass(frozen=True)
+class Preview:
+    # As branch:path, at the tips.
+    files: list[str]
+    versions: int
+    messages: int
+    on_disk: list[str]
+
+    @property
+    def found(self) -> bool:
+        return bool(self.files or self.versions or self.messages or self.on_disk)
+
+
+def scrubber_for(text: str | None, entry_id: str | None) -> Scrubber:
+    if entry_id:
+        if not entries.ID.fullmatch(entry_id):
+            raise Invalid("That is not an entry's id.", "Take it from `gitmem search`.")
+        return Scrubber(entry_ids=[entry_id])
+    text = (text or "").strip()
+    check_storable(text, "The text")
+    if len(text) < _SHORTEST or text in _OWN_WORDS:
+        raise Invalid(
+            f"The text is shorter than {_SHORTEST} characters, or is part of gitmem's own format.",
+            "Give it with some of the text around it, or purge the whole entry with --entry.",
+        )
+    return Scrubber([text])
+
+
+def preview(memory: Memory, scrubber: Scrubber) -> Preview:
+    def look(session: Session) -> Preview:
+        session.look_at_disk(force=True)
+        store, holding, messages = session.store, set(), 0
+        for object_id, kind, data in store.every_object():
+            if kind == "commit":
+                message = data.partition(b"\n\n")[2].decode(errors="replace")
+                messages += scrubber.message(message) != message
+            elif scrubber.content(data) != data:
+                holding.add(object_id)
+        at_tips = [
+            f"{branch}:{scrubber.path(path) or path}"
+            for branch, tip in store.content_tips().items()
+            for path, blob in store.version(tip).files().items()
+            if blob in holding or scrubber.path(path) != path
+        ]
+        return Preview(
+            at_tips, len(holding), messages, [scrubber.path(n) or n for n in replacing.files_on_disk(session, scrubber)]
+        )
+
+    return memory.call(WHOLE_STORE, look)
+
+
+def purge(memory: Memory, scrubber: Scrubber) -> list[str]:
+    """Other calls wait meanwhile. Returns the user's own files that still hold the text."""
+
+    def work(session: Session) -> list[str]:
+        store, old = session.store, session.store.every_branch()
+        with annex_of(store) as annex:
+            annex.set_branches(old)
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", "gitmem.purge.rewrite"],
+                input=json.dumps(asdict(scrubber)).encode(),
+                capture_output=True,
+                cwd=annex.git_dir,
+                env=environment(users_config=False),
+                check=False,
+            )
+            if done.returncode:
+                said = scrubber.content(done.stderr[-600:]).decode(errors="replace")
+                raise Unavailable(f"git-filter-repo failed: {said}", "Nothing was changed. Run `gitmem doctor`.")
+            new = annex.branches()
+            _check_nothing_else_went(annex, old, new, scrubber)
+            annex.let_in()
+        replacing.move_to(session, old, new, scrubber)
+        return _others_holding(session, scrubber)
+
+    with Sync(memory).turn():
+        return replacing.alone(memory, work)
+
+
+def _check_nothing_else_went(
+    repository: Repository, old: dict[str, str], new: dict[str, str], scrubber: Scrubber
+) -> None:
+    for branch in filter(paths.is_content_branch, old):
+        changes = repository.changes(old[branch], new.get(branch))
+        before, after = (
+            {p.entry.id for change in changes for p in entries.parse(repository.read_text(change[side]) or "")}  # type: ignore[arg-type]
+            for side in (1, 2)
+        )
+        misplaced = any(
+            change.new and not change.old and not paths.belongs_on(change.path, branch) for change in changes
+        )
+        if misplaced or before - after - set(scrubber.entry_ids):
+            raise Conflict(
+                f"The text is also part of an id, a time or a folder on {branch}, so removing it would lose notes.",
+                "Nothing was changed. Give it with some of the text around it, or purge the entry with --entry.",
+            )
+
+
+def _others_holding(session: Session, scrubber: Scrubber) -> list[str]:
+    """gitmem never changes them, but the owner should know."""
+    found = []
+    for folder, folders, names in os.walk(session.places.root):
+        folders[:] = [name for name in folders if name not in (".git", ".gitmem", "node_modules")]
+        for path in (Path(folder, name) for name in names):
+            with suppress(OSError):
+                if (
+                    path.is_file()
+                    and path.stat().st_size < _LARGEST_SEARCHED
+                    and scrubber.content(data := path.read_bytes()) != data
+                ):
+                    found.append(str(path))
+    return found
+
+
+def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
+    """The only forced push. What other machines pushed since the purge is carried over first."""
+    sync = Sync(memory, interactive=interactive)
+    with sync.turn():
+        with sync.connection() as connection:
+            theirs = connection.fetch()
+            how = relation(connection.annex, sync.store.main, theirs.get(paths.MAIN))
+            if how in ("unrelated", "purged there"):
+                raise refusal(connection, how)
+
+            def take_their_work(session: Session) -> dict[str, str | None]:
+                store = session.store
+                carried, _ = carry_over(connection.annex, theirs, store, store.all_tips())
+                Merger(session.own_writer, session.queue).merge_all(carried)
+                session.settle_proposals()
+                session.after_write(paths.MAIN)
+                ours = store.all_tips()
+                return {branch: ours.get(branch) for branch in {*theirs, *tips_to_send(store, session.config)}}
+
+            if how == "purged here":
+                connection.push(sync.locally(take_their_work), replacing=theirs)
+            strays = sorted(connection.annex.branches().keys() - theirs.keys())
+        synced = sync.run_in_turn()
+        pruned = _prune_if_local(sync.store.setting(URL_SETTING) or "")
+    return {"remote": synced.remote, "replaced": how == "purged here", "pruned": pruned, "otherBranches": strays}
+
+
+def _prune_if_local(url: str) -> bool:
+    if not (path := local_path(url)):
+        return False
+    git_dir = next(
+        (each for each in (Path(path, ".git"), Path(path), Path(f"{path}.git")) if (each / "objects").is_dir()), None
+    )
+    if git_dir is None:
+        return False
+    try:
+        Git(git_dir).run("reflog", "expire", "--expire=now", "--all")
+        Git(git_dir).run("gc", "--quiet", "--prune=now")
+    except GitFailed:
+        return False
+    return True
