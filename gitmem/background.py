@@ -24,7 +24,7 @@ class Background:
     def __init__(self, places: Places, *, tethered: bool) -> None:
         self._places = places
         self._tethered = tethered
-        self._upkeep: subprocess.Popen[bytes] | None = None
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._written = threading.Event()
         self._turn = threading.Lock()
 
@@ -32,11 +32,19 @@ class Background:
         self._written.set()
         if self._tethered and random.random() > _UPKEEP_CHECK_SHARE:
             return
+        with suppress(OSError):
+            if upkeep.is_due(self._places.store / ".git"):
+                self.start("upkeep")
+
+    def start(self, job: str) -> None:
+        """Unless this process has it running already."""
         with self._turn, suppress(OSError):
-            if (not self._upkeep or self._upkeep.poll() is not None) and upkeep.is_due(self._places.store / ".git"):
-                if self._upkeep and self._upkeep.stdin:
-                    self._upkeep.stdin.close()
-                self._upkeep = self._start("upkeep")
+            if last := self._running.get(job):
+                if last.poll() is None:
+                    return
+                if last.stdin:
+                    last.stdin.close()
+            self._running[job] = self._spawn(job)
 
     def keep_syncing(self) -> None:
         """Shortly after the start, which sends what a killed process left; after writes; and now and then."""
@@ -50,13 +58,13 @@ class Background:
             again = False
             with suppress(OSError):
                 if b'[remote "origin"]' in (self._places.store / ".git/config").read_bytes():
-                    with self._start("sync") as job:
+                    with self._spawn("sync") as job:
                         again = job.wait() == TRY_AGAIN
             pause = min(pause * 2, _SYNC_EVERY) if again else _SYNC_DELAY
             if not again:
                 self._written.wait(_SYNC_EVERY)
 
-    def _start(self, job: str) -> "subprocess.Popen[bytes]":
+    def _spawn(self, job: str) -> "subprocess.Popen[bytes]":
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("MCP_MEMORY_")}
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "gitmem.jobs", job, *(["--tethered"] if self._tethered else [])],

@@ -49,6 +49,7 @@ class Config(Section):
     namespaces: dict[Annotated[str, AfterValidator(lambda name: name.strip().lower())], Namespace]
     timezone: str | None
     allowed_secrets: list[str]
+    embedding_model: str | None
     auto_sync: bool
     sync_timeout: PositiveFloat
     push_private: bool

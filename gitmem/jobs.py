@@ -5,12 +5,17 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
+from gitmem import files
 from gitmem.background import TRY_AGAIN
 from gitmem.errors import GitmemError
+from gitmem.memory import WHOLE_STORE, Memory, Session
 from gitmem.places import Places, find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
+
+_EMBEDDED_AT_ONCE = 256
 
 
 def _end_with_parent() -> None:
@@ -19,7 +24,6 @@ def _end_with_parent() -> None:
 
 
 def _sync(places: Places) -> int:
-    from gitmem.memory import Memory
     from gitmem.sync.remote import URL_SETTING, Record
     from gitmem.sync.syncing import Sync
 
@@ -38,6 +42,21 @@ def _sync(places: Places) -> int:
     return 0
 
 
+def embed_missing(memory: Memory) -> Iterator[tuple[int, int]]:
+    """Yields how many are done, and of how many. A call for each few, so that a purge need not wait for all."""
+
+    def some(session: Session) -> tuple[int, int]:
+        session.look_at_disk()
+        vectors = session.vectors()
+        return (vectors.fill(_EMBEDDED_AT_ONCE), vectors.count_missing()) if vectors else (0, 0)
+
+    done, left = 0, 1
+    while left:
+        filled, left = memory.call(WHOLE_STORE, some)
+        done += filled
+        yield done, done + left
+
+
 def main(job: str, *flags: str) -> int:
     # As an exception, so that a git in a session of its own is ended too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
@@ -47,7 +66,12 @@ def main(job: str, *flags: str) -> int:
     if job == "sync":
         return _sync(places)
     os.nice(5)
-    upkeep.tidy(Store(places.store))
+    if job == "upkeep":
+        upkeep.tidy(Store(places.store))
+        return 0
+    with files.locked(places.store / "embed.lock", 0) as alone:
+        for _ in embed_missing(Memory(places)) if alone else ():
+            pass
     return 0
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from gitmem import files, paths
 from gitmem.access import Caller, Rights
@@ -31,6 +31,9 @@ from gitmem.times import parse_when, utc_now
 from gitmem.workspace.workspace import Workspace
 from gitmem.writing import Change, Writer
 
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Vectors
+
 T = TypeVar("T")
 # For commands that act on the whole store, outside the read rule.
 WHOLE_STORE = Caller(paths.OWNER, pinned=True)
@@ -49,6 +52,7 @@ class Parts:
             remember_places(places)
         self.queue = Queue(self.store)
         self.index = Index(self.store)
+        self.vectors: Vectors | None = None
         self.workspace = Workspace(places, self.store, self.queue, config, clock)
 
     def close(self) -> None:
@@ -62,6 +66,7 @@ class Memory:
         self.clock = clock
         # For starting background jobs, which is the interface's choice.
         self.on_write: Callable[[], object] = lambda: None
+        self.start_job: Callable[[str], object] = lambda _: None
         self._parts: Parts | None = None
         self._config: tuple[bytes, Config] | None = None
 
@@ -152,7 +157,8 @@ class Memory:
 class Session:
     def __init__(self, memory: Memory, parts: Parts, config: Config, rights: Rights) -> None:
         self.places = memory.places
-        self._on_write = memory.on_write
+        self._on_write, self.start_job = memory.on_write, memory.start_job
+        self._parts = parts
         self.config = config
         self.rights = rights
         self.store, self.queue, self.index, self.workspace = parts.store, parts.queue, parts.index, parts.workspace
@@ -229,6 +235,16 @@ class Session:
             self.look_at_disk()
         with self.index.reading(branches) as sql:
             yield View(sql, self.rights, self.config.curators)
+
+    def vectors(self) -> "Vectors | None":
+        """Raises Unavailable if a model is configured and cannot be used."""
+        if not (name := self.config.embedding_model):
+            return None
+        from gitmem.search.embeddings import Vectors, load_model
+
+        if not self._parts.vectors or self._parts.vectors.model.name != name:
+            self._parts.vectors = Vectors(self.index, load_model(name))
+        return self._parts.vectors
 
     def readable_tips(self) -> dict[str, str]:
         return {branch: tip for branch, tip in self.store.content_tips().items() if self.rights.reads_branch(branch)}

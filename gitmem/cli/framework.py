@@ -30,7 +30,7 @@ COMMANDS = {
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
-    "Run": {"admin": "status config doctor allow completion", "hooks": "hook"},
+    "Run": {"admin": "status config doctor allow completion", "embeddings": "embeddings", "hooks": "hook"},
 }
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
@@ -52,16 +52,13 @@ class App:
 
     @cached_property
     def memory(self) -> "Memory":
+        from gitmem.background import Background
         from gitmem.memory import Memory
 
-        def start_jobs() -> None:
-            from gitmem.background import Background
-
-            Background(self.places, tethered=False).after_write()
-
-        memory = Memory(self.places)
-        # Once, however many writes the command makes.
-        memory.on_write = cache(lambda: atexit.register(start_jobs))
+        memory, background = Memory(self.places), Background(self.places, tethered=False)
+        # At the end, and once, however many writes the command makes.
+        memory.on_write = cache(lambda: atexit.register(background.after_write))
+        memory.start_job = background.start
         return memory
 
     @cached_property

@@ -85,9 +85,9 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Any]:
-    """Yields a function to call with the amount done. Shown only at a terminal."""
+    """Yields a function to call with the amount done, and perhaps a new total. Shown only at a terminal."""
     if total == 0 or not sys.stderr.isatty():
-        yield lambda _: None
+        yield lambda *_: None
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -95,7 +95,7 @@ def progress(label: str, total: int | None) -> Iterator[Any]:
     console = Console(stderr=True, color_system="auto" if uses_colour(sys.stderr) else None)
     with Progress(console=console, transient=True) as bar:
         task = bar.add_task(label, total=total)
-        yield lambda done: bar.update(task, completed=done)
+        yield lambda done, of=total: bar.update(task, completed=done, total=of)
 
 
 def when(stamp: str) -> str:

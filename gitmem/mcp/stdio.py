@@ -28,7 +28,7 @@ def serve(memory: Memory, caller: Caller) -> None:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
     background = Background(memory.places, tethered=True)
     background.keep_syncing()
-    memory.on_write = background.after_write
+    memory.on_write, memory.start_job = background.after_write, background.start
     try:
         memory.prepare(caller)
     except GitmemError as error:

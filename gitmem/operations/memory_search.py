@@ -1,10 +1,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Annotated, Literal, NotRequired
+from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from gitmem.errors import Unavailable
 from gitmem.markdown import entries
 from gitmem.memory import Session
 from gitmem.metadata import names
@@ -17,10 +18,15 @@ from gitmem.search.snippets import snippet
 from gitmem.search.view import Found, View
 from gitmem.times import iso
 
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Vectors
+
 Corpus = Annotated[Literal["memory", "wiki", "all"], ANY_CASE]
 # More hits than this cannot fit in one result.
 _MOST_HITS = 100
 _LONG_PASSAGE_LINES = 60
+# A few new notes are embedded on the spot; more go to the background.
+_EMBEDDED_AT_ONCE = 32
 
 
 class Search(Arguments):
@@ -68,17 +74,38 @@ def search(session: Session, arguments: Search) -> Hits:
         session.when(arguments.until, day_end=True) if arguments.until else None,
     )
     most = min(arguments.max_results, _MOST_HITS)
+    vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)
     with session.view() as view:
         if arguments.query is None:
             return _timeline(view, selection, most, arguments.cursor)
         [skip] = paging.numbers(arguments.cursor)
         query = parse_query(arguments.query, session.now.date())
-        ranking = Ranking(view, query, selection)
+        likeness = vectors.likeness_to(view.without_authors(query.text)) if vectors else None
+        ranking = Ranking(view, query, selection, likeness)
         scored = list(islice(ranking.hits(), skip, skip + most + 1))
         found = view.by_ids(hit.id for hit in scored)
         hits = (_hit(view, found[hit.id], hit.score, ranking.weights) for hit in scored[:most])
-        results, cut = paging.take(hits, paging.room_beside(""))
-    return Hits(results=results, nextCursor=str(skip + len(results)) if cut or len(scored) > most else None)
+        results, cut = paging.take(hits, paging.room_beside(notice))
+    page = Hits(results=results, nextCursor=str(skip + len(results)) if cut or len(scored) > most else None)
+    return page | {"notice": notice} if notice else page
+
+
+def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | None]:
+    """With a notice if the search must do without the model, wholly or in part."""
+    try:
+        vectors = session.vectors()
+    except Unavailable as error:
+        return None, f"This search used words alone. {error.message} {error.hint}"
+    if not vectors or not vectors.model.knows_language_of(query):
+        return None, None
+    session.look_at_disk()
+    notice = None
+    if (missing := vectors.count_missing()) > _EMBEDDED_AT_ONCE:
+        session.start_job("embed")
+        notice = "Some notes are still being embedded, and were searched by their words alone."
+    elif missing:
+        vectors.fill(missing)
+    return vectors, notice
 
 
 def _timeline(view: View, selection: Selection, most: int, cursor: str | None) -> Hits:

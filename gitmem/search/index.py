@@ -1,5 +1,6 @@
 """The index: one SQLite file that every process brings up to the branch tips, by diff, before it reads."""
 
+import hashlib
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -33,10 +34,12 @@ CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, cla
 CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author,
-    entry, pinned, archived, reaction, terms, key, stamp, metadata, text
+    entry, pinned, archived, reaction, digest, terms, key, stamp, metadata, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
+CREATE INDEX by_digest ON passages (digest);
+CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_day ON passages (day);
 CREATE TABLE links (source, kind, target, PRIMARY KEY (kind, target, source)) WITHOUT ROWID;
 CREATE INDEX by_source ON links (source);
@@ -66,6 +69,7 @@ class _Row(NamedTuple):
     pinned: bool
     archived: bool
     reaction: bool
+    digest: int
     terms: str
     key: str | None
     stamp: str | None
@@ -213,6 +217,7 @@ def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
         metadata.get("pinned") is True,
         metadata.get("archived") is True,
         bool(metadata.get("reaction") and metadata.get("replyTo")),
+        int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
         terms,
         entry.key if entry else None,
         iso(entry.time) if entry else None,
@@ -225,6 +230,8 @@ def _links(passage: Passage) -> Iterator[tuple[str, str]]:
     metadata = passage.entry.metadata if passage.entry else {}
     for tag in entries.tags_in(passage.text, names(metadata.get("tags"))):
         yield "tag", paths.fold(tag)
+    for author in names(metadata.get("author")):
+        yield from (("author", word) for word in paths.fold(author).split())
     for kind in ("links", "replyTo", "supersedes") if metadata else ():
         yield from ((kind, target) for target in names(metadata.get(kind)))
     for name in _WIKI_LINK.findall(passage.text) if "[[" in passage.text else ():

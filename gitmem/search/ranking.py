@@ -1,20 +1,32 @@
-"""Ranking: FTS5 finds candidates, and they are scored again with their neighbours, dates, authors and exact forms."""
+"""Ranking: FTS5 finds candidates, which are scored again with their context, dates, authors and exact forms."""
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gitmem.search.index import BRANCH_SHIFT
+from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
 from gitmem.search.query import Query
 from gitmem.search.selection import Selection
 from gitmem.search.tokens import terms_of
 from gitmem.search.view import View, any_of
 
-CANDIDATES = 60
-POSTINGS = 1500
-K1, B = 1.2, 0.75
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Likeness
+
+CANDIDATES = 30
+# Candidates come from the rarest terms, up to this many occurrences: scoring every passage with a common word is slow.
+POSTINGS = 600
+K1, B = 0.9, 0.6
+# The share of a term's score that passes to the next passage, and to the others within two places.
 PREVIOUS, NEAR = 0.6, 0.45
-DATE_BONUS, AUTHOR_BONUS, EXACT_BONUS, PAIR_BONUS = 0.8, 0.3, 0.5, 0.2
+# The share of a file's best score that each of its passages gets.
+SAME_FILE = 0.3
+# A rare word also matches by its start, which stands in for the stemmers of other languages, and forgives typing slips.
+PREFIX, PREFIX_LETTERS, RARE = 0.3, 5, 3
+DATE_BONUS, AUTHOR_BONUS, EXACT_BONUS, PAIR_BONUS = 0.8, 0.3, 0.5, 0.15
+# Meaning's share of the score, and the cosine that makes a passage with none of the words a hit.
+MEANING, ALIKE = 0.4, 0.25
+SHORT, SHORT_TERMS = 0.3, 20
 
 
 class Scored(NamedTuple):
@@ -28,19 +40,27 @@ class _Candidate(NamedTuple):
     terms: str
     time: float | None
     day: str | None
-    author: str | None
-    client: str
+    author: str
+    digest: int
 
 
 class Ranking:
-    def __init__(self, view: View, query: Query, selection: Selection) -> None:
+    def __init__(self, view: View, query: Query, selection: Selection, likeness: "Likeness | None" = None) -> None:
         self._view = view
         self._query = query
+        self._likeness = likeness
         self._where, self._values = selection.sql(view)
-        self._counts = {term: self._count(term) for term in query.terms}
+        # A term that ends in * is a prefix.
+        self._counts = {term: view.count(term) for term in query.terms}
+        shares = dict(query.terms)
+        for term in query.terms if len(query.terms) > 2 else ():
+            if self._counts[term] <= RARE and len(term) >= PREFIX_LETTERS and term.isalpha():
+                prefix = term[:PREFIX_LETTERS] + "*"
+                if (count := view.count(prefix)) > self._counts[term]:
+                    self._counts[prefix], shares[prefix] = count, PREFIX
         total = view.passage_count + 1
         self.weights = {
-            term: query.terms[term] * math.log(1 + (total - min(count, total) + 0.5) / (count + 0.5))
+            term: shares[term] * math.log(1 + (total - min(count, total) + 0.5) / (count + 0.5))
             for term, count in self._counts.items()
             if count or view.has_granted_files
         }
@@ -51,18 +71,13 @@ class Ranking:
         yield from best
         seen = {hit.id for hit in best}
         floor = best[-1].score if best else 1.0
-        for passage_id in self._matching(list(self.weights), limit=-1):
+        for passage_id in self._matching(any_of(self.weights), limit=-1):
             if passage_id not in seen:
                 seen.add(passage_id)
                 yield Scored(passage_id, floor / 2)
         yield from (Scored(each, floor / 4) for each in self._on_named_days(limit=-1) if each not in seen)
 
-    def _count(self, term: str) -> int:
-        query = "SELECT count(*) FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
-        return sum(self._view.sql.execute(query, [f'"{term}"', *span]).fetchone()[0] for span in self._view.id_ranges)
-
     def _candidates(self) -> list[int]:
-        # Scoring every passage that holds a common word is what makes a large index slow, and it adds little.
         by_rarity = sorted(self.weights, key=self._counts.__getitem__)
         rare: list[str] = []
         postings = 0
@@ -71,25 +86,37 @@ class Ranking:
             if rare and postings > POSTINGS:
                 break
             rare.append(term)
-        found = self._matching(rare, CANDIDATES)
-        if len(found) < CANDIDATES // 4 and len(rare) < len(by_rarity):
-            found += self._matching(by_rarity[len(rare) :], CANDIDATES)
+        common = by_rarity[len(rare) :]
+        found = self._matching(any_of(rare), CANDIDATES)
+        if common and len(found) < CANDIDATES // 3:
+            found += self._matching(any_of(common), CANDIDATES)
+        elif common:
+            found += self._matching(f"({any_of(rare)}) AND ({any_of(common)})", CANDIDATES // 2)
         if self._query.days:
-            dated = self._matching(by_rarity, CANDIDATES // 2, *self._days_condition())
-            found += dated if len(dated) >= CANDIDATES // 4 else dated + self._on_named_days(CANDIDATES // 4)
-        return found
+            dated = self._matching(any_of(by_rarity), CANDIDATES // 2, *self._days_condition())
+            found += dated if len(dated) >= CANDIDATES // 3 else dated + self._on_named_days(CANDIDATES // 3)
+        return found + self._nearest_in_meaning()
 
-    def _matching(
-        self, terms: list[str], limit: int, condition: str = "1", values: list[Any] | None = None
-    ) -> list[int]:
-        if not terms:
+    def _matching(self, match: str, limit: int, condition: str = "1", values: list[Any] | None = None) -> list[int]:
+        if not match:
             return []
         query = (
             f"SELECT p.id FROM words CROSS JOIN passages p ON p.id = words.rowid "
             f"WHERE words MATCH ? AND {condition} AND {self._where} "
             f"ORDER BY bm25(words), p.id >> {BRANCH_SHIFT} != {self._view.main_no}, p.time DESC LIMIT {limit}"
         )
-        return [row[0] for row in self._view.sql.execute(query, [any_of(terms), *(values or ()), *self._values])]
+        return [row[0] for row in self._view.sql.execute(query, [match, *(values or ()), *self._values])]
+
+    def _nearest_in_meaning(self) -> list[int]:
+        if not (likeness := self._likeness):
+            return []
+        # Wider if the selection lets few of the nearest through.
+        for count in (4 * CANDIDATES, 100 * CANDIDATES):
+            digests = ",".join(map(str, likeness.nearest(count)))
+            query = f"SELECT id, digest FROM passages p WHERE digest IN ({digests}) AND {self._where}"
+            if len(rows := self._view.sql.execute(query, self._values).fetchall()) >= CANDIDATES:
+                break
+        return [row[0] for row in sorted(rows, key=lambda row: -likeness.of(row[1]))[:CANDIDATES]]
 
     def _days_condition(self) -> tuple[str, list[Any]]:
         days = self._query.days
@@ -108,53 +135,91 @@ class Ranking:
     def _rescored(self, ids: list[int]) -> list[Scored]:
         around = {passage_id + step for passage_id in ids for step in (-2, -1, 0, 1, 2)}
         query = (
-            "SELECT id, length, terms, time, day, author, client FROM passages p "
-            f"WHERE id IN ({','.join(map(str, around))}) AND {self._where}"
+            "SELECT id, length, terms, time, day, coalesce(author, client), digest FROM passages p "
+            f"WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"
         )
-        pool = [_Candidate(*row) for row in self._view.sql.execute(query, self._values)]
-        own, with_context = self._term_scores(pool)
-        top = max((with_context[each] for each in own), default=1.0)
-        scored = []
-        authors: dict[str, bool] = {}
-        for candidate in pool:
-            dated = bool(self._query.days and candidate.day) and any(
-                s.holds(candidate.day or "") for s in self._query.days
-            )
-            if candidate.id not in own and not dated:
-                continue  # a neighbour alone is no hit
-            score = with_context.get(candidate.id, 0.0) / top + DATE_BONUS * dated + self._exactness(candidate.terms)
-            author = candidate.author or candidate.client
-            if author not in authors:
-                authors[author] = author != "main" and any(t in self._query.terms for t in terms_of(author).split())
-            score += AUTHOR_BONUS * authors[author]
-            curated = candidate.id >> BRANCH_SHIFT == self._view.main_no
-            scored.append((round(score, 4), curated, candidate.time or 0, candidate.id))
-        return [Scored(passage_id, score) for score, _, _, passage_id in sorted(scored, reverse=True)]
+        pool = list(map(_Candidate._make, self._view.sql.execute(query, [str(list(around)), *self._values])))
+        matched, scores = self._word_scores(pool)
+        if self._likeness:
+            self._fuse_meaning(self._likeness, pool, matched, scores)
+        days, named = self._query.days, self._named_authors(pool)
+        ranked = []
+        for each in pool:
+            dated = bool(days and each.day) and any(span.holds(each.day or "") for span in days)
+            if each.id in matched or dated:  # a neighbour alone is no hit
+                score = scores.get(each.id, 0.0) + self._exactness(each.terms)
+                score += DATE_BONUS * dated + AUTHOR_BONUS * (each.author in named)
+                ranked.append((round(score, 4), each.id >> BRANCH_SHIFT == self._view.main_no, each.time or 0, each.id))
+        return [Scored(passage_id, score) for score, _, _, passage_id in _with_equals_level(ranked, pool)]
 
-    def _term_scores(self, pool: list[_Candidate]) -> tuple[set[int], dict[int, float]]:
-        """BM25, where a term that a passage lacks may count at a discount from a neighbour that has it."""
+    def _word_scores(self, pool: list[_Candidate]) -> tuple[set[int], dict[int, float]]:
+        """BM25, where a term that a passage lacks counts at a discount from a neighbour that has it."""
         mean = self._view.mean_length
         rows = [(each.id, each.terms, K1 * (1 - B + B * each.length / mean)) for each in pool]
         matched: set[int] = set()
         totals: dict[int, float] = {}
         for term, weight in self.weights.items():
-            padded = f" {term} "
-            scores = {
-                passage_id: weight * count / (count + damping)
-                for passage_id, terms, damping in rows
-                if (count := terms.count(padded))
+            padded = f" {term[:-1]}" if term.endswith("*") else f" {term} "
+            own = {
+                at: weight * count / (count + damping) for at, terms, damping in rows if (count := terms.count(padded))
             }
-            matched.update(scores)
-            best = dict(scores)
-            for passage_id, score in scores.items():
-                for step, share in ((1, PREVIOUS), (2, NEAR), (-1, NEAR), (-2, NEAR)):
-                    if score * share > best.get(passage_id + step, 0.0):
-                        best[passage_id + step] = score * share
-            for passage_id, score in best.items():
-                totals[passage_id] = totals.get(passage_id, 0.0) + score
-        return matched, totals
+            matched.update(own)
+            for at, score in _with_neighbours(own).items():
+                totals[at] = totals.get(at, 0.0) + score
+        return matched, _with_file(totals)
+
+    def _fuse_meaning(
+        self, likeness: "Likeness", pool: list[_Candidate], matched: set[int], scores: dict[int, float]
+    ) -> None:
+        # A passage that has no vector yet keeps its score by words.
+        cosines = {each.id: cosine for each in pool if (cosine := likeness.of(each.digest))}
+        matched.update(at for at, cosine in cosines.items() if cosine >= ALIKE)
+        # A very short text is close to many questions, and answers few.
+        shares = {each.id: 1 - SHORT * max(0, 1 - each.length / SHORT_TERMS) for each in pool}
+        damped = {at: cosine * shares[at] for at, cosine in cosines.items()}
+        lowest = min(damped.values(), default=0.0)
+        by_meaning = _with_file(_with_neighbours({at: cosine - lowest for at, cosine in damped.items()}))
+        for at in cosines:
+            scores[at] = (1 - MEANING) * scores.get(at, 0.0) + MEANING * by_meaning[at]
+
+    def _named_authors(self, pool: list[_Candidate]) -> set[str]:
+        authors = {each.author for each in pool} - {"main", "workspace"}
+        return {author for author in authors if not self._query.terms.keys().isdisjoint(terms_of(author).split())}
 
     def _exactness(self, terms: str) -> float:
-        exact, pairs = self._query.exact, self._query.pairs
-        bonus = EXACT_BONUS * sum(run in terms for run in exact) / len(exact) if exact else 0.0
-        return bonus + (PAIR_BONUS * sum(f" {a} {b} " in terms for a, b in pairs) / len(pairs) if pairs else 0.0)
+        bonus = 0.0
+        for runs, most in ((self._query.exact, EXACT_BONUS), (self._query.pairs, PAIR_BONUS)):
+            for run in runs:
+                if run in terms:
+                    bonus += most / len(runs)
+        return bonus
+
+
+def _with_neighbours(own: dict[int, float]) -> dict[int, float]:
+    best = dict(own)
+    for at, score in own.items():
+        for near, share in ((at + 1, PREVIOUS), (at + 2, NEAR), (at - 1, NEAR), (at - 2, NEAR)):
+            if score * share > best.get(near, 0.0):
+                best[near] = score * share
+    return best
+
+
+def _with_file(scores: dict[int, float]) -> dict[int, float]:
+    """Each with a share of its file's best, and scaled so that the best is 1."""
+    of_file: dict[int, float] = {}
+    for at, score in scores.items():
+        if score >= of_file.get(at >> FILE_SHIFT, 0.0):
+            of_file[at >> FILE_SHIFT] = score
+    top = (1 + SAME_FILE) * max(of_file.values(), default=0.0) or 1.0
+    return {at: (score + SAME_FILE * of_file[at >> FILE_SHIFT]) / top for at, score in scores.items()}
+
+
+def _with_equals_level(
+    ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate]
+) -> list[tuple[float, bool, float, int]]:
+    """Best first. Context must not decide between passages that say the same: curated goes first, then the newer."""
+    terms = {each.id: each.terms for each in pool}
+    best: dict[str, float] = {}
+    for score, _, _, at in ranked:
+        best[terms[at]] = max(score, best.get(terms[at], 0.0))
+    return sorted(((best[terms[at]], *rest, at) for _, *rest, at in ranked), reverse=True)  # type: ignore[misc]

@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
+from gitmem.search.irregular import BASE_FORM
+
 # Marks a term that is a whole identifier, such as =retry_count.
 WHOLE = "="
 TOKEN_CHARACTERS = "=+#._-/:@"
@@ -90,6 +92,7 @@ def _word_terms(word: str) -> list[str]:
 
 def _stem(word: str) -> str:
     folded = word[:_LONGEST_TERM].casefold().translate(_LETTERS)
+    folded = BASE_FORM.get(folded, folded)
     language = next((name for last, name in _STEMMERS if ord(folded[0]) <= last), "")
     return str(_stemmer(language).stemWord(folded) or folded) if language else folded
 

@@ -1,6 +1,7 @@
 """The index as one caller may see it. Every query starts from here, so the read rule is applied once."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ class View:
         # Statistics of what is readable only, or scores would tell of words in other people's notes.
         self.passage_count: int = sum(branch[2] for branch in readable)
         self.mean_length: float = sum(branch[3] for branch in readable) / max(self.passage_count, 1) or 1
-        self.id_ranges = _id_ranges(branches)
+        self._id_ranges = _id_ranges(branches)
         self._branches = ",".join(str(branch[0]) for branch in readable)
         self._sees_all = len(readable) == len(branches)
         self._files = ",".join(map(str, self._granted_files())) if rights.is_external else ""
@@ -112,6 +113,21 @@ class View:
         )
         return [row[0] for row in self.sql.execute(query, [entry_id])]
 
+    def count(self, term: str) -> int:
+        """Of readable passages that hold it."""
+        query = "SELECT count(*) FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
+        return sum(self.sql.execute(query, [any_of([term]), *span]).fetchone()[0] for span in self._id_ranges)
+
+    def without_authors(self, text: str) -> str:
+        """A name sways a model more than the rest of a question does, and a named author has a bonus of its own."""
+        query = f"SELECT 1 FROM links WHERE kind = 'author' AND target = ? AND {self.readable('source')}"
+        kept = re.sub(
+            r"(\w+)(?:['’]s)?",
+            lambda word: "" if self.sql.execute(query, [paths.fold(word[1])]).fetchone() else word[0],
+            text,
+        )
+        return kept if kept.strip() else text
+
     def best_on_main(self, terms: Iterable[str], most: int) -> list[int]:
         query = "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY bm25(words) LIMIT ?"
         span = self.main_no << BRANCH_SHIFT, (self.main_no + 1 << BRANCH_SHIFT) - 1
@@ -133,8 +149,8 @@ class View:
 
 
 def any_of(terms: Iterable[str]) -> str:
-    """An FTS5 query. A term never holds a quote."""
-    return " OR ".join(f'"{term}"' for term in terms)
+    """An FTS5 query. A term never holds a quote, and ends in * only if it is a prefix."""
+    return " OR ".join(f'"{term[:-1]}"*' if term.endswith("*") else f'"{term}"' for term in terms)
 
 
 def _file_no(passage_id: str) -> str:

@@ -1,0 +1,35 @@
+"""Turning search by meaning on and off."""
+
+import gc
+
+import click
+
+from gitmem.cli import output
+from gitmem.cli.framework import App, command
+from gitmem.text import counted
+
+
+@command()
+@click.argument("switch", type=click.Choice(["on", "off"]), required=False)
+@click.option(
+    "--model", metavar="NAME", help="A hub name or a folder. Default: Xenova/all-MiniLM-L6-v2 (23 MB, English)."
+)
+def embeddings(app: App, switch: str | None, model: str | None) -> None:
+    """Also search by meaning: `on` downloads a model and embeds what is there."""
+    from gitmem.jobs import embed_missing
+    from gitmem.search.embeddings import DEFAULT_MODEL, load_model
+    from gitmem.search.models import fetch_model
+    from gitmem.settings import change_setting
+
+    gc.enable()
+    name, done = app.memory.config().embedding_model, 0
+    if switch or model:
+        app.require_owner("change the settings")
+        name = None if switch == "off" else load_model(fetch_model(model or name or DEFAULT_MODEL)).name
+        app.memory.ensure_store(create=True)
+        change_setting(app.places, "embeddingModel", lambda _: name)
+        with output.progress("Embedding", None) as advance:
+            for done, total in embed_missing(app.memory):
+                advance(done, total)
+    told = f"Search uses {name} as well as words." if name else "Search uses words alone."
+    app.show({"model": name, "embedded": done}, told + f" Embedded {counted(done, 'passage')}." * bool(done))
