@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gitmem import paths
+from gitmem.clients import openclaw
+from gitmem.clients.plan import Plan
 from gitmem.errors import GitmemError
 from gitmem.memory import WHOLE_STORE, Memory, Session
 from gitmem.paths import Location
@@ -203,10 +205,23 @@ def _backup(session: Session) -> Iterator[Finding]:
     return (Finding(warning, "", advisory=not standing.record.problem) for warning in standing.warnings())
 
 
+def _openclaw(session: Session) -> Iterator[Finding]:
+    if openclaw.lacks_block(session.places.root):
+        plan = Plan()
+        openclaw.plan_block(plan, session.places.root)
+        yield Finding(
+            "This is an OpenClaw workspace, and its AGENTS.md lacks gitmem's block. If its agent and gitmem both "
+            "write MEMORY.md, OpenClaw stops loading that file.",
+            "Run `gitmem connect openclaw`, or `gitmem doctor --fix`.",
+            plan.steps[0][1],
+        )
+
+
 _FIX = "Run `gitmem doctor --fix`."
 _SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "proposals": _branches,
     "index": _index,
     "mirror": _mirror,
     "backup": _backup,
+    "openclaw": _openclaw,
 }

@@ -72,6 +72,12 @@ def save_root(environ: Mapping[str, str], root: Path, *, replace: bool = True) -
         files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
 
 
+def saved_root(environ: Mapping[str, str]) -> Path | None:
+    file = _saved_root_file(environ)
+    line = file.read_text(encoding="utf-8-sig", errors="surrogateescape").strip() if file.is_file() else ""
+    return absolute(line) if line else None
+
+
 def _saved_root_file(environ: Mapping[str, str]) -> Path:
     # Not XDG_CONFIG_HOME: clients do not pass it on, and a server must find what the shell saved.
     return _home(environ) / ".config/gitmem/root"
@@ -85,10 +91,7 @@ def _default_root(environ: Mapping[str, str]) -> Path:
     here = Path.cwd()
     if (here / ".gitmem").is_dir() or (here / "MEMORY.md").is_file():
         return here
-    saved = _saved_root_file(environ)
-    if saved.is_file() and (line := saved.read_text(encoding="utf-8-sig", errors="surrogateescape").strip()):
-        return absolute(line)
-    return _home(environ) / "agent-memory"
+    return saved_root(environ) or _home(environ) / "agent-memory"
 
 
 def _store_at(named: Path) -> Path:

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 # By section of the help: each module, and its commands. A module loads only when one of them runs.
 COMMANDS = {
-    "Start": {"start": "init demo serve"},
+    "Start": {"start": "init demo serve", "connect": "connect context"},
     "Notes": {"notes": "add search get list update", "wiki": "wiki"},
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},

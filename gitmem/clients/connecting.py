@@ -1,0 +1,146 @@
+"""Planning how to register gitmem with a client, or take it out again."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from gitmem import paths
+from gitmem.clients import openclaw, settings_files
+from gitmem.clients.known import Client, hook_snippet, known_clients
+from gitmem.clients.launch import SERVER_NAME, Launch, is_start_hook
+from gitmem.clients.plan import Plan, run_program
+from gitmem.clients.settings_files import below, changed, read
+from gitmem.errors import GitmemError, Invalid
+from gitmem.text import one_line
+
+# What says how to reach the server. Any other key in its entry is the user's.
+_OWN_KEYS = ("command", "args", "env", "type", "url", "transport")
+
+
+def client_named(name: str) -> Client:
+    known = known_clients()
+    if name not in known and not (name.startswith(paths.EXTERNAL) and paths.is_client(name)):
+        raise Invalid(
+            f"gitmem cannot connect {one_line(name, 70)!r}.", f"Name one of {', '.join(known)}; or external:<name>."
+        )
+    return known.get(name) or Client(name)
+
+
+def is_installed(client: Client) -> bool:
+    return bool(shutil.which(client.program) if client.program else client.settings and client.settings.parent.is_dir())
+
+
+def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Plan:
+    plan = Plan()
+    servers = dict(below(read(client.settings), client.servers) or {}) if client.settings else {}
+    if is_installed(client):
+        (_plan_removal if remove else _plan_registration)(plan, client, launch, servers.get(SERVER_NAME))
+    elif remove:
+        plan.notes += [
+            f"Take the server `{SERVER_NAME}` out of {client.settings or 'the settings of ' + client.title} yourself."
+        ]
+    else:
+        plan.paste[str(client.settings or "its MCP settings")] = client.snippet(launch)
+        plan.paste |= {str(client.hooks): hook_snippet(launch)} if client.hooks else {}
+    if client.hooks and (remove or is_installed(client)):
+        content = changed(client.hooks, lambda settings: _set_hook(settings, None if remove else launch))
+        plan.write("take the start hook out of" if remove else "put the start hook in", client.hooks, content)
+    if launch.client == "openclaw" and (is_installed(client) or openclaw.workspace().is_dir()):
+        openclaw.plan_workspace(plan, launch.places.root, wiki, remove=remove)
+    if not remove:
+        plan.notes += filter(None, [client.note, *_old_registrations(client, servers)])
+    return plan
+
+
+def probe(client: Client) -> str | None:
+    """What went wrong when the client itself tried the server, if it can and something did."""
+    if not (client.probe and client.program and is_installed(client)):
+        return None
+    try:
+        said = run_program(client.program, *client.probe[0])
+    except GitmemError as error:
+        return error.message
+    return (
+        None
+        if client.probe[1] in said
+        else f"`{client.program} {' '.join(client.probe[0])}` did not show it connected."
+    )
+
+
+def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any) -> None:
+    assert client.settings
+    existing = existing if isinstance(existing, dict) else {}
+    variables = {
+        k: str(v) for k, v in (existing.get("env") or {}).items() if not k.startswith("MCP_MEMORY_")
+    } | launch.variables
+    if (existing.get("command"), existing.get("env"), list(existing.get("args") or ())) == (
+        launch.command,
+        variables,
+        [],
+    ):
+        return
+    entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS} | {
+        "command": launch.command,
+        "env": variables,
+    }
+
+    def put(settings: Any) -> None:
+        for key in client.servers:
+            settings = settings.setdefault(key, {})
+        settings[SERVER_NAME] = entry
+
+    if client.program == "openclaw" and existing:
+        plan.steps.append(
+            (
+                f"update the server in {client.settings}",
+                lambda: run_program("openclaw", "mcp", "set", SERVER_NAME, json.dumps(entry)),
+            )
+        )
+    elif client.program and client.add and not existing:
+        plan.run(client.program, *client.add(launch.command, variables))
+    else:
+        # In the file: the clients' own commands would drop the user's settings for this server.
+        file = client.settings
+        changed(file, put)
+        plan.steps.append(
+            (f"{'update' if existing else 'add'} the server in {file}", lambda: settings_files.change(file, put))
+        )
+
+
+def _plan_removal(plan: Plan, client: Client, _: Launch, existing: Any) -> None:
+    if existing is not None and client.program:
+        plan.run(client.program, *client.remove)
+    elif existing is not None and client.settings:
+        content = changed(client.settings, lambda settings: below(settings, client.servers).pop(SERVER_NAME))
+        plan.write("take the server out of", client.settings, content)
+
+
+def _set_hook(settings: dict[str, Any], launch: Launch | None) -> None:
+    groups = settings.get("hooks", {}).get("SessionStart", [])
+    wanted = [launch.start_hook()] if launch else []
+    if [group for group in groups if any(map(is_start_hook, group.get("hooks", ())))] == wanted:
+        return
+    kept = []
+    for group in groups:
+        others = [hook for hook in group.get("hooks", ()) if not is_start_hook(hook)]
+        kept += [group] if others == group.get("hooks", []) else [group | {"hooks": others}] if others else []
+    settings.setdefault("hooks", {})["SessionStart"] = kept + wanted
+    if not kept + wanted:
+        del settings["hooks"]["SessionStart"]
+    if not settings["hooks"]:
+        del settings["hooks"]
+
+
+def _old_registrations(client: Client, servers: dict[str, Any]) -> list[str]:
+    places = {client.settings: servers}
+    if client.program == "claude" and client.hooks:  # where the old server's docs put it
+        places[client.hooks] = below(read(client.hooks), client.servers) or {}
+    return [
+        f"{file} also has the server `{name}`, which looks like the old mcp-memory. Remove it, or the agent sees "
+        "every tool twice; and check that gitmem has the same MCP_MEMORY_ROOT."
+        for file, listed in places.items()
+        for name, entry in listed.items()
+        if name != SERVER_NAME
+        and any(sign in f"{name} {entry}" for sign in ("mcp-memory", "mcp_memory", "MCP_MEMORY_"))
+    ]

@@ -1,0 +1,100 @@
+"""Each client: where its settings are, and the commands of its own that change them."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from gitmem.clients.launch import SERVER_NAME, Launch
+from gitmem.places import absolute
+
+Add = Callable[[str, dict[str, str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Client:
+    title: str
+    settings: Path | None = None
+    # The keys that lead to its MCP servers.
+    servers: tuple[str, ...] = ("mcpServers",)
+    program: str | None = None
+    add: Add | None = None
+    remove: tuple[str, ...] = ()
+    # Arguments that make it connect without a model, and what it then prints.
+    probe: tuple[tuple[str, ...], str] | None = None
+    hooks: Path | None = None
+    note: str = ""
+
+    def snippet(self, launch: Launch) -> str:
+        nested: dict[str, Any] = {SERVER_NAME: launch.entry()}
+        for key in reversed(self.servers):
+            nested = {key: nested}
+        return (
+            tomlkit.dumps(nested)
+            if self.settings and self.settings.suffix == ".toml"
+            else json.dumps(nested, indent=2) + "\n"
+        )
+
+
+def hook_snippet(launch: Launch) -> str:
+    return json.dumps({"hooks": {"SessionStart": [launch.start_hook()]}}, indent=2) + "\n"
+
+
+def _each(flag: str, variables: dict[str, str]) -> list[str]:
+    return [word for name, value in variables.items() for word in (flag, f"{name}={value}")]
+
+
+def _folder(variable: str, default: str) -> Path:
+    return absolute(os.environ.get(variable) or default)
+
+
+def openclaw_folder() -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "default")
+    return _folder("OPENCLAW_STATE_DIR", "~/.openclaw" if profile in ("", "default") else f"~/.openclaw-{profile}")
+
+
+def known_clients() -> dict[str, Client]:
+    codex = _folder("CODEX_HOME", "~/.codex")
+    return {
+        "claude": Client(
+            "Claude Code",
+            _folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json",
+            program="claude",
+            add=lambda command, env: ["mcp", "add", "--scope", "user", SERVER_NAME, *_each("-e", env), "--", command],
+            remove=("mcp", "remove", "--scope", "user", SERVER_NAME),
+            probe=(("mcp", "get", SERVER_NAME), "Connected"),
+            hooks=_folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json",
+        ),
+        "codex": Client(
+            "Codex",
+            codex / "config.toml",
+            ("mcp_servers",),
+            program="codex",
+            add=lambda command, env: ["mcp", "add", SERVER_NAME, *_each("--env", env), "--", command],
+            remove=("mcp", "remove", SERVER_NAME),
+            hooks=codex / "hooks.json",
+            note="At its next start, Codex asks you to trust the hook.",
+        ),
+        "openclaw": Client(
+            "OpenClaw",
+            _folder("OPENCLAW_CONFIG_PATH", str(openclaw_folder() / "openclaw.json")),
+            ("mcp", "servers"),
+            program="openclaw",
+            add=lambda command, env: ["mcp", "add", SERVER_NAME, "--command", command, *_each("--env", env)],
+            remove=("mcp", "unset", SERVER_NAME),
+            probe=(("mcp", "probe", SERVER_NAME, "--json"), f"{SERVER_NAME}__memory_search"),
+        ),
+        "gemini": Client(
+            "Gemini CLI",
+            _folder("GEMINI_CLI_HOME", "~") / ".gemini/settings.json",
+            program="gemini",
+            add=lambda command, env: ["mcp", "add", "-s", "user", *_each("-e", env), SERVER_NAME, command],
+            remove=("mcp", "remove", "-s", "user", SERVER_NAME),
+            note="Gemini CLI starts MCP servers only in folders that you have told it to trust.",
+        ),
+        "cursor": Client("Cursor", absolute("~/.cursor/mcp.json")),
+    }

@@ -1,0 +1,91 @@
+"""How a client starts gitmem: absolute paths and a pinned identity, since clients pass on little of the environment."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gitmem.errors import Unavailable
+from gitmem.places import CLIENT_VARIABLE, Places
+
+SERVER_NAME = "gitmem"
+_HOOK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Launch:
+    client: str
+    places: Places
+    # The folder that holds the `gitmem` and `mcp-memory` commands.
+    programs: Path
+
+    @staticmethod
+    def here(client: str, places: Places) -> "Launch":
+        # Beside the running command, and not resolved: pipx's link to it lasts through a reinstall.
+        folders = (Path(os.path.abspath(sys.argv[0])).parent, Path(sys.executable).parent)
+        return Launch(client, places, next((each for each in folders if (each / "mcp-memory").is_file()), folders[1]))
+
+    @property
+    def command(self) -> str:
+        return str(self.programs / "mcp-memory")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return self.places.variables() | {CLIENT_VARIABLE: self.client}
+
+    def entry(self) -> dict[str, Any]:
+        return {"command": self.command, "env": self.variables}
+
+    def start_hook(self) -> dict[str, Any]:
+        others = [f"{name}={value}" for name, value in self.places.variables().items() if name != "MCP_MEMORY_ROOT"]
+        words = [
+            str(self.programs / "gitmem"),
+            "context",
+            "--hook",
+            "--root",
+            str(self.places.root),
+            "--as",
+            self.client,
+        ]
+        command = shlex.join(["env", *others, *words] if others else words)
+        hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
+        return {"matcher": "startup|resume|clear|compact", "hooks": [hook]}
+
+    def authorized_key(self) -> str:
+        """`--as` overrides the environment, so the other end cannot choose who it is."""
+        command = shlex.join(
+            [str(self.programs / "gitmem"), "serve", "--root", str(self.places.root), "--as", self.client]
+        )
+        return f'restrict,command="{command}" ssh-ed25519 PUBLIC-KEY-GOES-HERE\n'
+
+    def prove(self) -> int:
+        """Start the server as a client would, and call it. Returns how many tools it offers."""
+        calls = [("initialize", {}), ("tools/list", {}), ("tools/call", {"name": "memory_status", "arguments": {}})]
+        lines = (
+            json.dumps({"jsonrpc": "2.0", "id": n, "method": name, "params": params})
+            for n, (name, params) in enumerate(calls)
+        )
+        bare = {name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ}
+        done = subprocess.run(
+            [self.command],
+            input="\n".join(lines),
+            capture_output=True,
+            encoding="utf-8",
+            env=bare | self.variables,
+            cwd="/",
+            check=False,
+        )
+        results = {reply["id"]: reply.get("result") for reply in map(json.loads, done.stdout.split("\n")[:-1])}
+        status = json.loads(results[2]["content"][0]["text"]) if results.get(2) else {}
+        if status.get("client") != self.client:
+            cause = status.get("error", {}).get("message") or done.stderr[-500:]
+            raise Unavailable(f"The server did not answer as {self.client}: {cause}", "Run `gitmem doctor`.")
+        return len(results[1]["tools"])
+
+
+def is_start_hook(hook: Any) -> bool:
+    return isinstance(hook, dict) and "gitmem" in str(hook.get("command")) and " context --hook" in hook["command"]

@@ -1,0 +1,58 @@
+"""Other programs' settings files: read leniently, and changed with all else kept."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import json5
+import tomlkit
+
+from gitmem import files
+from gitmem.errors import Invalid
+
+
+def read(file: Path, *, comments: bool = True) -> Any:
+    """With `comments` false, a JSON file that has them is refused, since writing it would drop them."""
+    text = file.read_bytes().decode("utf-8-sig", errors="surrogateescape") if file.exists() else ""
+    try:
+        if file.suffix == ".toml":
+            return tomlkit.parse(text)
+        try:
+            settings = json.loads(text) if text.strip() else {}
+        except ValueError:
+            if not comments:
+                raise
+            settings = json5.loads(text)
+        if isinstance(settings, dict):
+            return settings
+        raise ValueError("it is not an object")
+    except ValueError as error:
+        raise Invalid(f"{file} cannot be read: {error}", "Mend it, and run this again. It was not changed.") from None
+
+
+def below(settings: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
+
+
+def changed(file: Path, change: Callable[[Any], object]) -> bytes | None:
+    """The file's new content, or None if `change` leaves it as it is."""
+    before, after = read(file, comments=False), read(file, comments=False)
+    try:
+        change(after)
+    except (AttributeError, TypeError):
+        raise Invalid(
+            f"{file} is not laid out as expected.", "Mend it, and run this again. It was not changed."
+        ) from None
+    if after == before:
+        return None
+    if file.suffix == ".toml":
+        return tomlkit.dumps(after).encode(errors="surrogateescape")
+    return (json.dumps(after, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+
+
+def change(file: Path, how: Callable[[Any], object]) -> None:
+    if (content := changed(file, how)) is not None:
+        files.write_atomically(file, content)
