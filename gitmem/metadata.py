@@ -1,6 +1,7 @@
 """An entry's metadata: any JSON object, in which a few keys have a meaning."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,7 @@ _MEANINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "links": (_is_names, "a list of entry ids or paths"),
     "replyTo": (lambda value: isinstance(value, str), "an entry id"),
     "reaction": (lambda value: isinstance(value, str) and 0 < len(value) <= 32, "an emoji or a short word"),
+    "filterName": (lambda value: isinstance(value, str) and bool(re.fullmatch(r"[\w-]{1,64}", value)), "one word"),
     "supersedes": (_is_names, "an entry id, or a list of them"),
 }
 

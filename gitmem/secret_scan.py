@@ -11,7 +11,7 @@ from gitmem.errors import SecretFound
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 # ASCII boundaries, so that a bracket or a Chinese character may touch a token. So may an escape such as \n.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])[A-Za-z0-9]")
 _END = r"(?![A-Za-z0-9])"
 _ASSIGNED = r"""["'`*]{0,3}[ \t]{0,8}[:=：][ \t"'`*]{0,10}"""
 _HAS_DIGIT = r"(?=[A-Za-z_+/-]{0,200}[0-9])"
@@ -67,7 +67,7 @@ FORMATS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "password in a URL",
         ("://",),
-        r"(?<=://)[^\s:/@\"'<>]{0,100}+:([^\s/@\"'<>]{3,200}+)@[A-Za-z0-9\[](?:[\w.-]{0,250})",
+        r"://[^\s:/@\"'<>]{0,100}+:([^\s/@\"'<>]{3,200}+)@[A-Za-z0-9\[](?:[\w.-]{0,250})",
     ),
     (
         "bearer token",
@@ -99,7 +99,7 @@ class Finding:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"{_START}(?:{pattern}){_END}")
+    return re.compile(f"(?:{pattern}){_END}")
 
 
 def findings(text: str) -> Iterator[Finding]:
@@ -110,7 +110,13 @@ def findings(text: str) -> Iterator[Finding]:
                 break
         else:
             continue
-        for found in _compiled(pattern).finditer(text):
+        position = 0
+        # The start is checked here, since a pattern that begins with a literal is searched ten times faster.
+        while found := _compiled(pattern).search(text, position):
+            if _MID_WORD.match(text, found.start()):
+                position = found.start() + 1
+                continue
+            position = found.end()
             start, end = found.span(found.lastindex or 0)
             if not _PLACEHOLDER.search(text[start:end]):
                 # The same key has one fingerprint, whether it is bare, quoted in an entry or escaped in JSON.

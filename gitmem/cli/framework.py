@@ -26,7 +26,7 @@ T = TypeVar("T")
 # By section of the help: each module, and its commands. A module loads only when one of them runs.
 COMMANDS = {
     "Start": {"start": "init demo serve", "connect": "connect context"},
-    "Notes": {"notes": "add search get list update", "wiki": "wiki"},
+    "Notes": {"notes": "add search get list update attach", "wiki": "wiki", "filters": "filter"},
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
@@ -74,12 +74,12 @@ class App:
             return Caller(paths.OWNER, pinned=True) if at_terminal else Caller()
         return pinned
 
-    def call(self, name: str, **arguments: Any) -> dict[str, Any]:
+    def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
         from gitmem.operations import invoke
 
         return invoke(self.memory, self.caller, name, arguments, create=False)
 
-    def pages(self, name: str, **arguments: Any) -> Iterator[dict[str, Any]]:
+    def pages(self, name: str, /, **arguments: Any) -> Iterator[dict[str, Any]]:
         while True:
             yield (page := self.call(name, **arguments))
             arguments["cursor"] = page["nextCursor"]

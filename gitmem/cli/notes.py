@@ -1,11 +1,14 @@
 """Writing, finding and reading notes."""
 
+import base64
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
+from gitmem import limits
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text, text_argument
 from gitmem.cli.output import Styled
@@ -75,6 +78,7 @@ def add(
 @click.option("--tag", "-t", help="Only text with this tag, or one below it.")
 @click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
 @click.option("--until", metavar="WHEN")
+@click.option("--filter", metavar="CEL", help="Such as 'pinned && has_link', archived, or @name.")
 @cursor_option
 def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
     """Search the memory. Without QUERY, show the latest notes."""
@@ -108,13 +112,26 @@ def _show_hit(hit: dict[str, Any]) -> None:
 @click.option("--lines", type=int, help="How many lines.")
 @click.option("--column", type=int, help="Go on inside a long line, from a `nextColumn`.")
 @click.option("--at", metavar="WHEN", help="As it was at a commit, a date or a time.")
-def get(app: App, path: str, **arguments: Any) -> None:
+@click.option(
+    "--output", "-o", "file", type=click.Path(dir_okay=False), help="Save the exact bytes of a file or attachment."
+)
+@cursor_option
+def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     """Print a file, or an entry by its id."""
+    if file:
+        from gitmem.operations.memory_get import attachment_bytes
+
+        data = app.memory.call(app.caller, lambda session: attachment_bytes(session, path))
+        Path(file).write_bytes(data)
+        app.show({"file": file, "size": len(data)}, f"Saved {len(data):,} bytes in {file}")
+        return
     arguments["from"] = arguments.pop("first")
     page = first = app.call("memory_get", path=path, **arguments)
     if app.json:
         output.json(page)
         return
+    if "data" in page:
+        raise Invalid(f"{page['path']} is not text ({page['mimeType']}).", "Save it with --output FILE.")
     end = arguments["lines"] and page["from"] + arguments["lines"]
     text = page["text"]
     while page["truncated"] and (not end or page["nextFrom"] < end):
@@ -124,6 +141,35 @@ def get(app: App, path: str, **arguments: Any) -> None:
     output.say(text, end="" if text.endswith("\n") or not text else "\n")
     if "id" in first:
         output.note(f"{first['client']}, {output.when(first['time'])}, in {first['path']}")
+        _show_thread(first)
+        while first["nextCursor"]:
+            _show_thread(first := app.call("memory_get", path=path, cursor=first["nextCursor"], at=arguments["at"]))
+
+
+def _show_thread(entry: dict[str, Any]) -> None:
+    """On stderr, so that a pipe gets the entry's own text alone."""
+    lines = [f"attachment: {each['path']} ({each['size']:,} bytes)" for each in entry["attachments"]]
+    lines += [f"corrected by: {each}" for each in entry["supersededBy"]]
+    lines += [f"{kind[:-1]}: {each.get('id', each['path'])}" for kind in ("links", "backlinks") for each in entry[kind]]
+    lines += [f"{each['reaction']} from {each.get('author', each['client'])}" for each in entry["reactions"]]
+    lines += [
+        f"comment {each['id']} by {each['client']}:\n{output.indented(each['text'])}" for each in entry["comments"]
+    ]
+    for line in lines:
+        output.say(line, error=True)
+
+
+@command()
+@click.argument("entry", metavar="ID")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--name", help="Default: the file's own.")
+def attach(app: App, entry: str, file: Path, name: str | None) -> None:
+    """Attach a file to an entry."""
+    limits.ATTACHMENT.check(file.stat().st_size, file.name)
+    result = app.call(
+        "memory_attach", id=entry, name=name or file.name, data=base64.b64encode(file.read_bytes()).decode()
+    )
+    app.show(result, f"Attached {result['path']}")
 
 
 @command("list")

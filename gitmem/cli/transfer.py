@@ -1,9 +1,10 @@
 """Importing and exporting entries."""
 
 import gc
-import os
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import click
 from gitmem import files
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
+from gitmem.places import Places, is_store
 from gitmem.text import counted, embedded_json
 
 
@@ -20,37 +22,52 @@ from gitmem.text import counted, embedded_json
 @click.option("--client", help="Whose notes they become. Default: each line's `client`, else yours.")
 @click.option("--dry-run", "--preview", is_flag=True, help="Only say what would be taken and skipped.")
 def import_entries(app: App, source: str, client: str | None, dry_run: bool) -> None:
-    """Import entries from JSON Lines; - reads standard input.
+    """Import JSON Lines, a Memos database or data folder, memory.jsonl, or a folder of Markdown.
 
-    Importing the same thing again adds nothing. It exits 1 if anything was skipped, after taking the rest.
+    A SOURCE of - is standard input. Importing the same thing again adds only what is missing. It exits 1 if
+    anything was skipped, after taking the rest.
     """
-    from gitmem.importers import json_lines
     from gitmem.importers.importing import Import
     from gitmem.importers.records import Record, Skipped
+    from gitmem.importers.sources import open_source
+    from gitmem.memory import Memory
     from gitmem.secret_scan import mask
 
     gc.enable()
-    with open(0 if source == "-" else source, encoding="utf-8", errors="surrogateescape", newline="\n") as file:
-        size = os.fstat(file.fileno()).st_size if file.seekable() else None
-        with output.progress("Importing", size) as advance:
+    with ExitStack() as stack:
+        opened = stack.enter_context(open_source(source))
+        advance = stack.enter_context(output.progress("Importing", opened.total))
+        memory = app.memory
+        if dry_run and not is_store(app.places.store):  # a preview makes no store, so it gets an empty one to try
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            memory = Memory(
+                Places(
+                    scratch,
+                    scratch / "store",
+                    app.places.config if app.places.config.exists() else scratch / "store/config.json",
+                )
+            )
 
-            def items() -> Iterator[Record | Skipped]:
-                for item in json_lines.read(file):
-                    advance(os.lseek(file.fileno(), 0, os.SEEK_CUR) if size else 0)
-                    yield item
+        def items() -> Iterator[Record | Skipped]:
+            for taken, item in enumerate(opened.items, 1):
+                if taken % 50 == 0:
+                    advance(opened.done(taken))
+                yield item
 
-            report = Import(app.memory, app.caller, client, dry_run=dry_run).run(items())
+        report = Import(memory, app.caller, client, dry_run=dry_run).run(items())
     skipped = [Skipped(mask(each.where), mask(each.reason)) for each in report.skipped]
     for each in skipped:
         output.say(f"Skipped {each.where}: {each.reason}", error=True)
     app.show(
         {
             "imported": report.imported,
+            "attachments": report.attachments,
             "alreadyThere": report.already_there,
             "skipped": list(map(asdict, skipped)),
             "dryRun": dry_run,
         },
-        f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'entry', 'entries')}; "
+        f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'entry', 'entries')} and "
+        f"{counted(report.attachments, 'attachment')}; "
         f"{report.already_there:,} already there; {len(skipped):,} skipped.",
     )
     sys.exit(bool(skipped))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC
 
-from gitmem import limits, metadata, paths
+from gitmem import attachments, limits, metadata, paths
 from gitmem.access import Caller
 from gitmem.errors import Busy, GitmemError, Invalid, Unavailable
 from gitmem.importers.records import Record, Skipped
@@ -18,7 +18,7 @@ from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import check_storable, counted, one_line, to_json
 from gitmem.times import in_zone, iso
-from gitmem.writing import Change
+from gitmem.writing import Change, check_file
 
 _BATCH_RECORDS = 5000
 _BATCH_BYTES = 16 * limits.MIB
@@ -28,6 +28,7 @@ _BATCH_BYTES = 16 * limits.MIB
 class Report:
     imported: int = 0
     already_there: int = 0
+    attachments: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -44,7 +45,7 @@ class Import:
 
     def run(self, items: Iterable[Record | Skipped]) -> Report:
         for batch in self._batches(items):
-            self._memory.call(self._caller, lambda session: self._store(session, batch), create=not self._dry_run)  # noqa: B023
+            self._memory.call(self._caller, lambda session: self._store(session, batch), create=True)  # noqa: B023
         return self.report
 
     def _batches(self, items: Iterable[Record | Skipped]) -> Iterator[list[Record]]:
@@ -55,7 +56,7 @@ class Import:
                 self.report.skipped.append(item)
                 continue
             batch.append(item)
-            size += len(item.content)
+            size += len(item.content) + sum(map(len, item.attachments.values()))
             if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
@@ -78,7 +79,7 @@ class Import:
                 continue
             if entry.id not in self._known:
                 self._known[entry.id] = hash(entry.content)
-                by_branch[branch].append(entry)
+                by_branch[branch].append((entry, self._attachments(session, record, branch, entry.id)))
             elif self._known[entry.id] == hash(entry.content):
                 self.report.already_there += 1
             else:
@@ -111,26 +112,53 @@ class Import:
             if record.key
             else entries.derived_id(branch, iso(time.astimezone(UTC)) if time else "", record.content)
         )
-        return branch, Entry(entry_id, time or session.now, record.content, record.key, record.metadata)
+        return branch, Entry(
+            entry_id,
+            time or session.now,
+            record.content,
+            record.key,
+            record.metadata,
+            record.updated and in_zone(record.updated, session.config.zone),
+        )
 
-    def _commit(self, session: Session, branch: str, new: list[Entry]) -> int:
+    def _attachments(self, session: Session, record: Record, branch: str, entry_id: str) -> dict[str, bytes]:
+        """One that cannot be stored is skipped, and its entry is still taken."""
+        kept = {}
+        for name, data in record.attachments.items():
+            try:
+                path = attachments.path_for(Location("", branch), entry_id, name)
+                check_file(Location(path, branch), None, data, session.config)
+                kept[path] = data
+            except GitmemError as error:
+                self.report.skipped.append(Skipped(f"attachment {one_line(name, 80)} of {record.where}", error.message))
+        self.report.attachments += len(kept)
+        return kept
+
+    def _commit(self, session: Session, branch: str, new: list[tuple[Entry, dict[str, bytes]]]) -> int:
         tips = self._tips
         assert tips is not None
         added = 0
         if session.config.mirrors(branch):
             notes = session.daily_notes(branch, session.snapshot.branch(branch))
-            for day in {str(entry.time.astimezone(session.config.zone).date()) for entry in new}:
+            for day in {str(entry.time.astimezone(session.config.zone).date()) for entry, _ in new}:
                 session.to_write(notes.open_path(day))
 
         def build(version: Version) -> Change | None:
             nonlocal added
             # Another import of the same file may be running.
             changes = session.store.changes(tips.get(branch), version.commit)
-            meanwhile = {p.entry.id for c in changes for p in entries.parse(session.store.read_text(c.new) or "")}
+            meanwhile = {
+                p.entry.id
+                for c in changes
+                if Location(c.path, branch).holds_entries
+                for p in entries.parse(session.store.read_text(c.new) or "")
+            }
             notes = session.daily_notes(branch, version)
-            written = [notes.add(entry) for entry in new if entry.id not in meanwhile]
-            added = len(written)
-            return Change(notes.files(written), Message(f"Import {counted(added, 'entry', 'entries')}"))
+            fresh = [pair for pair in new if pair[0].id not in meanwhile]
+            files = notes.files([notes.add(entry) for entry, _ in fresh])
+            files |= {path: data for _, attached in fresh for path, data in attached.items()}
+            added = len(fresh)
+            return Change(files, Message(f"Import {counted(added, 'entry', 'entries')}"))
 
         tips[branch] = session.commit(branch, build)
         return added

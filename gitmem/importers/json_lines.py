@@ -1,19 +1,24 @@
 """JSON Lines: an entry a line."""
 
+import base64
 import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, TextIO
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import Base64Bytes, BaseModel, ConfigDict, field_validator
 
 from gitmem import limits
 from gitmem.errors import GitmemError, Invalid
+from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
 from gitmem.memory import Session
 from gitmem.metadata import is_private
 from gitmem.operations.base import Metadata, OptionalLabel, validated
 from gitmem.times import iso
+
+# An exported line holds all of its entry's attachments.
+_LONGEST_LINE = 512 * limits.MIB
 
 
 class Line(BaseModel):
@@ -26,8 +31,11 @@ class Line(BaseModel):
     time: datetime | None = None
     key: OptionalLabel = None
     metadata: Metadata = None
+    updated: datetime | None = None
+    # By file name, in base64.
+    attachments: dict[str, Base64Bytes] = {}
 
-    @field_validator("time", mode="before")
+    @field_validator("time", "updated", mode="before")
     @classmethod
     def _iso_only(cls, value: Any) -> datetime | None:
         try:
@@ -36,13 +44,13 @@ class Line(BaseModel):
             raise ValueError("is not ISO 8601, such as 2027-01-02T14:00:00Z") from None
 
 
-def objects(file: TextIO) -> Iterator[tuple[str, dict[str, Any]] | Skipped]:
-    for number, line in enumerate(iter(lambda: file.readline(limits.REQUEST.most + 1), ""), 1):
+def _objects(file: TextIO) -> Iterator[tuple[str, dict[str, Any]] | Skipped]:
+    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE + 1), ""), 1):
         where = f"line {number}"
-        if len(line) > limits.REQUEST.most:
+        if len(line) > _LONGEST_LINE:
             while line and not line.endswith("\n"):
                 line = file.readline(limits.MIB)
-            yield Skipped(where, limits.REQUEST.refusal("It").message)
+            yield Skipped(where, "It is over the limit of 512 MiB for a line.")
         elif line := line.strip().lstrip("\ufeff"):
             try:
                 value = json.loads(line)
@@ -55,17 +63,29 @@ def objects(file: TextIO) -> Iterator[tuple[str, dict[str, Any]] | Skipped]:
 
 
 def read(file: TextIO) -> Iterator[Record | Skipped]:
-    for item in objects(file):
+    for item in _objects(file):
         if isinstance(item, Skipped):
             yield item
             continue
         where, fields = item
         try:
+            if knowledge_graph.is_graph_line(fields):
+                yield from knowledge_graph.records(where, fields)
+                continue
             line = validated(Line, _lower_cased(fields))
+            yield Record(
+                where,
+                line.content,
+                line.client,
+                line.id,
+                line.time,
+                line.key,
+                line.metadata or {},
+                line.attachments,
+                line.updated,
+            )
         except GitmemError as error:
             yield Skipped(where, error.message)
-        else:
-            yield Record(where, line.content, line.client, line.id, line.time, line.key, line.metadata or {})
 
 
 def _lower_cased(fields: dict[str, Any]) -> dict[str, Any]:
@@ -84,5 +104,15 @@ def export(session: Session) -> Iterator[dict[str, Any]]:
             # The branch has the last word, whatever a hand edit did to the metadata.
             hidden = {"visibility": "private"} if location.private and not is_private(entry.metadata) else {}
             line = {"id": entry.id, "client": location.client, "time": iso(entry.time), "content": entry.content}
-            extras = {"key": entry.key, "metadata": entry.metadata | hidden}
+            files = session.snapshot.branch(location.branch).files(location.attachments_of(entry.id)).items()
+            attached = {
+                path.rpartition("/")[2]: base64.b64encode(session.store.read_blob(blob)).decode()
+                for path, blob in files
+            }
+            extras = {
+                "key": entry.key,
+                "metadata": entry.metadata | hidden,
+                "updated": entry.updated and iso(entry.updated),
+                "attachments": attached,
+            }
             yield line | {name: value for name, value in extras.items() if value}

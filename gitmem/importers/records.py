@@ -16,6 +16,9 @@ class Record:
     time: datetime | None = None
     key: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    # By file name.
+    attachments: dict[str, bytes] = field(default_factory=dict)
+    updated: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class Entry:
     content: str
     key: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    updated: datetime | None = field(default=None, compare=False)
     # The time on the user's clock, for the heading.
     clock: str = field(default="", compare=False)
 
@@ -76,6 +77,8 @@ def keyed_id(client: str, private: bool, key: str) -> str:
 def render(entry: Entry, eol: str = "\n") -> str:
     """An entry's lines, starting with the blank one that sets it apart."""
     header: dict[str, Any] = {"id": entry.id, "time": iso(entry.time)}
+    if entry.updated:
+        header["updated"] = iso(entry.updated)
     if entry.key is not None:
         header["key"] = entry.key
     if entry.metadata:
@@ -136,8 +139,9 @@ def _entry(header: str, clock: str, content: str) -> Entry | None:
         if "\\u" in header:
             check_storable(json.dumps(fields, ensure_ascii=False), "")
         time = datetime.fromisoformat(fields["time"])
+        updated = datetime.fromisoformat(fields["updated"]) if "updated" in fields else None
         key, metadata = fields.get("key"), fields.get("metadata", {})
         sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and isinstance(metadata, dict)
     except (ValueError, KeyError, TypeError, RecursionError, Invalid):
         return None
-    return Entry(fields["id"], time, content, key, metadata, clock) if sound and time.tzinfo else None
+    return Entry(fields["id"], time, content, key, metadata, updated, clock) if sound and time.tzinfo else None

@@ -20,6 +20,7 @@ HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
 GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:generated:end -->"
 RELATED = "<!-- openclaw:wiki:related:start -->", "<!-- openclaw:wiki:related:end -->"
 _MARKER = re.compile(r"<(?=!--\s*openclaw:)", re.IGNORECASE)
+_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
 _CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
 _STALE_AFTER = timedelta(days=90)
 _SLUG_BYTES = 200
@@ -44,6 +45,15 @@ def slugify(name: str) -> str:
 
 def stem(path: str) -> str:
     return path.rpartition("/")[2][:-3]
+
+
+def links_in(text: str) -> list[str]:
+    """The targets of [[wiki links]]."""
+    return [name.strip() for name in _LINK.findall(text)] if "[[" in text else []
+
+
+def slug_of_link(target: str) -> str:
+    return slugify(target.removesuffix(".md").rpartition("/")[2])
 
 
 def read(path: str, text: str) -> Page:

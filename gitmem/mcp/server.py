@@ -1,5 +1,6 @@
 """The operations as MCP tools, for any transport."""
 
+import base64
 import logging
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,6 +14,7 @@ from gitmem import __version__, operations
 from gitmem.access import Caller
 from gitmem.errors import GitmemError, Unavailable
 from gitmem.mcp.schemas import input_schema
+from gitmem.operations.base import WithImage
 from gitmem.refusals import failure
 from gitmem.text import to_json
 
@@ -75,7 +77,13 @@ def build_server(
             return refusal(error)
         except Exception as error:  # noqa: BLE001 - one bad call must not end the server
             return refusal(unexpected(error, "A tool call"))
-        return types.CallToolResult(content=[types.TextContent(text=to_json(result))])
+        if not isinstance(result, WithImage):
+            return types.CallToolResult(content=[types.TextContent(text=to_json(result))])
+        # The image block has all of it, so the page of base64 would only fill the model's context.
+        about = {key: value for key, value in result.items() if key != "data"}
+        about |= {"truncated": False, "nextFrom": None, "nextColumn": None}
+        image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.mime_type)
+        return types.CallToolResult(content=[types.TextContent(text=to_json(about)), image])
 
     return Server(
         "gitmem", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool

@@ -25,6 +25,7 @@ NAMES = (
     "memory_update",
     "memory_history",
     "memory_revert",
+    "memory_attach",
 )
 
 

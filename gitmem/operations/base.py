@@ -96,6 +96,15 @@ def require_text(text: str | None, name: str) -> str:
     return text
 
 
+class WithImage(dict[str, Any]):
+    """A result that is an image, for an interface that can show one."""
+
+    def __init__(self, result: Mapping[str, Any], data: bytes, mime_type: str) -> None:
+        super().__init__(result)
+        self.data = data
+        self.mime_type = mime_type
+
+
 @dataclass(frozen=True)
 class Operation(Generic[A]):
     name: str

@@ -3,7 +3,7 @@ from typing import Any
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem import metadata, paths
+from gitmem import limits, metadata, paths
 from gitmem.errors import Conflict, Forbidden, Invalid
 from gitmem.history import log
 from gitmem.markdown import entries
@@ -22,7 +22,7 @@ class Append(Arguments):
     metadata: Metadata = Field(
         None,
         description="Any JSON. Known keys: tags, author, visibility (shared|private), pinned, archived, links, "
-        "and with an entry id: replyTo (+ reaction), supersedes (a correction).",
+        "filterName, and with an entry id: replyTo (+ reaction), supersedes (a correction).",
     )
     key: OptionalLabel = Field(None, description="Makes a retry safe: the same key stores one note.")
 
@@ -37,6 +37,8 @@ def append(session: Session, arguments: Append) -> Appended:
     client, content = session.rights.identity(), require_text(arguments.content, "content")
     session.writer.scan(content=content, metadata=to_json(arguments.metadata), key=arguments.key)
     fields = check_relations(session, arguments.metadata or {})
+    if fields.get("filterName"):
+        check_filter(session, content)
     private = metadata.is_private(fields)
     entry_id = entries.keyed_id(client, private, arguments.key) if arguments.key else entries.random_id()
     entry = Entry(entry_id, session.now, content, arguments.key, fields)
@@ -75,6 +77,13 @@ def check_relations(session: Session, fields: dict[str, Any]) -> dict[str, Any]:
     if fields.get("replyTo") and session.find_entry(fields["replyTo"]).location.private:
         return fields | {"visibility": fields.get("visibility") or "private"}
     return fields
+
+
+def check_filter(session: Session, expression: str) -> None:
+    from gitmem.search.filters import Filter
+
+    limits.QUERY.check(len(expression), "The filter")
+    Filter(expression, session.now)
 
 
 def _keyed(session: Session, branch: str, entry_id: str) -> Found | None:

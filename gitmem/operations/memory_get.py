@@ -1,16 +1,23 @@
-from typing import Any, NotRequired
+import base64
+from typing import Any, NotRequired, cast
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from gitmem import attachments
 from gitmem.markdown import entries
-from gitmem.markdown.lines import BOM, split_keeping_ends
+from gitmem.markdown.lines import split_keeping_ends
 from gitmem.memory import Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging, past
-from gitmem.operations.base import Arguments, Label, Operation, OptionalLabel
+from gitmem.operations.base import Arguments, Label, Operation, OptionalLabel, WithImage
+from gitmem.operations.threads import Thread, thread_of
 from gitmem.paths import Location
 from gitmem.store.repository import Version
+from gitmem.text import to_json
 from gitmem.times import iso
+
+# Models take no larger.
+_LARGEST_IMAGE = 5 << 20
 
 
 class Get(Arguments):
@@ -19,6 +26,7 @@ class Get(Arguments):
     lines: int | None = Field(None, ge=1)
     column: int = Field(1, ge=0, description="`nextColumn`, to go on inside a long line.")
     at: OptionalLabel = Field(None, description="A commit or a date, to read it as it was.")
+    cursor: OptionalLabel = Field(None, description="For more of an entry's comments and links.")
 
 
 Window = TypedDict(
@@ -35,7 +43,7 @@ Window = TypedDict(
 )
 
 
-class About(TypedDict):
+class About(Thread):
     path: str
     commit: str
     client: str
@@ -44,6 +52,10 @@ class About(TypedDict):
     time: NotRequired[str]
     key: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
+    # Of an attachment. One that is not text has `data`, in base64, and pages by `column`, which counts bytes.
+    mimeType: NotRequired[str]
+    size: NotRequired[int]
+    data: NotRequired[str]
 
 
 class Text(About, Window):
@@ -59,29 +71,57 @@ def get(session: Session, arguments: Get) -> Text:
     branch = location.branch
     version = past.version_at(session, branch, arguments.at) if arguments.at else session.snapshot.branch(branch)
     about = About(path=location.path, commit=version.commit, client=location.client, curated=location.curated)
-    text = (
-        _entry(version, location, entry_id, about)
-        if entry_id
-        else _file(version, location, session.path(arguments.path))
-    )
+    if entry_id:
+        text = _entry(session, version, location, entry_id, about, arguments.cursor)
+    elif (data := version.read(version.spelling(location.path))) is None:
+        raise no_such_file(session.path(arguments.path))
+    elif location.is_attachment:
+        return _attachment(data, about, arguments)
+    else:
+        text = data.decode("utf-8-sig", errors="replace")
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 
-def _file(version: Version, location: Location, asked: str) -> str:
-    text = version.text(version.spelling(location.path))
-    if text is None:
-        raise no_such_file(asked)
-    return text.removeprefix(BOM)
+def attachment_bytes(session: Session, path: str) -> bytes:
+    """Whole, for a download."""
+    session.rights.require_any_scope(("read",))
+    location = session.to_read(path)
+    if (data := session.snapshot.branch(location.branch).read(location.path)) is None:
+        raise no_such_file(session.path(path))
+    return data
 
 
-def _entry(version: Version, location: Location, entry_id: str, about: About) -> str:
+def _attachment(data: bytes, about: About, arguments: Get) -> Text:
+    text, image = attachments.as_text(data), attachments.image_type(data)
+    about.update(
+        {"size": len(data), "mimeType": image or ("application/octet-stream" if text is None else "text/plain")}
+    )
+    result = Text(**about, **_window("" if image else text or "", arguments, paging.room_beside(about)))
+    if text is not None and not image:
+        return result
+    start = max(arguments.column, 1) - 1
+    end = start + paging.room_beside(result) // 4 * 3
+    result.update({"data": base64.b64encode(data[start:end]).decode(), "truncated": end < len(data)})
+    if end < len(data):
+        result.update({"nextFrom": 1, "nextColumn": end + 1})
+    return cast(Text, WithImage(result, data, image)) if image and not start and len(data) <= _LARGEST_IMAGE else result
+
+
+def _entry(
+    session: Session, version: Version, location: Location, entry_id: str, about: About, cursor: str | None
+) -> str:
     placed = entries.find(version.text(location.path) or "", entry_id)
     if placed is None:
         raise no_such_entry(entry_id)
     entry = placed.entry
     about.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 1100)})
     # Only a hand edit can make metadata larger than its limit.
-    about["metadata"] = dict(paging.take(entry.metadata.items(), 6000)[0])
+    about["metadata"] = dict(paging.take(entry.metadata.items(), 5000)[0])
+    room = paging.room_beside(about) - 500
+    thread = thread_of(
+        session, version, location, entry, cursor, max(room // 2, room - len(to_json(entry.content[:room])))
+    )
+    about.update(thread)  # type: ignore[typeddict-item]
     return entry.content
 
 

@@ -20,6 +20,7 @@ from gitmem.times import iso
 
 if TYPE_CHECKING:
     from gitmem.search.embeddings import Vectors
+    from gitmem.search.filters import Filter
 
 Corpus = Annotated[Literal["memory", "wiki", "all"], ANY_CASE]
 # More hits than this cannot fit in one result.
@@ -37,6 +38,7 @@ class Search(Arguments):
     tag: OptionalLabel = None
     since: OptionalLabel = Field(None, description="An ISO date or time, or an age such as 3d.")
     until: OptionalLabel = None
+    filter: QueryText = Field(None, description="CEL, such as pinned && content.contains('x'), or archived; or @name.")
     cursor: OptionalLabel = CURSOR
 
 
@@ -66,12 +68,24 @@ class Hits(TypedDict):
 
 
 def search(session: Session, arguments: Search) -> Hits:
+    if not arguments.filter:
+        return _search(session, arguments, None)
+    from gitmem.operations.saved_filters import compile_filter
+
+    compiled = compile_filter(session, arguments.filter)
+    hits = _search(session, arguments, compiled)
+    compiled.check()
+    return hits
+
+
+def _search(session: Session, arguments: Search, compiled: "Filter | None") -> Hits:
     selection = Selection(
         arguments.corpus,
         arguments.client,
         arguments.tag,
         session.when(arguments.since) if arguments.since else None,
         session.when(arguments.until, day_end=True) if arguments.until else None,
+        compiled,
     )
     most = min(arguments.max_results, _MOST_HITS)
     vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)

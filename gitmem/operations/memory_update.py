@@ -13,7 +13,7 @@ from gitmem.markdown.merge import merge_text
 from gitmem.memory import Session, is_entry_id, no_such_entry
 from gitmem.operations.base import Label, Metadata, Operation, require_text
 from gitmem.operations.editing import Editing, base_version, edit_of, edited, size_warnings
-from gitmem.operations.memory_append import check_relations
+from gitmem.operations.memory_append import check_filter, check_relations
 from gitmem.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -68,7 +68,7 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
     if arguments.metadata:
         session.writer.scan(metadata=to_json(arguments.metadata))
 
-    def build(version: Version) -> Change:
+    def build(version: Version) -> Change | None:
         text = version.text(location.path) or ""
         if not (placed := entries.find(text, entry_id)):
             raise no_such_entry(entry_id)
@@ -77,10 +77,14 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             entry = None
             files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
         else:
-            entry = _with_metadata(session, placed.entry, location, arguments)
+            entry = replace(_with_metadata(session, placed.entry, location, arguments), updated=session.now)
             if edit:
                 read = base and entries.find(base.text(location.path) or "", entry_id)
                 entry = replace(entry, content=_content(edit, entry, (read or placed).entry))
+            if entry == placed.entry:
+                return None
+            if entry.metadata.get("filterName"):
+                check_filter(session, entry.content)
         files[location.path] = entries.replaced(text, placed, entry).encode()
         subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
         return Change(files, Message(subject, trailers={"Changed-entry": entry_id}))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gitmem import paths
+from gitmem.attachments import as_text
 from gitmem.database import Database, Outdated
 from gitmem.markdown import entries, wiki
 from gitmem.metadata import names
@@ -34,7 +35,7 @@ CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, cla
 CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author,
-    entry, pinned, archived, reaction, digest, terms, key, stamp, metadata, text
+    entry, pinned, archived, aside, digest, terms, key, stamp, updated, metadata, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
@@ -51,7 +52,6 @@ CREATE INDEX by_status ON decisions (status, time);
 CREATE INDEX by_proposer ON decisions (client, time);
 CREATE INDEX disputed ON decisions (time) WHERE overruled
 """
-_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]")
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
 
@@ -68,11 +68,13 @@ class _Row(NamedTuple):
     entry: str | None
     pinned: bool
     archived: bool
-    reaction: bool
+    # A reaction or a saved filter: no hit by itself.
+    aside: bool
     digest: int
     terms: str
     key: str | None
     stamp: str | None
+    updated: str | None
     metadata: str | None
     text: str
 
@@ -136,7 +138,7 @@ class Index:
                 sql.execute("DELETE FROM files WHERE no = ?", known)
             return
         data = self._store.read_blob(change.new)
-        text = _searchable_text(location, data)
+        text = (as_text(data) or "") if location.is_attachment else data.decode(errors="replace")
         page = wiki.read(location.path, text) if location.path.startswith("wiki/") else None
         described = [wiki.slugify(wiki.stem(location.path)), page.title, to_json(page.claims)] if page else [None] * 3
         updated = str(page.fields.get("updatedAt", "")) if page else None
@@ -189,19 +191,10 @@ def _length(terms: str) -> int:
     return terms.count(" ") - 1
 
 
-def _searchable_text(location: Location, data: bytes) -> str:
-    if not location.is_attachment:
-        return data.decode(errors="replace")
-    try:
-        return "" if b"\0" in data else data.decode()
-    except UnicodeDecodeError:
-        return ""
-
-
 def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
     entry, time = passage.entry, passage.time
     metadata = entry.metadata if entry else {}
-    tags = " ".join(names(metadata.get("tags")))
+    tags = " ".join(names(metadata.get("tags")) + names(metadata.get("title")))
     terms = terms_of(f"{passage.context} {passage.text} {tags}")
     return _Row(
         passage_id,
@@ -216,11 +209,12 @@ def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
         entry.id if entry else None,
         metadata.get("pinned") is True,
         metadata.get("archived") is True,
-        bool(metadata.get("reaction") and metadata.get("replyTo")),
+        bool((metadata.get("reaction") and metadata.get("replyTo")) or metadata.get("filterName")),
         int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
         terms,
         entry.key if entry else None,
         iso(entry.time) if entry else None,
+        iso(entry.updated) if entry and entry.updated else None,
         to_json(metadata) if metadata else None,
         passage.text,
     )
@@ -232,7 +226,6 @@ def _links(passage: Passage) -> Iterator[tuple[str, str]]:
         yield "tag", paths.fold(tag)
     for author in names(metadata.get("author")):
         yield from (("author", word) for word in paths.fold(author).split())
-    for kind in ("links", "replyTo", "supersedes") if metadata else ():
+    for kind in ("links", "replyTo", "supersedes", "filterName") if metadata else ():
         yield from ((kind, target) for target in names(metadata.get(kind)))
-    for name in _WIKI_LINK.findall(passage.text) if "[[" in passage.text else ():
-        yield "wiki", wiki.slugify(name.strip().removesuffix(".md").rpartition("/")[2])
+    yield from (("wiki", wiki.slug_of_link(target)) for target in wiki.links_in(passage.text))

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gitmem import paths
-from gitmem.search.view import View
+from gitmem.search.view import View, file_no
+
+if TYPE_CHECKING:
+    from gitmem.search.filters import Filter
 
 
 @dataclass(frozen=True)
@@ -15,20 +18,18 @@ class Selection:
     tag: str | None = None
     since: datetime | None = None
     until: datetime | None = None
-    with_archived: bool = False
-    # The name of an SQL function of a passage's id.
-    function: str | None = None
+    filter: "Filter | None" = None
 
     def sql(self, view: View) -> tuple[str, list[Any]]:
         """A condition on `passages p`."""
-        conditions: list[str] = [view.readable("p.id"), "NOT p.reaction"]
+        conditions: list[str] = [view.readable("p.id"), "NOT p.aside"]
         values: list[Any] = []
 
         def add(condition: str, *own: Any) -> None:
             conditions.append(condition)
             values.extend(own)
 
-        if not self.with_archived:
+        if not (self.filter and self.filter.wants_archived):
             add("NOT p.archived")
         if self.corpus != "all":
             add("p.in_wiki = ?", self.corpus == "wiki")
@@ -45,8 +46,12 @@ class Selection:
             add(f"+p.id IN (SELECT source FROM links WHERE {tagged})", tag, tag + "0", tag, tag + "/")
         if view.sql.execute("SELECT 1 FROM links WHERE kind = 'supersedes'").fetchone():
             add(f"p.id NOT IN ({_superseded(view)})", *view.curators)
-        if self.function:
-            add(f"{self.function}(p.id)")
+        if self.filter:
+            view.sql.create_function("passes", 7, self.filter)
+            columns = "p.text, p.client, path, branch, p.time, 0 + strftime('%s', p.updated), p.metadata"
+            # In a CASE, so that it never sees, or fails on, a row that the caller may not read.
+            passes = f"(SELECT passes({columns}) FROM files WHERE no = {file_no('p.id')})"
+            return f"CASE WHEN {' AND '.join(conditions)} THEN {passes} END", values
         return " AND ".join(conditions), values
 
 

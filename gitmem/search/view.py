@@ -15,7 +15,7 @@ from gitmem.paths import Location
 from gitmem.review.decisions import Decision
 from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
 
-_COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.key, p.metadata"
+_COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"
 
 
 @dataclass(frozen=True)
@@ -73,18 +73,25 @@ class View:
         """SQL that is true when the caller may read the passage with this id."""
         if self._sees_all:
             return "1"
-        by_file = f" OR {_file_no(passage_id)} IN ({self._files})" if self._files else ""
+        by_file = f" OR {file_no(passage_id)} IN ({self._files})" if self._files else ""
         return f"({passage_id} >> {BRANCH_SHIFT} IN ({self._branches}){by_file})"
 
     def passages(self, condition: str, values: Sequence[Any] = (), order: str = "p.id") -> Iterator[Found]:
         query = (
-            f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {_file_no('p.id')} "
+            f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
             f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
         )
-        for passage_id, path, branch, first, last, text, entry_id, stamp, key, metadata in self.sql.execute(
+        for passage_id, path, branch, first, last, text, entry_id, stamp, updated, key, metadata in self.sql.execute(
             query, values
         ):
-            entry = entry_id and Entry(entry_id, datetime.fromisoformat(stamp), text, key, json.loads(metadata or "{}"))
+            entry = entry_id and Entry(
+                entry_id,
+                datetime.fromisoformat(stamp),
+                text,
+                key,
+                json.loads(metadata or "{}"),
+                updated and datetime.fromisoformat(updated),
+            )
             yield Found(passage_id, Location(path, branch), first, last, text, entry)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
@@ -102,7 +109,9 @@ class View:
 
     def linking_to(self, kind: str, target: str) -> Iterator[Found]:
         return self.passages(
-            "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?)", [kind, target], "p.time, p.id"
+            "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?) AND NOT p.archived",
+            [kind, target],
+            "p.time, p.id",
         )
 
     def corrections_of(self, entry_id: str) -> list[str]:
@@ -153,7 +162,7 @@ def any_of(terms: Iterable[str]) -> str:
     return " OR ".join(f'"{term[:-1]}"*' if term.endswith("*") else f'"{term}"' for term in terms)
 
 
-def _file_no(passage_id: str) -> str:
+def file_no(passage_id: str) -> str:
     return f"({passage_id} >> {FILE_SHIFT} & {(1 << BRANCH_SHIFT - FILE_SHIFT) - 1})"
 
 

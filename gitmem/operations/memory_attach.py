@@ -1,0 +1,60 @@
+import base64
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem import attachments, limits
+from gitmem.errors import Invalid
+from gitmem.markdown import entries
+from gitmem.memory import Session, no_such_entry
+from gitmem.operations.base import Arguments, Label, Operation
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.writing import Change
+
+
+class Attach(Arguments):
+    id: Label
+    name: Label
+    data: str = Field(description="Base64.")
+
+
+class Attached(TypedDict):
+    path: str
+    commit: str
+
+
+def attach(session: Session, arguments: Attach) -> Attached:
+    session.rights.identity()
+    data, entry_id = _decoded(arguments.data), arguments.id.strip()
+    note = session.to_write(session.find_entry(entry_id).location.path)
+    path = session.snapshot.branch(note.branch).spelling(attachments.path_for(note, entry_id, arguments.name))
+
+    def build(version: Version) -> Change:
+        if not entries.find(version.text(note.path) or "", entry_id):
+            raise no_such_entry(entry_id)
+        return Change({path: data}, Message(f"Attach {path.rpartition('/')[2]} to entry {entry_id}"))
+
+    return Attached(path=path, commit=session.commit(note.branch, build))
+
+
+def _decoded(encoded: str) -> bytes:
+    plain = "".join(encoded.partition("base64,")[2].split() if encoded.startswith("data:") else encoded.split()).rstrip(
+        "="
+    )
+    limits.ATTACHMENT.check(len(plain) * 3 // 4, "The attachment")
+    try:
+        return base64.b64decode(plain + "=" * (-len(plain) % 4), altchars=b"-_", validate=True)
+    except ValueError:
+        raise Invalid("`data` is not base64.", "Encode the file's bytes as base64.") from None
+
+
+OPERATION = Operation(
+    "memory_attach",
+    "Attach a file to an entry of yours. memory_get on its path fetches it; memory_update deletes it.",
+    Attach,
+    Attached,
+    attach,
+    scopes=("write",),
+    route="POST /notes/{id}/attachments",
+)
