@@ -1,5 +1,6 @@
 """Starting work that no request should wait for, each job in a process of its own."""
 
+import atexit
 import os
 import random
 import subprocess
@@ -7,7 +8,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 
+from gitmem.memory import Memory
 from gitmem.places import Places
 from gitmem.store import upkeep
 
@@ -28,7 +31,13 @@ class Background:
         self._written = threading.Event()
         self._turn = threading.Lock()
 
-    def after_write(self) -> None:
+    def attend(self, memory: Memory) -> Memory:
+        # A command looks once, as it ends, however many writes it has made.
+        memory.on_write = self._after_write if self._tethered else cache(lambda: atexit.register(self._after_write))
+        memory.start_job = self.start
+        return memory
+
+    def _after_write(self) -> None:
         self._written.set()
         if self._tethered and random.random() > _UPKEEP_CHECK_SHARE:
             return

@@ -28,6 +28,13 @@ def _prefix(raw: str) -> str:
     return "".join(f"{part}/" for part in paths.fold(raw.strip()).split("/") if part not in ("", ".", "*", "**"))
 
 
+def _host(raw: str) -> str:
+    if not (found := re.fullmatch(r"(?:https?://)?([\w.:\[\]-]+)/?", raw)):
+        raise ValueError("a host is a name such as memory.example.com, with no wildcard")
+    return found[1]
+
+
+Lowered = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
 Clients = list[Annotated[str, AfterValidator(_client_pattern)]]
 Prefixes = list[Annotated[str, AfterValidator(_prefix)]]
 
@@ -46,13 +53,15 @@ class Config(Section):
     allowed_clients: Clients
     curators: Clients
     mirror: Clients
-    namespaces: dict[Annotated[str, AfterValidator(lambda name: name.strip().lower())], Namespace]
+    namespaces: dict[Lowered, Namespace]
     timezone: str | None
     allowed_secrets: list[str]
     embedding_model: str | None
     auto_sync: bool
     sync_timeout: PositiveFloat
     push_private: bool
+    tools: list[Lowered] | None
+    allowed_hosts: list[Annotated[Lowered, AfterValidator(_host)]]
     # Where the allow-list was read, for refusals.
     _origin: str = "the default config"
 

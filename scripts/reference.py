@@ -30,6 +30,8 @@ def tools() -> Iterator[str]:
                 yield f"| {shown} | {_type(argument)} | {argument.get('description', '').replace('|', ', ')} |"
             yield ""
         yield f"Returns {_fields(operation.result)}.\n"
+        method, path = operation.route.split()
+        yield f"REST: `{method} /api/v1{path}`. Scope: {' or '.join(operation.scopes)}.\n"
 
 
 def _type(argument: dict[str, Any]) -> str:

@@ -4,15 +4,18 @@ import subprocess
 
 import pytest
 from interfaces import OverCli, over_stdio
+from serving import HttpServer, OverRest, over_http_mcp
 from support import fake_token, refused
 
-INTERFACES = {"stdio": over_stdio, "cli": OverCli}
 START = "# Memory\n\n## Ports\n\n- The database uses port 5432.\n\n## People\n\n- Deploys need two approvals.\n"
 
 
-@pytest.fixture(params=INTERFACES)
+@pytest.fixture(params=["stdio", "cli", "http", "rest"])
 def connect(request, world):
-    return lambda client: INTERFACES[request.param](world, client)
+    if request.param in ("stdio", "cli"):
+        return lambda client: (over_stdio if request.param == "stdio" else OverCli)(world, client)
+    server = HttpServer(world)
+    return lambda client: (over_http_mcp if request.param == "http" else OverRest)(server, server.token(client))
 
 
 def test_a_note_becomes_trusted_only_through_review(world, connect):

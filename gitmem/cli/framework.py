@@ -1,12 +1,11 @@
 """What all commands share: the common options, the caller, and how failures end."""
 
-import atexit
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,7 +29,12 @@ COMMANDS = {
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
-    "Run": {"admin": "status config doctor allow completion", "embeddings": "embeddings", "hooks": "hook"},
+    "Run": {
+        "admin": "status config doctor allow completion",
+        "tokens": "token",
+        "embeddings": "embeddings",
+        "hooks": "hook",
+    },
 }
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
@@ -55,11 +59,7 @@ class App:
         from gitmem.background import Background
         from gitmem.memory import Memory
 
-        memory, background = Memory(self.places), Background(self.places, tethered=False)
-        # At the end, and once, however many writes the command makes.
-        memory.on_write = cache(lambda: atexit.register(background.after_write))
-        memory.start_job = background.start
-        return memory
+        return Background(self.places, tethered=False).attend(Memory(self.places))
 
     @cached_property
     def caller(self) -> "Caller":

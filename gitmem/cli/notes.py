@@ -119,9 +119,9 @@ def _show_hit(hit: dict[str, Any]) -> None:
 def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     """Print a file, or an entry by its id."""
     if file:
-        from gitmem.operations.memory_get import attachment_bytes
+        from gitmem.operations.memory_get import whole_file
 
-        data = app.memory.call(app.caller, lambda session: attachment_bytes(session, path))
+        data = app.memory.call(app.caller, lambda session: whole_file(session, path))
         Path(file).write_bytes(data)
         app.show({"file": file, "size": len(data)}, f"Saved {len(data):,} bytes in {file}")
         return

@@ -8,11 +8,15 @@ import click
 
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.places import CLIENT_VARIABLE, is_store, save_root
+from gitmem.errors import Invalid
+from gitmem.paths import OWNER
+from gitmem.places import CLIENT_VARIABLE, absolute, is_store, save_root
 from gitmem.text import counted
 
 if TYPE_CHECKING:
     from gitmem.memory import Session
+
+_PORT = 8765
 
 
 @command()
@@ -50,12 +54,38 @@ def demo(app: App, keep: bool) -> None:
 
 
 @command()
-def serve(app: App) -> None:
-    """Run the MCP server on stdio. `mcp-memory` does the same."""
+@click.option("--http", is_flag=True, help="Serve MCP, REST and the web page over HTTP, not MCP on stdio.")
+@click.option("--host", help="With --http. Default: 127.0.0.1.")
+@click.option("--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}.")
+@click.option("--socket", "socket_path", type=click.Path(dir_okay=False), help="Serve HTTP on this Unix socket.")
+def serve(app: App, http: bool, host: str | None, port: int | None, socket_path: str | None) -> None:
+    """Run the MCP server on stdio, as `mcp-memory` does; or the HTTP server."""
+    if (host or port is not None) and (socket_path or not http):
+        raise Invalid("--host and --port go with --http, and not with --socket.", "Add --http, or leave them out.")
+    if http or socket_path:
+        from gitmem.web import server
+
+        _collect_garbage_again()
+        path = absolute(socket_path) if socket_path else None
+        server.serve(
+            app.places, host or "127.0.0.1", _PORT if port is None else port, path, lambda *told: _announce(app, *told)
+        )
+        return
     from gitmem.access import Caller
     from gitmem.mcp import stdio
+    from gitmem.memory import Memory
 
-    caller = Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True)
+    _collect_garbage_again()
+    stdio.serve(Memory(app.places), Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
+
+
+def _collect_garbage_again() -> None:
     gc.freeze()
     gc.enable()
-    stdio.serve(app.memory, caller)
+
+
+def _announce(app: App, address: str, link: str | None) -> None:
+    output.say(f"Serving {app.places.root} on {address}", error=True)
+    # Never into a log, or an agent's shell.
+    if link and os.isatty(2) and app.caller.client == OWNER:
+        output.say(f"Sign in, once, within 15 minutes: {link}", error=True)

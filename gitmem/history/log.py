@@ -1,14 +1,17 @@
 """Walking history. The git command does the walk: with a commit graph it is a hundred times faster than libgit2."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from gitmem.markdown.diff import old_line_number
+from gitmem.markdown.diff import unchanged_lines
 from gitmem.markdown.lines import Document
 from gitmem.review.queue import Queue
 from gitmem.store.repository import Commit, Repository
 
 _FIRST_CHUNK = 64
+_BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
 
 
 def walk(
@@ -69,20 +72,23 @@ def is_reverted(repository: Repository, tip: str, commit: Commit) -> bool:
     return bool(repository.git.run("rev-list", "-1", f"--grep=^Reverts: {commit.id}$", tip, f"^{commit.id}"))
 
 
-def blame(repository: Repository, tip: str, path: str, line: int) -> list[Commit]:
-    """The commit that wrote a line, last; before it, the merges that brought it to `tip`. Line ends do not count."""
-    trail: list[Commit] = []
-    while True:
-        told = repository.git.run("blame", "--porcelain", "-w", "--first-parent", f"-L{line},{line}", tip, "--", path)
-        commit_id, number = told.split(None, 2)[:2]
-        named = next(row[9:] for row in told.split("\n") if row.startswith("filename "))
-        path = path if named.startswith('"') else named
-        trail.append(commit := repository.commit(commit_id))
-        if len(commit.parents) < 2 or "Accepted-by" in commit.message.trailers:
-            return trail
-        tip = commit.parents[1]
-        old, new = (Document(repository.version(each).text(path) or "").lines for each in (tip, commit_id))
-        earlier = old_line_number(old, new, int(number) - 1)
-        if earlier is None:
-            return trail
-        line = earlier + 1
+def blame(repository: Repository, tip: str, path: str, lines: Sequence[int]) -> dict[int, list[Commit]]:
+    """For each line: the merges that brought it to `tip`, and last the commit that wrote it. Line ends do not count."""
+    span = f"-L{min(lines)},{max(lines)}"
+    told = repository.git.run("blame", "--line-porcelain", "-w", "--first-parent", span, tip, "--", path)
+    # By commit and the file's name there: each line's number there, and its number here.
+    groups: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+    for commit_id, there, here, name in _BLAMED_LINE.findall(told):
+        groups[commit_id, path if name.startswith('"') else name][int(there)] = int(here)
+    trails: dict[int, list[Commit]] = {}
+    for (commit_id, name), numbers in groups.items():
+        commit = repository.commit(commit_id)
+        trails |= {here: [commit] for here in numbers.values()}
+        if len(commit.parents) > 1 and "Accepted-by" not in commit.message.trailers:
+            old, new = (
+                Document(repository.version(each).text(name) or "").lines for each in (commit.parents[1], commit_id)
+            )
+            merged_in = {was + 1: numbers[now + 1] for was, now in unchanged_lines(old, new) if now + 1 in numbers}
+            further = blame(repository, commit.parents[1], name, list(merged_in)) if merged_in else {}
+            trails |= {here: [commit, *further[there]] for there, here in merged_in.items()}
+    return trails

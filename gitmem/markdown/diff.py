@@ -1,6 +1,6 @@
 """Line differences, by libgit2's xdiff: difflib is quadratic on long files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pygit2 import Patch
@@ -42,16 +42,12 @@ def unified(path: str, old: str | None, new: str | None, context: int = 3) -> st
     return f"--- {source}\n+++ {target}\n{body}"
 
 
-def old_line_number(old: Sequence[str], new: Sequence[str], line: int) -> int | None:
-    """Where new[line] stands in `old`, if it is there unchanged."""
-    shift = 0
-    for hunk in hunks(old, new):
-        if line < hunk.new_start:
-            break
-        if line < hunk.new_end:
-            return None
-        shift = hunk.end - hunk.new_end
-    return line + shift
+def unchanged_lines(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The place in each of every line that both have."""
+    was = now = 0
+    for hunk in [*hunks(old, new), Hunk(len(old), 0, len(new), 0)]:
+        yield from zip(range(was, hunk.start), range(now, hunk.new_start), strict=True)
+        was, now = hunk.end, hunk.new_end
 
 
 def _encoded(lines: Sequence[str]) -> bytes:

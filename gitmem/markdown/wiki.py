@@ -20,7 +20,7 @@ HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
 GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:generated:end -->"
 RELATED = "<!-- openclaw:wiki:related:start -->", "<!-- openclaw:wiki:related:end -->"
 _MARKER = re.compile(r"<(?=!--\s*openclaw:)", re.IGNORECASE)
-_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
 _CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
 _STALE_AFTER = timedelta(days=90)
 _SLUG_BYTES = 200
@@ -49,7 +49,7 @@ def stem(path: str) -> str:
 
 def links_in(text: str) -> list[str]:
     """The targets of [[wiki links]]."""
-    return [name.strip() for name in _LINK.findall(text)] if "[[" in text else []
+    return [name.strip() for name in LINK.findall(text)] if "[[" in text else []
 
 
 def slug_of_link(target: str) -> str:

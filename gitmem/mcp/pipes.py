@@ -47,7 +47,7 @@ async def lines(descriptor: int, output: Output) -> AsyncIterator[str]:
             if too_long or len(pending) > limits.REQUEST.most:
                 await output.write(_too_large(pending))
             elif pending.strip():
-                yield _decoded(bytes(pending))
+                yield decoded(bytes(pending))
             pending, too_long = bytearray(), False
         if not chunk:
             return
@@ -56,7 +56,7 @@ async def lines(descriptor: int, output: Output) -> AsyncIterator[str]:
             pending, too_long = pending[:_EDGE] + pending[_EDGE:][-_EDGE:], True
 
 
-def _decoded(line: bytes) -> str:
+def decoded(line: bytes) -> str:
     """Text that cannot be stored becomes NUL, which the tool then refuses by name; the SDK would garble or drop it."""
     text = line.decode("utf-8-sig", errors="surrogateescape")
     if _SURROGATE_ESCAPE.search(line):

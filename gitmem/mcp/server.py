@@ -1,8 +1,6 @@
 """The operations as MCP tools, for any transport."""
 
 import base64
-import logging
-import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from typing import Any
@@ -12,10 +10,10 @@ from mcp.server import Server, ServerRequestContext
 
 from gitmem import __version__, operations
 from gitmem.access import Caller
-from gitmem.errors import GitmemError, Unavailable
+from gitmem.errors import GitmemError
 from gitmem.mcp.schemas import input_schema
 from gitmem.operations.base import WithImage
-from gitmem.refusals import failure
+from gitmem.refusals import failure, unexpected
 from gitmem.text import to_json
 
 INSTRUCTIONS = """\
@@ -51,16 +49,6 @@ def tool(name: str, pinned: bool) -> types.Tool:
 
 def refusal(error: GitmemError) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=to_json(failure(error)))], is_error=True)
-
-
-def unexpected(error: Exception, what: str) -> Unavailable:
-    # The message is left out of the log: it could hold the caller's text.
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    logging.getLogger("gitmem").error("%s failed with %s\n%s", what, type(error).__name__, frames)
-    return Unavailable(
-        f"gitmem met a fault of its own ({type(error).__name__}).",
-        "Try again. If it lasts, run `gitmem doctor` and report the server's log.",
-    )
 
 
 def build_server(

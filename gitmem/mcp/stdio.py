@@ -28,7 +28,7 @@ def serve(memory: Memory, caller: Caller) -> None:
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
     background = Background(memory.places, tethered=True)
     background.keep_syncing()
-    memory.on_write, memory.start_job = background.after_write, background.start
+    background.attend(memory)
     try:
         memory.prepare(caller)
     except GitmemError as error:
@@ -43,9 +43,16 @@ def serve(memory: Memory, caller: Caller) -> None:
 async def _serve(memory: Memory, caller: Caller) -> None:
     async def run(who: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         # On the event loop: there is one client, and this keeps its calls in order.
+        operations.require_offered(memory.config(), name)
         return operations.invoke(memory, who, name, arguments)
 
-    server = build_server(lambda _: caller, lambda _: list(operations.NAMES), run)
+    def offered(_: Caller) -> list[str]:
+        try:
+            return operations.offered(memory.config())
+        except GitmemError:
+            return list(operations.NAMES)  # so that a call can say what is wrong with the config
+
+    server = build_server(lambda _: caller, offered, run)
     output = pipes.Output(1)
     async with stdio_server(cast(Any, pipes.lines(0, output)), cast(Any, output)) as (incoming, outgoing):
         unanswered: set[types.RequestId | None] = set()

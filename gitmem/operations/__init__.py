@@ -5,7 +5,8 @@ from importlib import import_module
 from typing import Any
 
 from gitmem.access import Caller
-from gitmem.errors import NotFound
+from gitmem.config import Config
+from gitmem.errors import Forbidden, NotFound
 from gitmem.memory import Memory, Session
 from gitmem.operations.base import Operation
 from gitmem.text import one_line
@@ -38,6 +39,17 @@ def load(name: str) -> Operation[Any]:
 
 def everything() -> list[Operation[Any]]:
     return [load(name) for name in NAMES]
+
+
+def offered(config: Config, caller: Caller | None = None) -> list[str]:
+    """What a server offers, and of that what a token may call."""
+    names = [name for name in NAMES if config.tools is None or name in config.tools]
+    return [name for name in names if not caller or not caller.scopes.isdisjoint(load(name).scopes)]
+
+
+def require_offered(config: Config, name: str) -> None:
+    if name in NAMES and config.tools is not None and name not in config.tools:
+        raise Forbidden(f"This server does not offer {name}.", "The owner can add it to `tools` in the config.")
 
 
 def invoke(memory: Memory, caller: Caller, name: str, raw: Mapping[str, Any], *, create: bool = True) -> dict[str, Any]:

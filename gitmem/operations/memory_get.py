@@ -82,9 +82,8 @@ def get(session: Session, arguments: Get) -> Text:
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 
-def attachment_bytes(session: Session, path: str) -> bytes:
+def whole_file(session: Session, path: str) -> bytes:
     """Whole, for a download."""
-    session.rights.require_any_scope(("read",))
     location = session.to_read(path)
     if (data := session.snapshot.branch(location.branch).read(location.path)) is None:
         raise no_such_file(session.path(path))

@@ -1,23 +1,20 @@
 from collections.abc import Iterator
-from typing import Literal, NotRequired
+from typing import NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem import paths
-from gitmem.errors import Invalid, NotFound
+from gitmem.errors import Invalid
 from gitmem.history import log
 from gitmem.history.undo import own_changes
 from gitmem.markdown import entries
-from gitmem.markdown.lines import Document
 from gitmem.memory import Session, is_entry_id, no_such_file
 from gitmem.operations import paging, past
 from gitmem.operations.base import CURSOR, Arguments, Operation, OptionalLabel
-from gitmem.operations.memory_proposals import Source, sources_of
-from gitmem.paths import Location
-from gitmem.review.decisions import Decision
+from gitmem.operations.origins import Origin, origin_of
 from gitmem.store.repository import Commit
-from gitmem.text import one_line, visible
+from gitmem.text import one_line
 from gitmem.times import iso
 
 _PAGE = 30
@@ -41,23 +38,6 @@ class Change(TypedDict):
     proposedBy: NotRequired[str]
 
 
-class Origin(TypedDict):
-    # `edit` is a direct edit of the file, `write` a tool call, and `git` a commit made by hand.
-    kind: Literal["proposal", "edit", "write", "git"]
-    text: str
-    commit: str
-    client: str
-    time: str
-    proposal: str | None
-    proposedBy: str | None
-    acceptedBy: str | None
-    rationale: str | None
-    sources: list[str]
-    sourceNotes: NotRequired[list[Source]]
-    comment: NotRequired[str]
-    reworded: NotRequired[bool]
-
-
 class Changes(TypedDict):
     commits: list[Change]
     origin: NotRequired[Origin]
@@ -78,7 +58,8 @@ def history(session: Session, arguments: History) -> Changes:
     if arguments.line:
         if not location or entry_id:
             raise Invalid("`line` needs a file as `path`.", "Give both, such as MEMORY.md and 12.")
-        commit, origin = origin_of(session, location, arguments.line)
+        origin = origin_of(session, location, arguments.line)
+        commit = session.store.commit(origin["commit"])
         return Changes(commits=[_change(session, commit, [location.path])], origin=origin, nextCursor=None)
 
     tips = [session.snapshot.branch(location.branch).commit] if location else list(session.readable_tips().values())
@@ -131,54 +112,6 @@ def _change(session: Session, commit: Commit, changed: list[str]) -> Change:
             {"proposal": trailers["Proposal"][:64], "proposedBy": trailers.get("Proposed-by", commit.client)[:80]}
         )
     return change
-
-
-def origin_of(session: Session, location: Location, line: int) -> tuple[Commit, Origin]:
-    version = session.snapshot.branch(location.branch)
-    if (text := version.text(location.path)) is None:
-        raise no_such_file(location.path)
-    lines = Document(text).lines
-    if line > len(lines):
-        raise NotFound(f"{location.path} has only {len(lines)} lines.", "Find the line's number with memory_get.")
-    trail = log.blame(session.store, version.commit, location.path, line)
-    written = trail[-1]
-    decision = _decision_behind(session, written) if location.curated else None
-    # For a proposal, the commit to revert is the one that brought it to main.
-    merges = [each for each in trail if "Sync" not in each.message.trailers]
-    commit = merges[0] if decision and merges else written
-    by_hand = "git" if written.client.startswith("git:") else "edit" if written.client == paths.DISK else "write"
-    origin = Origin(
-        kind="proposal" if decision else by_hand,  # type: ignore[typeddict-item]
-        text=paging.shortened(visible(lines[line - 1][:1000]), 1000),
-        commit=commit.id,
-        client=commit.client,
-        time=iso(commit.time),
-        proposal=decision.id if decision else None,
-        proposedBy=decision.client if decision else None,
-        acceptedBy=written.message.trailers.get("Accepted-by", decision.by) if decision else None,
-        rationale=None,
-        sources=[],
-    )
-    if decision and session.rights.reads_proposals_of(decision.client):
-        proposal = session.queue.decided(decision)
-        origin["rationale"] = paging.shortened(visible(proposal.rationale), 3000)
-        origin["comment"] = paging.shortened(decision.comment, 500)
-        origin["reworded"] = "Reworded" in written.message.trailers
-        origin["sources"] = paging.take(proposal.sources, 1200)[0]
-        origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)[0]
-    return commit, origin
-
-
-def _decision_behind(session: Session, commit: Commit) -> Decision | None:
-    if proposal_id := commit.message.trailers.get("Proposal"):
-        return session.queue.decision(proposal_id)
-    if not commit.client.startswith("git:"):
-        return None
-    # A branch that was pushed and merged by hand has no trailer to go by.
-    with session.view([paths.DECISIONS]) as view:
-        pushed = list(view.decisions("status = 'accepted' AND client GLOB 'git:*'"))
-    holds = session.store.contains
-    return next((each for each in pushed if holds(each.tip, commit.id) and not holds(each.base, commit.id)), None)
 
 
 OPERATION = Operation(

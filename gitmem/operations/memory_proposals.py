@@ -79,16 +79,13 @@ def visible_open(session: Session) -> list[Proposal]:
 
 def _open(session: Session, cursor: str | None) -> Listing:
     # The cursor is a place in the order, so that deciding one page does not make the next skip any.
-    def place(proposal: Proposal) -> str:
-        return f"{int(proposal.change.time.timestamp()):012}:{proposal.id}"
-
     if cursor:
         paging.numbers(cursor.partition(":")[0])
     session.look_at_disk()
-    waiting = [each for each in visible_open(session) if place(each) > (cursor or "")]
+    waiting = [each for each in visible_open(session) if each.place > (cursor or "")]
     found = (_item(each, None, isinstance(previews.outcome(session, each), dict)) for each in waiting)
     items, more = paging.take(found, paging.room_beside(""))
-    return Listing(proposals=items, nextCursor=place(waiting[len(items) - 1]) if more else None)
+    return Listing(proposals=items, nextCursor=waiting[len(items) - 1].place if more else None)
 
 
 def _item(proposal: Proposal, decision: Decision | None, mergeable: bool) -> Item:

@@ -134,6 +134,6 @@ OPERATION = Operation(
     Updated,
     update,
     scopes=("write",),
-    route="PATCH /files/{target}",
+    route="PATCH /files/{path}",
     destructive=True,
 )

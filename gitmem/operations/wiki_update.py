@@ -71,6 +71,8 @@ class Updated(TypedDict):
 
 def update_page(session: Session, arguments: WikiUpdate) -> Updated:
     claims = arguments.claims or []
+    if arguments.refresh:
+        session.rights.require_any_scope(("read",))
     session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
     location = session.to_write(pages.as_path(session, arguments.slug) or _page_to_write(session, arguments.slug))
     path = location.path

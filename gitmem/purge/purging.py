@@ -28,7 +28,7 @@ _SHORTEST = 4
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
 Format: Store: Replaces: Was: Client: Entry: Changed-entry: Proposal: Operation: Sources: Proposed-by: Accepted-by:
-Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
+Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
 "key":"metadata": --> mode append replace promote
 content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
 {" ".join([*Decision.__dataclass_fields__, *wiki.HUMAN])}

@@ -55,6 +55,12 @@ class Proposal:
         return self.change.message.trailers.get("Sources", "").split()
 
     @property
+    def place(self) -> str:
+        """Its place in the queue. git's own times stop at the second."""
+        millisecond = self.change.message.trailers.get("Millisecond", "")[:3]
+        return f"{int(self.change.time.timestamp()):012}:{millisecond}:{self.id}"
+
+    @property
     def restores(self) -> bool:
         """Whether it offers back text that a direct edit or a sync pushed out."""
         return self.client == paths.DISK

@@ -47,7 +47,7 @@ class Queue:
         found = filter(None, map(self.on_branch, self.branch_ids()))
         decisions = self._store.branch(paths.DECISIONS)
         undecided = (proposal for proposal in found if not read_decision(decisions, proposal.id))
-        return sorted(undecided, key=lambda proposal: (proposal.change.time, proposal.id))
+        return sorted(undecided, key=lambda proposal: proposal.place)
 
     def propose(
         self,
@@ -75,6 +75,7 @@ class Queue:
                 self._check_room(writer.author)
             trailers = {"Proposal": proposal_id, "Operation": operation_trailer(edit)}
             trailers |= {"Sources": " ".join(sources)} if sources else {}
+            trailers["Millisecond"] = f"{writer.now.microsecond // 1000:03}"
             message = Message(f"Propose: {rationale.strip().splitlines()[0]}", rationale, trailers)
             commit = writer.prepare(paths.MAIN, main, Change({p: encoded(t) for p, t in files.items()}, message))
             if self._store.refs.swap(paths.PROPOSALS + proposal_id, None, commit):
