@@ -1,5 +1,6 @@
 """What the measuring scripts share: a bare MCP client, so that no client library's time is counted."""
 
+import base64
 import http.client
 import json
 import os
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlencode
@@ -19,6 +20,44 @@ from gitmem import operations
 from gitmem.access import SCOPES
 
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
+
+
+# By tool: the command, and the arguments that it takes by position.
+_COMMANDS = {
+    "memory_search": ("search", "query"),
+    "memory_get": ("get", "path"),
+    "memory_append": ("add", "content"),
+    "memory_list": ("list", "pattern"),
+    "wiki_get": ("wiki get", "slug"),
+    "wiki_update": ("wiki update", "slug content"),
+    "memory_propose_update": ("propose", "target content"),
+    "memory_status": ("status", ""),
+    "memory_proposals": ("proposals", "id"),
+    "memory_review": (None, "id"),
+    "memory_update": ("update", "target content"),
+    "memory_history": ("history", "path"),
+    "memory_revert": ("revert", "commit"),
+}
+_OPTIONS = {"maxResults": "max-results", "claims": "claim", "sources": "source"}
+
+
+def command_line(tool: str, arguments: dict[str, Any]) -> list[str]:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    command, positional = _COMMANDS[tool]
+    words = (command or given.pop("action")).split()
+    words += [given.pop(name) for name in positional.split() if name in given]
+    for name, value in given.items():
+        for each in value if isinstance(value, list) else [value]:
+            words += [f"--{_OPTIONS.get(name, name)}", each if isinstance(each, str) else json.dumps(each)]
+    return words
+
+
+def rest_route(tool: str, arguments: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+    """The method, the path, and the arguments that are not in the path."""
+    method, path = operations.load(tool).route.split()
+    given = {name: value for name, value in arguments.items() if value is not None}
+    path = re.sub(r"\{(\w+)\}", lambda found: quote(given.pop(found[1] if found[1] in given else "target")), path)
+    return method, f"/api/v1{path}", given
 
 
 class StdioClient:
@@ -111,13 +150,12 @@ class HttpClient:
             result = self._send("POST", "/mcp", request)["result"]
             assert not result.get("isError"), result
             return json.loads(result["content"][0]["text"])
-        method, path = operations.load(tool).route.split()
-        path = re.sub(
-            r"\{(\w+)\}", lambda found: quote(arguments.pop(found[1] if found[1] in arguments else "target")), path
+        method, path, given = rest_route(tool, arguments)
+        return (
+            self._send(method, f"{path}?{urlencode(given)}", None)
+            if method == "GET"
+            else self._send(method, path, given)
         )
-        if method == "GET":
-            return self._send(method, f"/api/v1{path}?{urlencode(arguments)}", None)
-        return self._send(method, f"/api/v1{path}", arguments)
 
     def _send(self, method: str, path: str, body: Any) -> Any:
         if self._connection.sock and select.select([self._connection.sock], [], [], 0)[0]:
@@ -127,6 +165,39 @@ class HttpClient:
         answer = response.read()
         assert response.status < 300, answer
         return json.loads(answer)
+
+
+class CliClient:
+    """Calls a tool as the command that stands for it."""
+
+    def __init__(self, root: Path, client: str) -> None:
+        self._variables = variables(root, client)
+
+    def run(self, *words: str) -> Any:
+        return json.loads(
+            subprocess.run([GITMEM, *words, "--json"], capture_output=True, env=self._variables, check=True).stdout
+        )
+
+    def call(self, tool: str, **arguments: Any) -> Any:
+        with tempfile.NamedTemporaryFile() as file:
+            if tool == "memory_attach":
+                file.write(base64.b64decode(arguments.pop("data")))
+                file.flush()
+                return self.run("attach", arguments["id"], file.name, "--name", arguments["name"])
+        return self.run(*command_line(tool, arguments))
+
+
+def wait_until_idle(process: "subprocess.Popen[Any]") -> None:
+    def busy_time() -> int:
+        return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
+
+    before = -(10**9)
+    for _ in range(60_000):
+        with suppress(OSError):
+            if (now := busy_time()) - before < 200_000:
+                return
+            before = now
+        time.sleep(0.003)
 
 
 def gitmem(root: Path, *arguments: str, stdin: str = "", check: bool = True) -> str:

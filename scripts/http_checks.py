@@ -148,7 +148,7 @@ def schema(root: Path, port: int) -> str:
         check=False,
     )
     assert done.returncode == 0, done.stdout[-8000:]
-    return next(line.strip() for line in done.stdout.splitlines() if " generated" in line)
+    return next(line.strip() for line in done.stdout.splitlines() if " generated, " in line)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import subprocess
 import time
 
 from anyio.from_thread import start_blocking_portal
+from harness import command_line
 from mcp import Client, StdioServerParameters
 from support import GITMEM, Agent
 
@@ -37,39 +38,13 @@ def over_stdio(world, client, mode="auto", **variables):
     return OverMcp(world, StdioServerParameters(command=command, env=world.environment(client, **variables)), mode)
 
 
-# By tool: the command, and the arguments that it takes by position.
-_COMMANDS = {
-    "memory_search": ("search", "query"),
-    "memory_get": ("get", "path"),
-    "memory_append": ("add", "content"),
-    "memory_list": ("list", "pattern"),
-    "wiki_get": ("wiki get", "slug"),
-    "wiki_update": ("wiki update", "slug content"),
-    "memory_propose_update": ("propose", "target content"),
-    "memory_status": ("status", ""),
-    "memory_proposals": ("proposals", "id"),
-    "memory_review": (None, "id"),
-    "memory_update": ("update", "target content"),
-    "memory_history": ("history", "path"),
-    "memory_revert": ("revert", "commit"),
-}
-_OPTIONS = {"maxResults": "max-results", "claims": "claim", "sources": "source"}
-
-
 class OverCli(Agent):
     def __init__(self, world, client):
         self.world = world
         self.client = client
 
     def send(self, tool, arguments):
-        given = {name: value for name, value in arguments.items() if value is not None}
-        command, positional = _COMMANDS[tool]
-        words = (command or given.pop("action")).split()
-        words += [given.pop(name) for name in positional.split() if name in given]
-        for name, value in given.items():
-            for each in value if isinstance(value, list) else [value]:
-                words += [f"--{_OPTIONS.get(name, name)}", each if isinstance(each, str) else json.dumps(each)]
-        done = self.world.cli(*words, "--json", who=self.client, code=None)
+        done = self.world.cli(*command_line(tool, arguments), "--json", who=self.client, code=None)
         result = json.loads(done.stdout)
         assert bool(done.returncode) == ("error" in result)
         return result

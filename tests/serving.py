@@ -1,15 +1,13 @@
 """A real HTTP server on a world, and agents that reach it."""
 
-import re
 import subprocess
-from urllib.parse import quote
 
 import httpx2
+from harness import rest_route
 from interfaces import OverMcp
 from mcp.client.streamable_http import streamable_http_client
 from support import GITMEM, Agent
 
-from gitmem import operations
 from gitmem.access import SCOPES
 from gitmem.times import utc_now
 from gitmem.tokens import Tokens
@@ -51,9 +49,7 @@ class OverRest(Agent):
         self.http = server.client(token)
 
     def send(self, tool, arguments):
-        method, path = operations.load(tool).route.split()
-        given = {name: value for name, value in arguments.items() if value is not None}
-        path = re.sub(r"\{(\w+)\}", lambda found: quote(given.pop(found[1] if found[1] in given else "target")), path)
-        response = self.http.request(method, f"/api/v1{path}", **{"params" if method == "GET" else "json": given})
+        method, path, given = rest_route(tool, arguments)
+        response = self.http.request(method, path, **{"params" if method == "GET" else "json": given})
         assert response.is_error == ("error" in response.json())
         return response.json()

@@ -10,7 +10,7 @@ from gitmem.markdown.lines import Document
 from gitmem.review.queue import Queue
 from gitmem.store.repository import Commit, Repository
 
-_FIRST_CHUNK = 64
+_FIRST_CHUNK = 40
 _BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
 
 

@@ -83,7 +83,7 @@ def _open(session: Session, cursor: str | None) -> Listing:
         paging.numbers(cursor.partition(":")[0])
     session.look_at_disk()
     waiting = [each for each in visible_open(session) if each.place > (cursor or "")]
-    found = (_item(each, None, isinstance(previews.outcome(session, each), dict)) for each in waiting)
+    found = (_item(each, None, previews.is_mergeable(session, each)) for each in waiting)
     items, more = paging.take(found, paging.room_beside(""))
     return Listing(proposals=items, nextCursor=waiting[len(items) - 1].place if more else None)
 
@@ -126,7 +126,7 @@ def describe(session: Session, proposal_id: str) -> Item:
     if decision and decision.comment:
         item["comments"].append(Remark(client=decision.by, time=decision.time, text=decision.comment))
     others = [] if decision else [each for each in visible_open(session) if each.id != proposal.id]
-    offered = ((each, previews.changed_lines(previews.as_proposed(session, each))[0]) for each in others)
+    offered = ((each, previews.added_by(session, each)) for each in others)
     with session.view([paths.MAIN]) as view:
         item["similar"] = [] if decision else similar_lines(view, seen.added, seen.deleted, offered)
     item["sources"] = sources_of(session, proposal)

@@ -1,6 +1,8 @@
 """Finding a proposal for a caller, and showing what accepting it would do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 from gitmem import limits, paths
 from gitmem.errors import Busy, GitmemError, NotFound, Unavailable
@@ -12,6 +14,8 @@ from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal, replay
 from gitmem.text import counted, one_line, to_json, visible
 
+T = TypeVar("T")
+_known: dict[tuple[str | None, ...], object] = {}
 Texts = dict[str, tuple[str | None, str | None]]
 
 
@@ -48,6 +52,34 @@ def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
         raise
     except GitmemError as error:
         return error
+
+
+def is_mergeable(session: Session, proposal: Proposal) -> bool:
+    main = session.snapshot.branch(paths.MAIN)
+    # gitmem's own append to MEMORY.md always merges, which spares a long queue a replay of each.
+    if proposal.change.by_gitmem and (proposal.mode, proposal.targets) == ("append", [paths.MEMORY_FILE]):
+        return True
+    return _remembered(
+        ("merges", proposal.change.id, *map(main.blob, proposal.targets)),
+        lambda: isinstance(outcome(session, proposal), dict),
+    )
+
+
+def added_by(session: Session, proposal: Proposal) -> list[str]:
+    """The first of the lines that it adds."""
+    return _remembered(
+        ("adds", proposal.change.id),
+        lambda: [line[:2000] for line in changed_lines(as_proposed(session, proposal))[0][:40]],
+    )
+
+
+def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
+    """For what depends only on git objects, which never change."""
+    if (known := _known.get(key)) is None:
+        if len(_known) > 5000:
+            _known.clear()
+        known = _known[key] = work()
+    return cast(T, known)
 
 
 def as_proposed(session: Session, proposal: Proposal) -> Texts:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from gitmem import paths
@@ -54,7 +55,7 @@ class Proposal:
     def sources(self) -> list[str]:
         return self.change.message.trailers.get("Sources", "").split()
 
-    @property
+    @cached_property
     def place(self) -> str:
         """Its place in the queue. git's own times stop at the second."""
         millisecond = self.change.message.trailers.get("Millisecond", "")[:3]

@@ -26,6 +26,7 @@ class Queue:
         self._store = store
         # A proposal's change never alters, so a tip says all there is to know.
         self._read = lru_cache(maxsize=4096)(self._read_open)
+        self._open: tuple[object, list[Proposal]] = None, []
         self._clients: dict[str, str] = {}
 
     def decision(self, proposal_id: str) -> Decision | None:
@@ -44,10 +45,15 @@ class Queue:
 
     def open_proposals(self) -> list[Proposal]:
         """Oldest first."""
-        found = filter(None, map(self.on_branch, self.branch_ids()))
+        tips = self._store.refs.tips(paths.PROPOSALS)
         decisions = self._store.branch(paths.DECISIONS)
-        undecided = (proposal for proposal in found if not read_decision(decisions, proposal.id))
-        return sorted(undecided, key=lambda proposal: proposal.place)
+        if (tips, decisions.commit) != self._open[0]:
+            named = ((name.removeprefix(paths.PROPOSALS), tip) for name, tip in tips.items())
+            found = (
+                self._read(*each) for each in named if ID.fullmatch(each[0]) and not read_decision(decisions, each[0])
+            )
+            self._open = (tips, decisions.commit), sorted(filter(None, found), key=lambda proposal: proposal.place)
+        return self._open[1]
 
     def propose(
         self,

@@ -1,6 +1,7 @@
 """Lines that a proposal may repeat or contradict, on main and in other open proposals."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -38,7 +39,7 @@ def similar_lines(
     candidates = [line for line in _on_main(view, wanted) if line["text"] not in going]
     for proposal, lines in others:
         about = {"path": proposal.target[:200], "client": proposal.client, "proposal": proposal.id}
-        candidates += [SimilarLine(text=line, curated=False, **about) for line in lines[:_LINES_COMPARED]]  # type: ignore[typeddict-item]
+        candidates += [SimilarLine(text=line, curated=False, **about) for line in lines]  # type: ignore[typeddict-item]
     scored = [(_likeness(_terms(each["text"]), wanted), each["curated"], each) for each in candidates]
     best = sorted((each for each in scored if each[0] >= _ALIKE), key=lambda each: each[:2], reverse=True)
     return [line | {"text": one_line(line["text"], 240)} for _, _, line in best[:_SHOWN]]
@@ -53,6 +54,7 @@ def _on_main(view: View, wanted: list[frozenset[str]]) -> Iterator[SimilarLine]:
             yield SimilarLine(text=line, path=found.location.path, client=paths.MAIN, curated=True, line=number)
 
 
+@lru_cache(maxsize=4096)
 def _terms(line: str) -> frozenset[str]:
     line = line.strip()
     return frozenset(() if line.startswith(_BOILERPLATE) else telling_terms(line.removeprefix("text:")[:2000]))

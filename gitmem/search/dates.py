@@ -28,10 +28,10 @@ _RELATIVE = {
     "day before yesterday|前天|一昨日|позавчера": ("day", 2),
     "yesterday|last night|昨天|昨日|昨晚|어제|вчера": ("day", 1),
     "today|this morning|tonight|今天|今日|오늘|сегодня": ("day", 0),
-    "this week|本周|这周|本週|今週|이번 ?주|на этой неделе": ("week", 0),
-    "last week(?:end)?|上周|上週|上个?星期|先週|지난 ?주|на прошлой неделе": ("week", 1),
-    "this month|本月|这个月|今月|이번 ?달|в этом месяце": ("month", 0),
-    "last month|上个?月|先月|지난 ?달|в прошлом месяце": ("month", 1),
+    "this week|本周|这周|本週|今週|이번 주|이번주|на этой неделе": ("week", 0),
+    "last weekend|last week|上周|上週|上个星期|上星期|先週|지난 주|지난주|на прошлой неделе": ("week", 1),
+    "this month|本月|这个月|今月|이번 달|이번달|в этом месяце": ("month", 0),
+    "last month|上个月|上月|先月|지난 달|지난달|в прошлом месяце": ("month", 1),
     "this year|今年|올해|в этом году": ("year", 0),
     "last year|去年|작년|в прошлом году": ("year", 1),
 }
@@ -46,6 +46,9 @@ _AGO = [
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 # Spares most queries the patterns above, which are slow to compile.
 _WORTH_A_LOOK = re.compile(r"\d|day|night|morning|week|month|year|ago|[^\0-\x7f]|" + _FULL_MONTH)
+
+
+_ONLY_OTHER_SCRIPTS = re.compile("[年月]")
 
 
 class Days(NamedTuple):
@@ -63,16 +66,20 @@ def named_days(query: str, today: date) -> tuple[list[Days], str]:
     if not _WORTH_A_LOOK.search(query.lower()):
         return [], query
     found: list[Days] = []
-    rest = query
+    rest, lowered = query, query.lower()
+    names_month = any(month in lowered for month in _MONTHS)
 
     def take(pattern: str) -> Iterator[re.Match[str]]:
         nonlocal rest
+        if (_ONLY_OTHER_SCRIPTS.search(pattern) and rest.isascii()) or ("<name>" in pattern and not names_month):
+            return iter(())
         matches = list(re.finditer(pattern, rest, re.IGNORECASE))
         rest = re.sub(pattern, " ", rest, flags=re.IGNORECASE) if matches else rest
         return iter(matches)
 
     for words, (unit, back) in _RELATIVE.items():
-        found += [_period(today, unit, back) for _ in take(rf"(?<![a-zа-я_])(?:{words})(?![a-zа-я_])")]
+        if present := "|".join(word for word in words.split("|") if word in lowered):
+            found += [_period(today, unit, back) for _ in take(rf"(?<![a-zа-я_])(?:{present})(?![a-zа-я_])")]
     for pattern in _AGO:
         found += [_counted_back(match, today) for match in take(pattern)]
     for match in take(rf"\b(?:last|on) ({'|'.join(_WEEKDAYS)})\b"):

@@ -23,7 +23,7 @@ from gitmem.text import to_json
 from gitmem.times import iso
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 1
+VERSION = 2
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -39,6 +39,8 @@ CREATE TABLE passages (
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
+-- What choosing candidates reads, without the text that makes a row long.
+CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client);
 CREATE INDEX by_digest ON passages (digest);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_day ON passages (day);
@@ -52,6 +54,7 @@ CREATE INDEX by_status ON decisions (status, time);
 CREATE INDEX by_proposer ON decisions (client, time);
 CREATE INDEX disputed ON decisions (time) WHERE overruled
 """
+_MANY_FILES = 100
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
 
@@ -114,11 +117,13 @@ class Index:
             count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
             row = [count + _FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
             sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
-        for change in self._store.changes(old, new):
+        for change in (changes := self._store.changes(old, new)):
             if branch == paths.DECISIONS:
                 self._index_decision(sql, change)
             elif paths.belongs_on(change.path, branch):
                 self._index_file(sql, row[0], Location(change.path, branch), change)
+        if len(changes) > _MANY_FILES:
+            sql.execute("INSERT INTO words (words) VALUES ('optimize')")  # or each term is looked up in many segments
         sql.execute("UPDATE branches SET tip = ? WHERE no = ?", [new, row[0]])
 
     def _index_decision(self, sql: sqlite3.Connection, change: FileChange) -> None:

@@ -87,11 +87,14 @@ class Ranking:
                 break
             rare.append(term)
         common = by_rarity[len(rare) :]
-        found = self._matching(any_of(rare), CANDIDATES)
-        if common and len(found) < CANDIDATES // 3:
+        # If even the rarest is common, the passages that have another term as well are usually enough.
+        crowded = bool(rare) and self._counts[rare[0]] > POSTINGS
+        both = f"({any_of(rare)}) AND ({any_of(common)})" if common else ""
+        found = self._matching(both, CANDIDATES if crowded else CANDIDATES // 2)
+        if not crowded or len(found) < CANDIDATES:
+            found += self._matching(any_of(rare), CANDIDATES)
+        if len(set(found)) < CANDIDATES // 3:
             found += self._matching(any_of(common), CANDIDATES)
-        elif common:
-            found += self._matching(f"({any_of(rare)}) AND ({any_of(common)})", CANDIDATES // 2)
         if self._query.days:
             dated = self._matching(any_of(by_rarity), CANDIDATES // 2, *self._days_condition())
             found += dated if len(dated) >= CANDIDATES // 3 else dated + self._on_named_days(CANDIDATES // 3)
@@ -101,7 +104,7 @@ class Ranking:
         if not match:
             return []
         query = (
-            f"SELECT p.id FROM words CROSS JOIN passages p ON p.id = words.rowid "
+            f"SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid "
             f"WHERE words MATCH ? AND {condition} AND {self._where} "
             f"ORDER BY bm25(words), p.id >> {BRANCH_SHIFT} != {self._view.main_no}, p.time DESC LIMIT {limit}"
         )

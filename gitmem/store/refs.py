@@ -17,6 +17,7 @@ from gitmem.errors import Busy, Unavailable
 
 HEADS = "refs/heads/"
 _ID = re.compile(rb"[0-9a-f]{40}")
+_MANY_REFS = 10
 _LOCK_WAIT = 5.0
 _RACE_WAIT = 60.0
 
@@ -42,6 +43,7 @@ class Refs:
         self._git_dir = str(git_dir)
         self._private_dir = private_dir
         self._packed_file = f"{git_dir}/packed-refs"
+        self._listed: dict[str, tuple[object, dict[str, str]]] = {}
         self._packed_cache: tuple[files.Signature | None, dict[str, str]] = None, {}
 
     def read(self, name: str) -> str | None:
@@ -56,7 +58,20 @@ class Refs:
         return sorted(prefix + name[len(full) :] for name in found)
 
     def tips(self, prefix: str) -> dict[str, str]:
-        return {name: tip for name in self.names(prefix) if (tip := self.read(name))}
+        """Moving a ref changes its folder, so a folder that has been still for a while need not be read again."""
+        folder = files.signature(f"{self._git_dir}/{full_name(prefix)}")
+        version = folder, files.signature(self._packed_file)
+        if prefix in self._listed and self._listed[prefix][0] == version:
+            return dict(self._listed[prefix][1])
+        settled = folder is not None and files.is_settled(folder[3])
+        tips = {name: tip for name in self.names(prefix) if (tip := self.read(name))}
+        if settled and len(tips) > _MANY_REFS and not self._has_folders(prefix):
+            self._listed[prefix] = version, dict(tips)
+        return tips
+
+    def _has_folders(self, prefix: str) -> bool:
+        with os.scandir(f"{self._git_dir}/{full_name(prefix)}") as listing:
+            return any(entry.is_dir() for entry in listing)
 
     def swap(self, name: str, old: str | None, new: str | None) -> bool:
         """Move, create (old is None) or delete (new is None) a ref, durably, if it is still at `old`."""

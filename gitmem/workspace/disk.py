@@ -54,10 +54,8 @@ def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
                 status = os.fstat(descriptor)
                 with open(descriptor, "rb", closefd=False) as file:
                     data = file.read(min(status.st_size, limits.FILE.most) + 1)
-                # A second write within the clock's tick would leave the times as they are.
-                tick = 0.02 if status.st_ctime_ns % 10**9 else 2.0
-                age = time.time() - status.st_ctime
-                return Reading(data, signature_of(status) if age > tick and not in_use else "", in_use, age)
+                trusted = files.is_settled(status.st_ctime_ns) and not in_use
+                return Reading(data, signature_of(status) if trusted else "", in_use, time.time() - status.st_ctime)
         finally:
             os.close(descriptor)
         time.sleep(0.002)
