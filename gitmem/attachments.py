@@ -1,8 +1,9 @@
 """Files that are attached to an entry: their paths, and what kind each is."""
 
+import base64
 import re
 
-from gitmem import paths
+from gitmem import limits, paths
 from gitmem.errors import Invalid
 from gitmem.paths import Location
 from gitmem.text import one_line
@@ -32,3 +33,13 @@ def as_text(data: bytes) -> str | None:
         return None if b"\0" in data else data.decode("utf-8-sig")
     except UnicodeDecodeError:
         return None
+
+
+def from_base64(encoded: str) -> bytes:
+    """In either alphabet, wrapped or not, or as a data: URL. Any other character is refused, never dropped."""
+    plain = "".join(re.sub(r"^data:[^,]{0,200};base64,", "", encoded).split()).rstrip("=")
+    limits.ATTACHMENT.check(len(plain) * 3 // 4, "The attachment")
+    try:
+        return base64.b64decode(plain + "=" * (-len(plain) % 4), altchars=b"-_", validate=True)
+    except ValueError:
+        raise Invalid("The attachment's data is not base64.", "Encode the file's bytes as base64.") from None

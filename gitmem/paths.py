@@ -93,6 +93,12 @@ def is_attachment(path: str) -> bool:
     return bool(found and found[1] == "memory" and found[4])
 
 
+def attachments_folder(entry_id: str) -> str:
+    """Ids can differ by letter case alone, and paths cannot."""
+    capitals = sum(1 << at for at, letter in enumerate(entry_id) if letter.isupper())
+    return f"attachments/{entry_id.lower()}{f'.{capitals:x}' if capitals else ''}/"
+
+
 def conflict_copy(path: str, blob: str) -> str:
     """Where the losing side of a conflict is kept."""
     return f"{path[:-3] if is_markdown(path) else path}.conflict-{blob[:8]}{'.md' if is_markdown(path) else ''}"
@@ -121,7 +127,7 @@ class Location:
 
     def attachments_of(self, entry_id: str) -> str:
         """The folder for the attachments of an entry in this file."""
-        return f"{notes_folder(self.client, self.private)}attachments/{entry_id.lower()}/"
+        return f"{notes_folder(self.client, self.private)}{attachments_folder(entry_id)}"
 
     @property
     def holds_entries(self) -> bool:

@@ -10,10 +10,13 @@ from gitmem.errors import SecretFound
 
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
-# ASCII boundaries, so that a bracket or a Chinese character may touch a token. So may an escape such as \n.
-_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])[A-Za-z0-9]")
+# ASCII boundaries, so that a bracket or a Chinese character may touch a token. So may \n, %3D or a colour code.
+_MID_WORD = re.compile(
+    r"(?<=[A-Za-z0-9])(?<!\\[nrtbf])(?<!\\u[0-9a-f]{4})(?<!%[0-9A-Fa-f]{2})"
+    r"(?<![\[;]\dm)(?<![\[;]\d\dm)(?<!\[[mK])[A-Za-z0-9]"
+)
 _END = r"(?![A-Za-z0-9])"
-_ASSIGNED = r"""["'`*]{0,3}[ \t]{0,8}[:=：][ \t"'`*]{0,10}"""
+_ASSIGNED = r"""[\\"'`*]{0,4}[ \t]{0,8}[:=：][ \t\\"'`*]{0,10}"""
 _HAS_DIGIT = r"(?=[A-Za-z_+/-]{0,200}[0-9])"
 
 # Kind, lower-case words of which one must be in the text, pattern. A group marks the secret part.

@@ -52,3 +52,12 @@ def parse_when(text: str, now: datetime, zone: tzinfo | None, *, day_end: bool =
         raise Invalid(
             f"{one_line(text, 60)!r} is not a time.", "Write 2027-01-02, 2027-01-02T14:00, yesterday, 2h or 3d."
         ) from None
+
+
+def parsed_time(value: object) -> datetime | None:
+    """Of a time in a file that anyone may have edited. One without an offset is taken as UTC."""
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)

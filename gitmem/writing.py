@@ -53,8 +53,13 @@ def check_form(location: Location, data: bytes, start: int = 0) -> None:
 def check_no_secret(path: str, old: bytes | None, new: bytes, config: Config, start: int = 0) -> None:
     if old is None:
         secret_scan.check(path, "the path", config.allowed_secrets)
-    is_utf16 = new[:2] in (b"\xff\xfe", b"\xfe\xff")
-    if b"\0" in new[:8000] and not is_utf16 and len(new) > limits.MIB:
+    sample = new[:8000].replace(b"\0", b"").decode(errors="replace")
+    if (
+        len(new) > limits.MIB
+        and b"\0" in new[:8000]
+        and (not sample or sample.count("\ufffd") > len(sample) // 10)
+        and new[:2] != b"\xff\xfe"
+    ):
         return  # a large binary attachment
     # Without the NULs, a token reads the same in UTF-16, which is how Windows saves some text.
     text = new[start:].replace(b"\0", b"").decode(errors="replace")

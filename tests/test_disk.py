@@ -309,3 +309,13 @@ def test_a_workspace_that_is_moved_or_loses_its_record_loses_nothing(world, cura
             file.unlink()
         moved.write("MEMORY.md", moved.read() + "- five\n")
         assert moved["claude"].text("MEMORY.md") == "# Memory\n\n- two\n- three\n- four\n- five\n"
+
+
+def test_a_dropped_line_is_offered_back_though_another_section_has_the_same(world, curator):
+    curator.update("MEMORY.md", "- one", heading="Other")
+    added = world.read()
+    world.write("MEMORY.md", added[:-1] + "  \n")
+    assert curator.status()["openProposals"] == 0
+    curator.update("MEMORY.md", "- two", heading="Other")
+    world.write("MEMORY.md", added[:-1] + "  \n")
+    assert curator.status()["openProposals"] == 1

@@ -4,6 +4,8 @@ import pytest
 from memos_database import MemosDatabase
 from support import World, fake_token
 
+from gitmem.markdown.entries import keyed_id
+
 
 @pytest.mark.parametrize(
     ("table", "reacted_to"), [("attachment", "content_id"), ("resource", "content_id"), ("attachment", "memo_id")]
@@ -127,3 +129,28 @@ def test_a_folder_of_markdown(world, tmp_path):
     assert (trip["snippet"], trip["path"]) == ("By train\nto the coast", "memory/owner/2020-05-01.md")
     assert world["claude"].search("trip")[0]["id"] == trip["id"]
     assert world["owner"].search(tag="b")[0]["path"] == "memory/owner/private/2021-02-03.md"
+
+
+def test_an_import_cannot_take_over_another_clients_id(world):
+    taken, hidden = world["external:first"].add("Real"), world["codex"].add("Real", visibility="private")
+    foreseen = keyed_id("codex", False, "daily")
+    for who in ("external:bot", "claude"):
+        lines = (
+            json.dumps({"id": each, "content": "Fake", "time": "2000-01-01"})
+            for each in (taken["id"], hidden["id"], foreseen)
+        )
+        world.cli("import", "-", stdin="\n".join(lines), who=who, code=1)
+    world["codex"].add("Real", key="daily")
+    assert [world["owner"].text(each) for each in (taken["id"], hidden["id"], foreseen)] == ["Real"] * 3
+
+
+def test_ids_keys_and_attachments_of_imported_lines(world):
+    lines = [
+        {"id": name, "key": name, "content": "Text", "attachments": {"a.txt": data}}
+        for name, data in (("abc", "YQ=="), ("ABC", "Yg=="), ("bad", "!!!!"))
+    ]
+    assert "base64" in world.cli("import", "-", stdin="\n".join(map(json.dumps, lines)), code=1).stderr
+    owner = world["owner"]
+    assert owner.add("Text", key="abc")["id"] == "abc"
+    owner.update("abc", mode="delete")
+    assert owner.text(owner.get("ABC")["attachments"][0]["path"]) == "b"

@@ -179,3 +179,29 @@ def test_one_client_may_have_five_hundred_open(world, codex):
     assert codex.propose("- fact 3") == ids[3]
     assert sorted(each["id"] for each in codex.proposals()) == sorted(ids)
     world["claude"].propose("- another client's")
+
+
+def test_a_wording_never_takes_the_place_of_text_that_the_proposal_was_not_about(world, codex, curator):
+    appended = codex.propose("- mail 25", heading="Ports")
+    patched = codex.propose("@@\n-- web 8000\n+- web 1", mode="patch")
+    curator.update("MEMORY.md", "- Later.")
+    for proposal, wording in ((appended, START + "- mail 25\n"), (patched, START.partition("\n\n")[2])):
+        with refused("invalid", "wording"):
+            curator.accept(proposal, content=wording)
+    curator.accept(patched, content=START.replace("8000", "2"))
+    assert world.read() == START.replace("8000", "2") + "- Later.\n"
+
+
+@pytest.mark.parametrize("now", ["- web 80001", "- web 6000\n- other web 8000", "* web 8000 (tcp)"])
+def test_a_replacement_whose_own_words_have_changed_conflicts(world, codex, curator, now):
+    proposal = codex.propose("web 8000 (tcp)", mode="replace", old="web 8000")
+    curator.update("MEMORY.md", now, mode="replace", old="- web 8000")
+    with refused("conflict"):
+        curator.accept(proposal)
+
+
+def test_a_subsection_is_not_its_section_nor_a_heading_of_another_level(world, codex, curator):
+    curator.update("MEMORY.md", "- ftp 21", heading="Ports")
+    for _ in range(2):
+        curator.update("MEMORY.md", "<!-- open", heading="## Old #")
+    assert world.read() == START.replace("6379\n", "6379\n- ftp 21\n") + "\n## Old\n\n<!-- open\n-->\n"

@@ -1,3 +1,4 @@
+import json
 import random
 import re
 import string
@@ -64,8 +65,17 @@ SAMPLES = {
 
 @pytest.mark.parametrize("kind", [kind for kind, _, _ in secret_scan.FORMATS])
 def test_each_format_is_found_whatever_touches_it(kind):
-    for around in ("{}", "(see {})", "密钥是{}，别外传", '{{"a":"one\\n{}"}}', "`{}`."):
+    for around in (
+        "{}",
+        "(see {})",
+        "密钥是{}，别外传",
+        '{{"a":"one\\n{}"}}',
+        "`{}`.",
+        "\x1b[32m{}\x1b[0m",
+        "token%3D{}",
+    ):
         assert kind in [finding.kind for finding in secret_scan.findings(around.format(SAMPLES[kind]))], around
+    assert kind in [finding.kind for finding in secret_scan.findings(json.dumps("\x01" + SAMPLES[kind]))]
 
 
 @pytest.mark.parametrize(

@@ -111,12 +111,13 @@ def test_attachments_that_are_refused(world):
         (claude, ".gitattributes", b"x", "invalid"),
         (claude, "a.env", fake_token().encode(), "secret"),
         (claude, "a.txt", fake_token().encode("utf-16"), "secret"),
+        (claude, "a.log", ("A line\n" * 90_000 + fake_token()).encode("utf-16-le"), "secret"),
         (claude, "a.bin", bytes((30 << 20) + 1), "too_large"),
     ]:
         with refused(code):
             attach(agent, note, name, data)
     with refused("invalid", "base64"):
-        claude.call("memory_attach", id=note["id"], name="a.txt", data="not base64!")
+        claude.call("memory_attach", id=note["id"], name="a.txt", data="data:text/plain,hello")
 
 
 @pytest.mark.parametrize(

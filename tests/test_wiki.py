@@ -144,3 +144,34 @@ def test_proposals_that_each_add_a_claim_merge_past_openclaws_compile_step(world
         world["openclaw"].accept(proposal)
     assert [claim["text"] for claim in fields_of(world.read(PAGE))["claims"]] == ["By claude", "By codex"]
     assert world.read(PAGE).endswith(BODY + related.format("compiled"))
+
+
+def test_promoting_a_draft_again_adds_only_what_is_new_and_keeps_a_correction(world):
+    claude, curator = world["claude"], world["openclaw"]
+    curator.call("wiki_update", slug="queue", content="- zero", heading="Setup")
+    for words in ("first", "second"):
+        claude.call("wiki_update", slug="queue", content=f"Said {words}.", claims=[{"id": "c1", "text": "port 1"}])
+        draft = claude.call("wiki_update", slug="queue", content=f"- {words}", heading="Setup")["path"]
+        curator.accept(claude.propose(draft, target=PAGE, mode="promote"))
+        assert fields_of(world.read(PAGE))["claims"][0]["text"] == ("port 1" if words == "first" else "port 2")
+        curator.call("wiki_update", slug="queue", claims=[{"id": "c1", "text": "port 2"}])
+    notes = world.read(PAGE).partition("human:start -->\n")[2].partition("<!--")[0]
+    assert sorted(filter(None, notes.split("\n"))) == [
+        "### Setup",
+        "- first",
+        "- second",
+        "- zero",
+        "Said first.",
+        "Said second.",
+    ]
+
+
+def test_changing_one_field_of_a_claim_keeps_its_other_lines_and_comments(world):
+    head = "---\nsourceIds: [a] # keep me\nclaims:\n  - id: 1  # one\n    # why\n    zip: 01234\n"
+    head += "    status: open # now\n    text: A\n"
+    world.write(PAGE, f"{head}---\n{BODY}")
+    world["openclaw"].call(
+        "wiki_update", slug="queue", claims=[{"id": 1, "status": "contested", "confidence": 1 / 70_000}]
+    )
+    assert world.read(PAGE).startswith(head.replace("[a]", '["a","gitmem:openclaw"]').replace("open #", "contested #"))
+    assert world["claude"].call("wiki_get", slug="queue")["claims"][0]["confidence"] == 1 / 70_000

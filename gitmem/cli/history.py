@@ -27,7 +27,7 @@ _WRITTEN = {
 @click.option("--client", help="Only this client's commits.")
 @click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
 @click.option("--line", type=int, help="The same as `gitmem why PATH:LINE`.")
-@click.option("--limit", "-n", type=click.IntRange(1), default=30, help="Default: 30.")
+@click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=30, help="Default: 30.")
 @cursor_option
 def history(app: App, limit: int, **arguments: Any) -> None:
     """Show who changed what, in a file, a folder, an entry or all of it."""

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, TextIO
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from gitmem import limits
+from gitmem.attachments import from_base64
 from gitmem.errors import GitmemError, Invalid
 from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
@@ -33,7 +34,7 @@ class Line(BaseModel):
     metadata: Metadata = None
     updated: datetime | None = None
     # By file name, in base64.
-    attachments: dict[str, Base64Bytes] = {}
+    attachments: dict[str, str] = {}
 
     @field_validator("time", "updated", mode="before")
     @classmethod
@@ -81,7 +82,7 @@ def read(file: TextIO) -> Iterator[Record | Skipped]:
                 line.time,
                 line.key,
                 line.metadata or {},
-                line.attachments,
+                {name: from_base64(data) for name, data in line.attachments.items()},
                 line.updated,
             )
         except GitmemError as error:

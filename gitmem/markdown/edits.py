@@ -45,6 +45,7 @@ def apply(edit: Edit, location: Location, text: str | None, base: str | None = N
             title=edit.title,
             source=edit.source,
             time=edit.time,
+            from_draft=edit.mode == "promote",
         )
     if edit.mode == "rewrite":
         result = settled(path, merge_file(location, base, text, styled_like(edit.content, base or text or "")))
@@ -140,7 +141,12 @@ def _replace(name: str, text: str, old: str, new: str) -> str:
             "Include more of the text around it, so that it occurs once.",
         )
     end = start + len(old)
-    if not new and plain[start - 1 : start] in ("", "\n") and plain[end : end + 1] == "\n" and not old.endswith("\n"):
+    if (
+        not new
+        and plain[start - 1 : start] in ("", "\n", BOM)
+        and plain[end : end + 1] == "\n"
+        and not old.endswith("\n")
+    ):
         end += 1  # removing a whole line leaves no blank one
     for dropped in re.finditer("\r\n", text):
         start += dropped.start() < start

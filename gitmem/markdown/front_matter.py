@@ -16,7 +16,7 @@ from gitmem.text import embedded_json
 _DEPTH = 32
 _PLAIN = re.compile(r"[^\W\d_][\w ./-]*(?<! )")
 _KEYWORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n", "nan", "inf"})
-_JSON_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?", re.ASCII)
+_JSON_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d{1,30})?(?:e[-+]\d\d|e-\d{3})?", re.ASCII)
 
 
 @dataclass
@@ -55,17 +55,29 @@ class FrontMatter:
             return self._document.spliced((0, 0, ["---", *_dump(key, value), "---", ""]))
         if not self._root.block:
             raise self._error(0, "it is one {…} mapping; write a key on each line")
-        first_key = min((child.key_start for child in self._root.children.values()), default=None)
-        indent = "" if first_key is None else self._indent_at(first_key)
-        lines = [indent + line for line in _dump(key, value)]
-        if node is None:
-            return self._document.spliced((self._range[1], self._range[1], lines))
-        if node.block and isinstance(node.value, list) and isinstance(value, list) and value:
-            return self._document.spliced(*self._item_changes(node, value))
-        first, last = self._line(node.key_start), self._last_line(node)
-        if first == last and len(lines) == 1 and not node.block:
-            lines[0] += self._yaml[node.end : self._yaml.index("\n", node.end)]  # its comment
-        return self._document.spliced((first, last + 1, lines))
+        return self._document.spliced(*self._key_changes(self._root, key, value, self._range[1]))
+
+    def _key_changes(self, mapping: _Node, key: str, value: Any, end: int) -> Iterator[tuple[int, int, list[str]]]:
+        """A new key goes before the line `end`."""
+        node = mapping.children.get(key)
+        anchor = node or next(iter(mapping.children.values()), None)
+        # In a list, the first key's line starts with the dash.
+        lead = self._yaml[self._yaml.rfind("\n", 0, anchor.key_start) + 1 : anchor.key_start] if anchor else ""
+        first, *rest = _dump(key, value)
+        if node and node.block and isinstance(node.value, list) and isinstance(value, list) and value:
+            yield from self._item_changes(node, value)
+        elif (
+            node
+            and not node.block
+            and (line := self._line(node.key_start)) == self._last_line(node)
+            and (node.value or not rest)
+        ):
+            comment = self._yaml[node.end : self._yaml.index("\n", node.end)]
+            yield line, line + 1, [f"{lead}{_scalar(key)}: {_scalar(value)}{comment}"]
+        else:
+            indent = " " * len(lead)
+            span = (self._line(node.key_start), self._last_line(node) + 1) if node else (end, end)
+            yield *span, [(lead if node else indent) + first, *(indent + line for line in rest)]
 
     def without(self, key: str) -> str:
         node = self._root.children.get(key)
@@ -77,7 +89,17 @@ class FrontMatter:
         items = list(node.children.values())
         indent = self._indent_at(self._dash_before(items[0]))
         for number, item in enumerate(items):
-            if number >= len(values) or item.value != values[number]:
+            new = values[number] if number < len(values) else None
+            if (
+                item.block
+                and isinstance(item.value, dict)
+                and isinstance(new, dict)
+                and item.value.keys() <= new.keys()
+            ):
+                for key in [*item.value, *(key for key in new if key not in item.value)]:
+                    if key not in item.value or item.value[key] != new[key]:
+                        yield from self._key_changes(item, key, new[key], self._last_line(item) + 1)
+            elif number >= len(values) or item.value != new:
                 lines = [indent + line for value in values[number : number + 1] for line in _dump_item(value)]
                 yield self._line(self._dash_before(item)), self._last_line(item) + 1, lines
         end = self._last_line(node) + 1

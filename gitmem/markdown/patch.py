@@ -1,6 +1,7 @@
 """Applying a unified diff whose numbers may be wrong: wholly, or not at all."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from gitmem import paths
@@ -36,9 +37,12 @@ def looks_like_diff(content: str) -> bool:
 
 def apply_patch(path: str, text: str, diff: str) -> str:
     document = Document(text)
-    haystack = "".join(f"\n{line.rstrip()}" for line in document.lines) + "\n"
+    lines = [line.rstrip() for line in document.lines]
+    places: dict[str, list[int]] = {}
+    for at, line in enumerate(lines):
+        places.setdefault(line, []).append(at)
     changes: list[tuple[int, int, list[str]]] = []
-    placed = sorted((_place(haystack, hunk, n), n, hunk) for n, hunk in enumerate(_parse(path, diff), 1))
+    placed = sorted((_place(lines, places, hunk, n), n, hunk) for n, hunk in enumerate(_parse(path, diff), 1))
     position = 0
     for start, number, hunk in placed:
         if start < position and any(sign != " " for sign, _ in hunk.lines[: position - start]):
@@ -55,25 +59,27 @@ def apply_patch(path: str, text: str, diff: str) -> str:
     return result
 
 
-def _place(haystack: str, hunk: _Hunk, number: int) -> int:
+def _place(lines: list[str], places: dict[str, list[int]], hunk: _Hunk, number: int) -> int:
     old = [line.rstrip() for sign, line in hunk.lines if sign != "+"]
     if not old:
-        if haystack.strip():
+        if any(lines):
             raise Invalid(f"Hunk {number} has no context lines, so its place is unknown.", _HINT)
         return 0
-    needle = "".join(f"\n{line}" for line in old) + "\n"
-    first = haystack.find(needle)
-    if first < 0:
-        missing = next((line for line in old if f"\n{line}\n" not in haystack), None)
-        cause = f"the file has no line {one_line(missing, 120)!r}" if missing else "its lines do not stand together"
+    if hunk.stated is not None and lines[hunk.stated : hunk.stated + len(old)] == old:
+        return hunk.stated
+    # By its rarest line, so that many hunks do not each search the whole file.
+    rarest = min(range(len(old)), key=lambda at: len(places.get(old[at], ())))
+    starts = (place - rarest for place in places.get(old[rarest], ()) if place >= rarest)
+    found = list(islice((start for start in starts if lines[start : start + len(old)] == old), 2))
+    if len(found) > 1:
+        raise Conflict(f"Hunk {number} matches in more than one place.", "Give it more lines of context.")
+    if not found:
+        missing = old[rarest] not in places
+        cause = f"the file has no line {one_line(old[rarest], 120)!r}" if missing else "its lines do not stand together"
         raise Conflict(
             f"Hunk {number} does not apply: {cause}.", "Read the file again with memory_get, and redo the diff."
         )
-    if haystack.find(needle, first + 1) < 0:
-        return haystack.count("\n", 0, first)
-    if hunk.stated is not None and haystack.split("\n")[1:-1][hunk.stated : hunk.stated + len(old)] == old:
-        return hunk.stated
-    raise Conflict(f"Hunk {number} matches in more than one place.", "Give it more lines of context.")
+    return found[0]
 
 
 def _parse(path: str, diff: str) -> list[_Hunk]:
@@ -108,7 +114,7 @@ def _bodies(path: str, diff: str) -> list[tuple[str, list[str]]]:
             _check_names(path, line, next(numbered)[1])
         elif line.startswith("@@"):
             bodies.append((line, []))
-        elif line.startswith(("\\", *_GIT_HEADER)) or (not bodies and not line.strip()):
+        elif line.startswith("\\") or (not bodies and (not line.strip() or line.startswith(_GIT_HEADER))):
             continue
         elif bodies and line[:1] in " +-":
             bodies[-1][1].append(line or " ")
@@ -129,6 +135,7 @@ def _check_names(path: str, source: str, target: str) -> None:
             name = re.sub(rb"\\([0-3][0-7]{2})", lambda m: bytes([int(m[1], 8)]), name.strip('"').encode()).decode(
                 errors="replace"
             )
-        name = re.sub(r"^(?:[ab]/|\./)", "", paths.fold(name))
+        name = re.sub(r"^(?:[ab]/|\./)", "", paths.fold(name)).removesuffix(".orig")
+        name = own if name.startswith("/") and name.endswith(f"/{own}") and ".." not in name else name
         if name not in ("/dev/null", "a", "b", "old", "new") and not f"/{own}".endswith(f"/{name}"):
             raise Invalid(f"The patch names another file, {one_line(name, 120)}, and not {path}.", _HINT)

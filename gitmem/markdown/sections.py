@@ -76,7 +76,7 @@ def _is_setext_title(lines: Sequence[str], number: int, start: int) -> bool:
 
 
 def wanted_heading(heading: str, level: int = 2) -> Heading:
-    return atx_heading(heading.strip()) or Heading(0, level, heading.strip())
+    return atx_heading(heading.strip()) or atx_heading(f"{'#' * level} {heading.strip()}") or Heading(0, level, heading)
 
 
 def find_heading(found: Sequence[Heading], heading: str) -> Heading | None:
@@ -84,6 +84,12 @@ def find_heading(found: Sequence[Heading], heading: str) -> Heading | None:
     wanted = wanted_heading(heading)
     title = fold(wanted.title).split()
     matches = [each for each in found if fold(each.title).split() == title]
+    if atx_heading(heading.strip()):
+        # `## Prefs` does not mean the `### Prefs` of some `## Alice`.
+        first_peer = next((each.line for each in found if each.level == wanted.level), None)
+        matches = [
+            each for each in matches if each.level <= wanted.level or first_peer is None or each.line < first_peer
+        ]
     return min(matches, key=lambda each: (each.level != wanted.level, each.level), default=None)
 
 
@@ -97,8 +103,9 @@ def as_block(content: str) -> list[str]:
     lines = split_lines(content.lstrip("\ufeff"))
     filled = [number for number, line in enumerate(lines) if line.strip()]
     lines = lines[filled[0] : filled[-1] + 1] if filled else []
-    fence = fenced_lines(lines)[1]
-    return [*lines, fence] if fence else lines
+    code, fence = fenced_lines(lines)
+    prose = "\n".join(["", *(line.lstrip() for number, line in enumerate(lines) if number not in code)])
+    return lines + [fence] * bool(fence) + ["-->"] * (prose.rfind("\n<!--") > prose.rfind("-->"))
 
 
 def stands_in(block: Sequence[str], lines: Sequence[str]) -> bool:
@@ -121,10 +128,12 @@ def append(text: str, content: str, heading: str | None, within: tuple[int, int]
             block = as_block("\n".join(block[1:]))
         if section := find_heading(found, heading):
             start = section.line + 1
-            if stands_in(block, lines[start : section_end(found, section, last, with_subsections=True)]):
-                return text
             # Plain text goes before the first subsection, or it would read as part of the last one.
             end = section_end(found, section, last, with_subsections=atx_heading(block[0]) is not None)
+            if stands_in(
+                block, lines[start : section_end(found, section, last, with_subsections=any(map(atx_heading, block)))]
+            ):
+                return text
         else:
             block = [f"{'#' * wanted.level} {wanted.title}", "", *block]
     elif stands_in(block, lines[start:end]):

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from gitmem import paths
@@ -12,7 +12,8 @@ from gitmem.errors import Invalid
 from gitmem.markdown import sections
 from gitmem.markdown.entries import derived_id
 from gitmem.markdown.front_matter import FrontMatter
-from gitmem.markdown.lines import Document
+from gitmem.markdown.lines import Document, split_lines
+from gitmem.times import parsed_time
 
 Claim = dict[str, Any]
 
@@ -79,11 +80,8 @@ def is_contested(claim: Claim) -> bool:
 
 
 def is_stale(updated: Any, now: datetime) -> bool:
-    try:
-        moment = datetime.fromisoformat(str(updated))
-    except ValueError:
-        return False
-    return now - moment.replace(tzinfo=moment.tzinfo or UTC) > _STALE_AFTER
+    moment = parsed_time(updated)
+    return bool(moment and now - moment > _STALE_AFTER)
 
 
 def block_range(lines: Sequence[str], markers: tuple[str, str]) -> tuple[int, int] | None:
@@ -106,6 +104,28 @@ def notes_of(text: str) -> str:
         return "\n".join(lines[human[0] : human[1]]).strip("\n")
     body = sections.as_block("\n".join(lines[sections.body_start(lines) :]))
     return "\n".join(body[1:] if body and body[0].startswith("# ") else body).strip("\n")
+
+
+def new_notes(draft: str, page: str) -> Iterator[tuple[str | None, str]]:
+    """By heading, the paragraphs and list items of a draft's notes that a page does not have yet."""
+    lines = split_lines(draft)
+    found = sections.headings(lines, 0)
+    there = set(_pieces(split_lines(notes_of(page))))
+    for heading, end in zip([None, *found], [*(each.line for each in found), len(lines)], strict=True):
+        body = lines[heading.line + (1 if lines[heading.line].lstrip().startswith("#") else 2) if heading else 0 : end]
+        pieces = list(_pieces(body))
+        new = [piece for piece in pieces if piece not in there]
+        text = "\n".join(body) if new == pieces else re.sub(r"(?m)^(- .*)\n\n(?=- )", r"\1\n", "\n\n".join(new))
+        if new:
+            yield heading and f"{'#' * heading.level} {heading.title}", text
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    code = sections.fenced_lines(lines)[0]
+    marked = (
+        line if number in code else re.sub(r"^\s*$|^(?=[-*] |#)", "\0", line) for number, line in enumerate(lines)
+    )
+    return filter(None, (piece.strip("\n") for piece in "\n".join(marked).split("\0")))
 
 
 def with_related_block_of(text: str, source: str) -> str:
@@ -148,6 +168,7 @@ def update(
     title: str | None,
     source: str,
     time: str,
+    from_draft: bool = False,
 ) -> str:
     """Add to the human notes and upsert claims. All else on the page stays."""
     slug = slugify(stem(path))
@@ -156,7 +177,9 @@ def update(
     page = before if before.strip("\ufeff \r\n") else _skeleton(title or stem(path))
     fields = FrontMatter(page).fields
     if content and content.strip():
-        page = _with_notes(page, defused(content), heading and defused(heading))
+        parts = new_notes(content, page) if from_draft and not heading else [(heading, content)]
+        for its_heading, part in parts:
+            page = _with_notes(page, defused(part), its_heading and defused(its_heading))
     changes: dict[str, Any] = {}
     if title and title != read(path, page).title:
         changes["title"] = title
@@ -174,7 +197,7 @@ def update(
     sources = fields.get("sourceIds") or []
     if isinstance(sources, list) and source not in sources:
         changes["sourceIds"] = [*sources, source]
-    changes["updatedAt"] = max(time, str(fields.get("updatedAt") or "")[:32] if _is_time(fields) else "")
+    changes["updatedAt"] = fields["updatedAt"] if _is_older({"updatedAt": time}, fields) else time
     for key, value in changes.items():
         page = FrontMatter(page).with_value(key, value)
     if FrontMatter(page).fields != fields | changes:
@@ -183,10 +206,6 @@ def update(
             "Write it as plain YAML, a key on each line and without aliases.",
         )
     return page
-
-
-def _is_time(fields: dict[str, Any]) -> bool:
-    return bool(re.match(r"\d{4}-\d\d-\d\dT", str(fields.get("updatedAt"))))
 
 
 def _page_id(path: str, slug: str) -> str:
@@ -201,8 +220,7 @@ def _skeleton(title: str) -> str:
 def _with_notes(page: str, content: str, heading: str | None) -> str:
     document = Document(page)
     if not (human := block_range(document.lines, HUMAN)):
-        end = len(document.lines)
-        return _with_notes(document.spliced((end, end, ["", "## Notes", *HUMAN])), content, heading)
+        return _with_notes(sections.append(page, "\n".join(["## Notes", *HUMAN]), None), content, heading)
     if heading and paths.fold(sections.wanted_heading(heading).title) == "notes":
         heading = None
     return sections.append(page, content, heading, within=human)
@@ -216,6 +234,12 @@ def _wording(claim: Claim) -> str:
     return " ".join(paths.fold(str(claim.get("text", ""))).split())
 
 
+def _is_older(claim: Claim, other: Claim) -> bool:
+    """A draft that is promoted again must not undo a correction that was made since."""
+    first, second = parsed_time(claim.get("updatedAt")), parsed_time(other.get("updatedAt"))
+    return bool(first and second and first < second)
+
+
 def _upserted(fields: dict[str, Any], claims: Sequence[Claim], slug: str, time: str) -> Any:
     listed = fields.get("claims") or []
     if not claims:
@@ -226,7 +250,8 @@ def _upserted(fields: dict[str, Any], claims: Sequence[Claim], slug: str, time: 
     by_id = {str(item["id"]): n for n, item in enumerate(result) if isinstance(item, dict) and "id" in item}
     by_text = {_wording(_as_claim(item)): n for n, item in enumerate(result)}
     for claim in claims:
-        at = by_id.get(claim.get("id", ""), by_text.get(_wording(claim)) if claim.get("text") else None)
+        claim_id = str(claim.get("id", ""))
+        at = by_id.get(claim_id, by_text.get(_wording(claim)) if claim.get("text") else None)
         if at is None:
             if not claim.get("text"):
                 raise Invalid("A new claim needs `text`.", "Give its text, or the id of a claim that is on the page.")
@@ -239,9 +264,9 @@ def _upserted(fields: dict[str, Any], claims: Sequence[Claim], slug: str, time: 
         else:
             old = _as_claim(result[at])
             # What it was found by stays as the page has it.
-            found_by = ("id",) if claim.get("id") in by_id else ("id", "text")
+            found_by = ("id",) if claim_id in by_id else ("id", "text")
             new = old | claim | {key: old[key] for key in found_by if key in old}
-            if new != old:
+            if new != old and not _is_older(claim, old):
                 result[at] = new | {"updatedAt": claim.get("updatedAt", time)}
         stored = _as_claim(result[at])
         by_text[_wording(stored)] = at

@@ -15,6 +15,7 @@ from gitmem.operations import pages, past
 from gitmem.operations.base import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.paths import Location
 from gitmem.store.repository import Version
+from gitmem.times import iso
 
 
 def _single_line(heading: str | None) -> str | None:
@@ -45,7 +46,9 @@ class Stamp(TypedDict):
 
 def stamp(session: Session) -> Stamp:
     """Who changed a wiki page, and when."""
-    return Stamp(source=f"gitmem:{session.rights.identity()}", time=f"{session.now.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
+    return Stamp(
+        source=f"gitmem:{session.rights.identity()}", time=iso(session.now.astimezone(UTC)).replace("+00:00", "Z")
+    )
 
 
 def edit_of(session: Session, arguments: Editing, location: Location) -> Edit:

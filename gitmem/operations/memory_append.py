@@ -49,7 +49,7 @@ def append(session: Session, arguments: Append) -> Appended:
     def build(version: Version) -> Change | None:
         nonlocal path, earlier
         # The index is at least as new as `version`, and the swap fails if the branch has moved since.
-        if arguments.key and (earlier := _keyed(session, branch, entry_id)):
+        if arguments.key and (earlier := _keyed(session, branch, arguments.key)):
             return None
         notes = session.daily_notes(branch, version)
         path = notes.add(entry)
@@ -86,19 +86,20 @@ def check_filter(session: Session, expression: str) -> None:
     Filter(expression, session.now)
 
 
-def _keyed(session: Session, branch: str, entry_id: str) -> Found | None:
+def _keyed(session: Session, branch: str, key: str) -> Found | None:
     with session.view([branch]) as view:
-        return next(view.passages("p.entry = ? AND f.branch = ?", [entry_id, branch]), None)
+        return next(view.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
 
 def _repeated(session: Session, earlier: Found, entry: Entry, tip: str) -> Appended:
+    entry_id = (earlier.entry or entry).id
     if earlier.text != entry.content:
         raise Conflict(
-            f"This key was already used, for the entry {entry.id}, with other content.",
+            f"This key was already used, for the entry {entry_id}, with other content.",
             "Use a new key for a new note, or change that entry with memory_update.",
         )
     path = earlier.location.path
-    return Appended(id=entry.id, path=path, commit=log.adding_entry(session.store, [tip], entry.id, path) or tip)
+    return Appended(id=entry_id, path=path, commit=log.adding_entry(session.store, [tip], entry_id, path) or tip)
 
 
 OPERATION = Operation(

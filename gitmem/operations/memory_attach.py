@@ -1,10 +1,7 @@
-import base64
-
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem import attachments, limits
-from gitmem.errors import Invalid
+from gitmem import attachments
 from gitmem.markdown import entries
 from gitmem.memory import Session, no_such_entry
 from gitmem.operations.base import Arguments, Label, Operation
@@ -26,7 +23,7 @@ class Attached(TypedDict):
 
 def attach(session: Session, arguments: Attach) -> Attached:
     session.rights.identity()
-    data, entry_id = _decoded(arguments.data), arguments.id.strip()
+    data, entry_id = attachments.from_base64(arguments.data), arguments.id.strip()
     note = session.to_write(session.find_entry(entry_id).location.path)
     path = session.snapshot.branch(note.branch).spelling(attachments.path_for(note, entry_id, arguments.name))
 
@@ -36,17 +33,6 @@ def attach(session: Session, arguments: Attach) -> Attached:
         return Change({path: data}, Message(f"Attach {path.rpartition('/')[2]} to entry {entry_id}"))
 
     return Attached(path=path, commit=session.commit(note.branch, build))
-
-
-def _decoded(encoded: str) -> bytes:
-    plain = "".join(encoded.partition("base64,")[2].split() if encoded.startswith("data:") else encoded.split()).rstrip(
-        "="
-    )
-    limits.ATTACHMENT.check(len(plain) * 3 // 4, "The attachment")
-    try:
-        return base64.b64decode(plain + "=" * (-len(plain) % 4), altchars=b"-_", validate=True)
-    except ValueError:
-        raise Invalid("`data` is not base64.", "Encode the file's bytes as base64.") from None
 
 
 OPERATION = Operation(

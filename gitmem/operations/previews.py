@@ -11,7 +11,8 @@ from gitmem.markdown.lines import Document
 from gitmem.memory import Session
 from gitmem.operations.editing import size_warnings
 from gitmem.review.decisions import Decision
-from gitmem.review.proposal import Proposal, replay
+from gitmem.review.proposal import Proposal
+from gitmem.review.replay import replay
 from gitmem.text import counted, one_line, to_json, visible
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from gitmem.markdown.merge_files import merge_file
 from gitmem.memory import Session
 from gitmem.operations import previews
 from gitmem.paths import Location
-from gitmem.review.proposal import recorded_edit
+from gitmem.review.replay import recorded_edit
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,10 @@ def get_page(session: Session, arguments: WikiGet) -> Page:
         named, key=lambda p: (not p.startswith(paths.SYNTHESES), not p.startswith(own_inbox), len(p)), default=None
     )
     if path is None:
-        raise NotFound(f"There is no wiki page {slug}.", "wiki_get `index` lists the pages; wiki_update makes one.")
+        raise NotFound(
+            f"There is no wiki page {one_line(arguments.slug, 100)}.",
+            "wiki_get `index` lists the pages; wiki_update makes one.",
+        )
     location = session.to_read(path)
     if (text := session.snapshot.text(location)) is None:
         raise no_such_file(path)

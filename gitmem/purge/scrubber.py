@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from gitmem.markdown import entries, wiki
+from gitmem.paths import attachments_folder
 from gitmem.text import embedded_json, visible
 
 PURGED = "[purged]"
@@ -79,7 +80,7 @@ class Scrubber:
 
     def path(self, path: str) -> str | None:
         """None for an attachment of a purged entry."""
-        if any(f"/attachments/{entry_id.lower()}/" in path for entry_id in self.entry_ids):
+        if any(f"/{attachments_folder(entry_id)}" in path for entry_id in self.entry_ids):
             return None
         return self._without_slugs(self._in(path))
 

@@ -15,8 +15,9 @@ from gitmem import files, paths
 from gitmem.errors import Busy, Conflict, GitmemError, Unavailable
 from gitmem.review import decisions
 from gitmem.review.decisions import Decision, Verdict, decision_on
-from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal, replay
+from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal
 from gitmem.review.queue import ID, Queue
+from gitmem.review.replay import replay
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Commit, Version

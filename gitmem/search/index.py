@@ -20,14 +20,14 @@ from gitmem.search.tokens import TOKEN_CHARACTERS, terms_of
 from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 from gitmem.text import to_json
-from gitmem.times import iso
+from gitmem.times import iso, parsed_time
 
 # Raise it whenever the schema, the passages or the terms change.
 VERSION = 2
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
-_FIRST_PRIVATE_BRANCH = 1 << 18
+FIRST_PRIVATE_BRANCH = 1 << 18
 
 _SCHEMA = f"""
 CREATE TABLE branches (no INTEGER PRIMARY KEY, name UNIQUE, tip, passages DEFAULT 0, length DEFAULT 0);
@@ -38,6 +38,7 @@ CREATE TABLE passages (
     entry, pinned, archived, aside, digest, terms, key, stamp, updated, metadata, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
+CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
 CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
 -- What choosing candidates reads, without the text that makes a row long.
 CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client);
@@ -115,7 +116,7 @@ class Index:
         row = sql.execute("SELECT no FROM branches WHERE name = ?", [branch]).fetchone()
         if row is None:
             count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
-            row = [count + _FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
+            row = [count + FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
             sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
         for change in (changes := self._store.changes(old, new)):
             if branch == paths.DECISIONS:
@@ -130,7 +131,7 @@ class Index:
         sql.execute("DELETE FROM decisions WHERE file = ?", [ascii(change.path)])
         record = self._store.read_blob(change.new) if change.new and change.regular else None
         if decision := Decision.decode(record):
-            time = passages.parsed_time(decision.time)
+            time = parsed_time(decision.time)
             values = [decision.status, decision.client, time.timestamp() if time else 0, bool(decision.overruled)]
             sql.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?)", [ascii(change.path), *values, record])
 

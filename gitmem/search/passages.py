@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from gitmem.markdown import entries, sections, wiki
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
 from gitmem.paths import Location
+from gitmem.times import parsed_time
 
 _PASSAGE_CHARS = 900
 _DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")
@@ -115,11 +116,3 @@ def day_in_name(path: str) -> str | None:
 
 def _day_of(path: str) -> datetime | None:
     return parsed_time(f"{day_in_name(path)}T12:00")
-
-
-def parsed_time(value: object) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(value))
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from gitmem import paths
 from gitmem.access import Rights
-from gitmem.markdown.entries import Entry
+from gitmem.markdown.entries import Entry, keyed_id
 from gitmem.paths import Location
 from gitmem.review.decisions import Decision
-from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
+from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
 _COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"
 
@@ -98,11 +98,26 @@ class View:
         return {found.id: found for found in self.passages(f"p.id IN ({','.join(map(str, ids))})")}
 
     def entry(self, entry_id: str) -> Found | None:
-        """Should two branches hold one id, the caller's own entry wins, and then the older."""
-        return next(self.passages("p.entry = ?", [entry_id, self._rights.client], "p.client IS NOT ?, p.time"), None)
+        """An import can choose its ids and times, so where branches share an id, the least likely forgery wins."""
+
+        def doubt(found: Found) -> tuple[bool, ...]:
+            where, key = found.location, found.entry and found.entry.key
+            from_its_key = bool(key) and keyed_id(where.client, where.private, key or "") == entry_id
+            return (
+                where.client != self._rights.client,
+                not from_its_key,
+                not where.private,
+                where.client.startswith(paths.EXTERNAL),
+            )
+
+        return min(self.passages("p.entry = ?", [entry_id], "p.time"), key=doubt, default=None)
 
     def entry_texts(self) -> Iterator[tuple[str, str]]:
-        return self.sql.execute(f"SELECT entry, text FROM passages WHERE entry NOTNULL AND {self.readable('id')}")
+        """By id, to tell what is there already. A shared entry that the caller may not read has its id, and no text."""
+        readable, shared = self.readable("id"), f"id >> {BRANCH_SHIFT} < {FIRST_PRIVATE_BRANCH}"
+        return self.sql.execute(
+            f"SELECT entry, iif({readable}, text, '') FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})"
+        )
 
     def tips(self) -> dict[str, str]:
         return dict(self.sql.execute("SELECT name, tip FROM branches WHERE tip NOTNULL"))

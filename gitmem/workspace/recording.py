@@ -7,7 +7,6 @@ from typing import Any
 
 from gitmem import paths
 from gitmem.errors import GitmemError
-from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
 from gitmem.paths import Location
 from gitmem.review.queue import Queue
@@ -16,7 +15,7 @@ from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.text import counted
-from gitmem.workspace.rescue import with_recent_text
+from gitmem.workspace.rescue import lines_added, with_recent_text
 from gitmem.workspace.state import State, Swap, Tracked
 from gitmem.writing import Change, Writer, check_file, encoded
 
@@ -109,10 +108,9 @@ class Recorder:
             except GitmemError as error:
                 plan.refused.append((edit, error))
         if edits[0].location.curated:
-            texts = (text for _, text in outcomes.values() if text)
-            still_there = {line for text in texts for line in Document(text).lines}
+            moved = {line for path, (_, text) in outcomes.items() for line in lines_added(version.text(path), text)}
             for path, (result, other_side) in outcomes.items():
-                if (kept := with_recent_text(version, path, other_side, still_there, self._writer.now)) != result:
+                if (kept := with_recent_text(version, path, other_side, moved, self._writer.now)) != result:
                     plan.rescues[path] = kept
         return plan
 

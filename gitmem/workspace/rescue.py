@@ -11,13 +11,13 @@ from gitmem.store.repository import Version
 _RECENT = timedelta(days=1)
 
 
-def with_recent_text(
-    main: Version, path: str, edited: str | None, still_there: Container[str], now: datetime
-) -> str | None:
-    """The edited file, plus what gitmem put there in the last day and is now nowhere in `still_there`."""
+def with_recent_text(main: Version, path: str, edited: str | None, moved: Container[str], now: datetime) -> str | None:
+    """The edited file, plus what gitmem put there in the last day and it dropped. A line in `moved` only moved."""
     before, after = Document(main.text(path) or ""), Document(edited or "")
     changes = hunks(before.lines, after.lines)
-    gone = {line for c in changes for line in before.lines[c.start : c.end] if line.strip() and line not in still_there}
+    gone = {
+        line for c in changes for line in before.lines[c.start : c.end] if line.strip() and line.strip() not in moved
+    }
     if not gone:
         return edited
     added, removed = _recent_lines(main, path, gone, now)
@@ -29,6 +29,11 @@ def with_recent_text(
             own = [line for line in after.lines[change.new_start : change.new_end] if line not in removed]
             restored.append((change.new_start, change.new_end, [line for line in dropped if line in added] + own))
     return after.spliced(*restored) if restored else edited
+
+
+def lines_added(before: str | None, after: str | None) -> set[str]:
+    old, new = Document(before or "").lines, Document(after or "").lines
+    return {line.strip() for change in hunks(old, new) for line in new[change.new_start : change.new_end]}
 
 
 def _recent_lines(main: Version, path: str, wanted: set[str], now: datetime) -> tuple[set[str], set[str]]:

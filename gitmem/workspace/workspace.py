@@ -185,7 +185,9 @@ class Workspace:
                 skipped[name] = "its name cannot be stored"
             elif not paths.is_attachment(path) or paths.claimed_branch(path) == paths.WORKSPACE:
                 row = self.state.file(path)
-                if (row and row.name != name and row.name in found) or paths.fold(path) in changed:
+                # Of MEMORY.md and memory.md, the first is the one that agents load.
+                taken = row and row.name != name and row.name in found and name != paths.MEMORY_FILE
+                if taken or paths.fold(path) in changed:
                     skipped[name] = "another file has the same name, but for letter case or accents"
                 else:
                     changed[paths.fold(path)] = path, name
