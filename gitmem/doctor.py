@@ -185,7 +185,7 @@ def _mirror(session: Session) -> Iterator[Finding]:
         yield Finding(warning, "", advisory=path is None)
     behind = [path for path in _not_mirrored(session) if path not in warned]
     if behind:
-        problem = f"{counted(len(behind), 'file')} on disk do not match the store, such as {behind[0]}."
+        problem = f"The store does not match {counted(len(behind), 'file')} on disk, such as {behind[0]}."
         yield Finding(problem, _FIX, workspace.rewrite_all)
 
 

@@ -64,13 +64,13 @@ def test_a_text_goes_from_everywhere_and_all_else_stays(world, remote):
     assert PART not in objects_of(remote)
     assert heads(remote) == heads(world.store)
 
-    assert claude.snippets("router") == ["The router's password is [purged]."]
-    assert world.read("memory/claude/old.md") == "On disk: [purged]\r\n"
-    assert claude.proposal(rejected)["reason"] == "Not [purged]"
-    assert claude.call("memory_history", path="MEMORY.md", line=1)["origin"]["rationale"] == "See [purged]"
+    assert claude.snippets("router") == ["The router's password is (purged)."]
+    assert world.read("memory/claude/old.md") == "On disk: (purged)\r\n"
+    assert claude.proposal(rejected)["reason"] == "Not (purged)"
+    assert claude.call("memory_history", path="MEMORY.md", line=1)["origin"]["rationale"] == "See (purged)"
     assert [each["id"] for each in claude.proposals()] == [waiting]
     curator.accept(waiting)
-    assert world.read() == "- 0 [purged]\n- 2 [purged]\n"
+    assert world.read() == "- 0 (purged)\n- 2 (purged)\n"
     assert_gone(world)
 
 
@@ -84,7 +84,7 @@ def test_a_text_of_several_lines_and_an_entry(world):
     world.cli("purge", "--yes", "--entry", doomed["id"])
     for part in (b"alpha-1", b"beta-2", b"gamma-3", b"delta-4"):
         assert_gone(world, part)
-    assert claude.snippets() == ["Later", "Codes:\n[purged]\nEnd"]
+    assert claude.snippets() == ["Later", "Codes:\n(purged)\nEnd"]
 
 
 def test_a_text_that_would_take_the_store_apart_or_is_absent_changes_nothing(world):
@@ -139,13 +139,62 @@ def test_another_machine_is_refused_then_follows_with_its_unsent_work(world, rem
     assert heads(world.store) == heads(there.store)
     for machine in (world, there):
         assert machine["claude"].snippets() == [
-            "Unsent, and repeating [purged]",
+            "Unsent, and repeating (purged)",
             "Pushed after the purge",
-            "It is [purged].",
+            "It is (purged).",
         ]
-        assert machine.read() == "- Passphrase [purged]\n- two\n- Proposed here.\n"
+        assert machine.read() == "- Passphrase (purged)\n- two\n- Proposed here.\n"
         assert [each["id"] for each in machine["codex"].proposals()] == [unsent]
         assert "+- Proposed here." in machine["codex"].proposal(shared)["diff"]
         assert_gone(machine)
     assert PART not in objects_of(remote)
     assert git(remote, "rev-list", "--max-parents=0", "--branches").count("\n") == 1
+
+
+def test_the_text_is_known_wherever_another_machine_has_it_and_nothing_else_is_touched(world, remote):
+    secret = "correct horse"
+    world["openclaw"].update("MEMORY.md", "- First")
+    there = another_machine(first_machine(world, remote), remote, "there")
+    world["claude"].add(f"Never sent: {secret} {secret}")
+    there["codex"].add(f"Pushed: {secret}")
+    sync(there)
+    there["codex"].add("Unsent, correct\nhorse, and the correct answer")
+    world.cli("purge", "--yes", "--push", stdin=secret)
+    world["openclaw"].update("MEMORY.md", "- After the purge")
+    sync(world)
+    there.cli("sync", "--follow")
+    sync(world)
+    assert world["codex"].snippets(client="codex") == ["Unsent, (purged), and the correct answer", "Pushed: (purged)"]
+    assert there.read() == "- First\n- After the purge\n"
+    assert b"horse" not in world.all_objects() + there.all_objects() + objects_of(remote)
+
+
+def test_pushing_a_purge_sends_no_private_note_that_is_kept_back_and_names_other_refs(world, remote):
+    world["owner"].add(f"Sent {SECRET}", visibility="private")
+    first_machine(world, remote).configure(pushPrivate=False)
+    world["owner"].add("Kept back", visibility="private")
+    git(remote, "tag", "v1", "main")
+    assert "no purge to push" in world.cli("purge", "--push").stderr
+    assert "refs/tags/v1" in world.cli("purge", "--yes", "--push", stdin=SECRET).stderr
+    assert b"Sent (purged)" in objects_of(remote)
+    assert b"Kept back" not in objects_of(remote)
+
+
+def test_a_machine_that_purged_separately_is_told_to_purge_again(world, remote):
+    world["claude"].add("first-secret second-secret")
+    there = another_machine(first_machine(world, remote), remote, "there")
+    world.cli("purge", "--yes", "--push", stdin="first-secret")
+    assert "purge its text again" in there.cli("purge", "--yes", "--push", stdin="second-secret", code=1).stderr
+    assert "Purge that text again" in there.cli("sync", "--follow").stderr
+
+
+def test_a_page_named_after_the_text_still_parses(world):
+    secret = "Zq7'hun#Ter2x"
+    world["openclaw"].call("wiki_update", slug=f"Db {secret} login", content="Text", claims=["Other"])
+    world.write("wiki/syntheses/hand.md", "---\ntitle: 'pw Zq7''hun#Ter2x'\n---\n")
+    world["openclaw"].call("wiki_update", slug="plain", title="omicron77", claims=["omicron77 is it"])
+    for text in (secret, "omicron77"):
+        world.cli("purge", "--yes", stdin=text)
+    assert b"ter2x" not in world.all_objects().lower()
+    assert world["claude"].call("wiki_get", slug="plain")["claims"][0]["text"] == "(purged) is it"
+    assert_gone(world, b"ter2x")

@@ -309,3 +309,31 @@ def test_the_hook_guards_a_self_hosted_remote(world, remote, tmp_path):
     assert b"forced update" in git(world.store, "push", "-f", str(remote), "main~1:refs/heads/main", check=False).stderr
     with pytest.raises(AssertionError, match="looks like a secret"):
         by_hand(remote, tmp_path, "MEMORY.md", fake_token())
+
+
+def test_names_that_clash_across_machines_are_both_kept(here, there):
+    here.configure(allowedClients=["bot"])
+    here["bot"].update("memory/bot/a.md", "By the bot")
+    here["owner"].update("memory/x.md/y.md", "In a folder")
+    there.write("memory/bot/a.md", "By hand\n")
+    there.write("memory/x.md", "A file\n")
+    settle(here, there)
+    for owner in (here["owner"], there["owner"]):
+        assert sorted(map(owner.text, owner.paths(pattern="memory/*"))) == [
+            "A file\n",
+            "By hand\n",
+            "By the bot\n",
+            "In a folder\n",
+        ]
+        assert owner.warnings().count("lost a conflict") == 2
+    assert here.cli_json("doctor")["ok"]
+    assert there.cli_json("doctor")["ok"]
+
+
+def test_an_attachment_goes_with_an_entry_that_the_other_machine_deleted(here, there):
+    note = here["claude"].add("Doomed")
+    settle(here, there)
+    here["claude"].update(note["id"], mode="delete")
+    there["claude"].call("memory_attach", id=note["id"], name="a.txt", data="aGk=")
+    settle(here, there)
+    assert here["claude"].paths(pattern="*.txt") == []

@@ -20,6 +20,7 @@ _NEXT_STEP = {
     "related": "It holds this store. Servers now sync by themselves.",
     "unrelated": "It holds another gitmem store, so sync will refuse it. To merge the two, run `gitmem sync --join`.",
     "purged there": "It was purged since this copy was made. Run `gitmem sync --follow`.",
+    "purged on both": "Both it and this copy were purged. Run `gitmem sync --follow`, and then purge again.",
     "purged here": "It has the history from before the purge. To replace that, run `gitmem purge --push`.",
 }
 
@@ -52,13 +53,15 @@ def remote(app: App, url: str | None, remove: bool) -> None:
 @click.option("--follow", is_flag=True, help="Move to the remote's purged history, keeping unsent work.")
 def sync_now(app: App, join: bool, follow: bool) -> None:
     """Fetch from the remote, merge, and push."""
-    from gitmem.operations.memory_status import disputes
+    from gitmem.operations.memory_status import conflict_copies, disputes
     from gitmem.sync.syncing import Sync
 
     if join:
         app.require_owner("join two stores")
     synced = Sync(app.memory, interactive=_at_terminal()).run(join=join, follow=follow)
-    warnings = app.on_whole_store(lambda session: list(disputes(session)))
+    warnings = synced.warnings + app.on_whole_store(
+        lambda session: [*disputes(session), *conflict_copies(session, None)]
+    )
     moved = f"received {counted(len(synced.received), 'branch', 'branches')}, sent {len(synced.sent)}"
     app.show(asdict(synced) | {"warnings": warnings}, f"In step with {synced.remote}: {moved}.")
     output.warnings(warnings)
@@ -152,8 +155,11 @@ def _show_preview(found: dict[str, Any], anywhere: bool) -> None:
         "Agents, clones and backups may have it already.",
         error=True,
     )
-    versions, messages = counted(found["versions"], "version"), counted(found["messages"], "commit message")
-    say(f"It is in {versions} of files, and in {messages}.", error=True)
+    versions, messages = (
+        counted(found["versions"], "version of a file", "versions of files"),
+        counted(found["messages"], "commit message"),
+    )
+    say(f"It is in {versions}, and in {messages}.", error=True)
     for place in [*found["files"], *(f"on disk: {name}" for name in found["onDisk"])]:
         say(f"    {place}", error=True)
 
@@ -168,6 +174,9 @@ def _show_purged(app: App, still_in: list[str], pushing: bool) -> None:
 
 
 def _show_pushed(result: dict[str, Any]) -> None:
+    if not result["replaced"]:
+        say(f"There was no purge to push: {result['remote']} has this machine's history already.", error=True)
+        return
     say(f"{result['remote']} has the purged history. On each other machine, run: gitmem sync --follow", error=True)
     if not result["pruned"]:
         output.warnings(
@@ -177,6 +186,6 @@ def _show_pushed(result: dict[str, Any]) -> None:
             ]
         )
     output.warnings(
-        f"The remote's branch {name} is not gitmem's, and still has the old history."
-        for name in result["otherBranches"]
+        f"The remote's {name} is not gitmem's, and keeps the old history until you delete it."
+        for name in result["otherRefs"]
     )

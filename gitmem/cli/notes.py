@@ -121,7 +121,7 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     if file:
         from gitmem.operations.memory_get import whole_file
 
-        data = app.memory.call(app.caller, lambda session: whole_file(session, path))
+        data = app.memory.call(app.caller, lambda session: whole_file(session, path, arguments["at"]))
         Path(file).write_bytes(data)
         app.show({"file": file, "size": len(data)}, f"Saved {len(data):,} bytes in {file}")
         return

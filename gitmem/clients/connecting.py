@@ -10,7 +10,7 @@ from gitmem.clients import openclaw, settings_files
 from gitmem.clients.known import Client, hook_snippet, known_clients
 from gitmem.clients.launch import SERVER_NAME, Launch, is_start_hook
 from gitmem.clients.plan import Plan, run_program
-from gitmem.clients.settings_files import below, changed, read
+from gitmem.clients.settings_files import below, changed, table_at
 from gitmem.errors import GitmemError, Invalid
 from gitmem.text import one_line
 
@@ -33,7 +33,7 @@ def is_installed(client: Client) -> bool:
 
 def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Plan:
     plan = Plan()
-    servers = dict(below(read(client.settings), client.servers) or {}) if client.settings else {}
+    servers = table_at(client.settings, client.servers) if client.settings else {}
     if is_installed(client):
         (_plan_removal if remove else _plan_registration)(plan, client, launch, servers.get(SERVER_NAME))
     elif remove:
@@ -72,9 +72,11 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
     assert client.settings
     existing = existing if isinstance(existing, dict) else {}
     variables = {
-        k: str(v) for k, v in (existing.get("env") or {}).items() if not k.startswith("MCP_MEMORY_")
+        k: str(v)
+        for k, v in table_at(client.settings, (*client.servers, SERVER_NAME, "env")).items()
+        if not k.startswith("MCP_MEMORY_")
     } | launch.variables
-    if (existing.get("command"), existing.get("env"), list(existing.get("args") or ())) == (
+    if (existing.get("command"), existing.get("env"), existing.get("args") or []) == (
         launch.command,
         variables,
         [],
@@ -135,7 +137,7 @@ def _set_hook(settings: dict[str, Any], launch: Launch | None) -> None:
 def _old_registrations(client: Client, servers: dict[str, Any]) -> list[str]:
     places = {client.settings: servers}
     if client.program == "claude" and client.hooks:  # where the old server's docs put it
-        places[client.hooks] = below(read(client.hooks), client.servers) or {}
+        places[client.hooks] = table_at(client.hooks, client.servers)
     return [
         f"{file} also has the server `{name}`, which looks like the old mcp-memory. Remove it, or the agent sees "
         "every tool twice; and check that gitmem has the same MCP_MEMORY_ROOT."

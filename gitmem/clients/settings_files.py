@@ -37,15 +37,24 @@ def below(settings: Any, keys: tuple[str, ...]) -> Any:
     return settings
 
 
+def table_at(file: Path, keys: tuple[str, ...]) -> dict[str, Any]:
+    found = below(read(file), keys)
+    if not isinstance(found, dict | None):
+        raise _unexpected(file)
+    return dict(found or {})
+
+
+def _unexpected(file: Path) -> Invalid:
+    return Invalid(f"{file} is not laid out as expected.", "Mend it, and run this again. It was not changed.")
+
+
 def changed(file: Path, change: Callable[[Any], object]) -> bytes | None:
     """The file's new content, or None if `change` leaves it as it is."""
     before, after = read(file, comments=False), read(file, comments=False)
     try:
         change(after)
     except (AttributeError, TypeError):
-        raise Invalid(
-            f"{file} is not laid out as expected.", "Mend it, and run this again. It was not changed."
-        ) from None
+        raise _unexpected(file) from None
     if after == before:
         return None
     if file.suffix == ".toml":

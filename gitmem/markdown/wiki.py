@@ -22,6 +22,8 @@ GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:genera
 RELATED = "<!-- openclaw:wiki:related:start -->", "<!-- openclaw:wiki:related:end -->"
 _MARKER = re.compile(r"<(?=!--\s*openclaw:)", re.IGNORECASE)
 LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+# A line that only marks structure, on a page or in a daily note.
+MARKER_LINE = re.compile(r"\s*<!-- (?:openclaw:[\w:]+|gitmem:entry .*) -->\s*$")
 _CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
 _STALE_AFTER = timedelta(days=90)
 _SLUG_BYTES = 200

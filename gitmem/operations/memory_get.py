@@ -68,8 +68,7 @@ def get(session: Session, arguments: Get) -> Text:
         location = past.entry_location(session, entry_id)
     else:
         location = session.to_read(session.find_entry(entry_id).location.path if entry_id else arguments.path)
-    branch = location.branch
-    version = past.version_at(session, branch, arguments.at) if arguments.at else session.snapshot.branch(branch)
+    version = past.version_at(session, location.branch, arguments.at)
     about = About(path=location.path, commit=version.commit, client=location.client, curated=location.curated)
     if entry_id:
         text = _entry(session, version, location, entry_id, about, arguments.cursor)
@@ -82,10 +81,10 @@ def get(session: Session, arguments: Get) -> Text:
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 
-def whole_file(session: Session, path: str) -> bytes:
+def whole_file(session: Session, path: str, at: str | None = None) -> bytes:
     """Whole, for a download."""
     location = session.to_read(path)
-    if (data := session.snapshot.branch(location.branch).read(location.path)) is None:
+    if (data := past.version_at(session, location.branch, at).read(location.path)) is None:
         raise no_such_file(session.path(path))
     return data
 

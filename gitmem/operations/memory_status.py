@@ -78,7 +78,7 @@ def status(session: Session, _: Arguments) -> Status:
             lastArchive=stamp(record.archived_at),
         )
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
-    warnings += [*disputes(session), *_warnings(session)]
+    warnings += [*disputes(session), *conflict_copies(session, []), *_warnings(session)]
     result["warnings"], more = paging.take(warnings, paging.room_beside(result))
     if more:
         result["warnings"].append(
@@ -108,6 +108,15 @@ def disputes(session: Session) -> Iterator[str]:
         found = list(view.decisions("overruled AND time > ?", [recently]))
     for each in found:
         yield f"The proposal {each.id} stands {each.status} by {each.by}, though it was also {each.overruled}."
+
+
+def conflict_copies(session: Session, branches: list[str] | None) -> Iterator[str]:
+    """`branches` are those to bring the index up to first. Status waits for none."""
+    with session.view(branches) as view:
+        found = [file.location for file in view.files("path GLOB '*.conflict-????????*'")]
+    for each in found:
+        if session.rights.writes(each) and session.snapshot.branch(each.branch).blob(each.path):
+            yield f"{each.path} holds the side that lost a conflict. Take from it what you want, and delete it."
 
 
 def _warnings(session: Session) -> Iterator[str]:

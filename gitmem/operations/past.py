@@ -23,8 +23,10 @@ def version_of(session: Session, branch: str, named: str) -> Version:
     return session.store.version(commit.id)
 
 
-def version_at(session: Session, branch: str, at: str) -> Version:
-    """By a commit, or by a time. A day means its end."""
+def version_at(session: Session, branch: str, at: str | None) -> Version:
+    """By a commit, or by a time. A day means its end, and None is now."""
+    if not at:
+        return session.snapshot.branch(branch)
     if re.fullmatch(r"(?!(?:19|20)\d{6}$)[0-9a-fA-F]{6,40}", at.strip()):
         return version_of(session, branch, at)
     store, tip = session.store, session.snapshot.branch(branch).commit

@@ -23,6 +23,8 @@ class Editable:
 
     def wording(self, edited: str) -> str:
         """A whole file goes back as a diff, so that a change to main made meanwhile is kept."""
+        if not edited.strip():
+            raise Invalid("The wording is empty.", "Reject the proposal instead.")
         if self.today is None:
             return edited
         diff = unified(self.path, self.today, _plain(edited).rstrip("\n") + "\n")

@@ -1,22 +1,18 @@
-"""Carrying commits of a history from before a purge over to the purged one.
-
-The machine that follows is not told what was purged. It learns that by comparing commits that it has with what
-they became, and removes the same from its unsent work.
-"""
+"""Carrying commits of a history from before a purge over to the purged one."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from gitmem import paths
-from gitmem.markdown import entries
+from gitmem import incoming, paths
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.lines import split_lines
 from gitmem.markdown.merge_files import merge_file
 from gitmem.memory import Memory, Session
 from gitmem.paths import Location
 from gitmem.purge import replacing
-from gitmem.purge.scrubber import PURGED, Scrubber, former_id, with_former_id
+from gitmem.purge.marks import recognised
+from gitmem.purge.scrubber import Scrubber, former_id, with_former_id
 from gitmem.review.decisions import Decision
 from gitmem.store.annex import Annex
 from gitmem.store.repository import Commit, Repository
@@ -54,7 +50,12 @@ def carry_over(
             mapped[commit_id] = known
         else:
             unsent.append(commit)
-    scrubber = _what_was_purged(source, target, mapped)
+    edges = {
+        each: mapped[each] for each in (*old_tips.values(), *(p for c in unsent for p in c.parents)) if each in mapped
+    }
+    roots = incoming.roots_of(target, new_tips[paths.MAIN])
+    marks = {mark for root in roots for mark in root.message.trailers.get("Purged", "").split()}
+    scrubber = recognised(marks, _samples(source, target, unsent, edges))
     for commit in unsent:
         mapped[commit.id] = _carried(source, target, commit, mapped, scrubber)
     return {branch: mapped[tip] for branch, tip in old_tips.items()}, scrubber
@@ -67,40 +68,24 @@ def _listed(repository: Repository, tips: Mapping[str, str], *options: str) -> I
     return (line.split() for line in listed.split("\n") if line)
 
 
-def _what_was_purged(source: Repository, target: Store, mapped: dict[str, str]) -> Scrubber:
-    texts: set[str] = set()
-    entry_ids: set[str] = set()
-    for old_id, new_id in mapped.items():
-        old, new = source.commit(old_id), target.commit(new_id)
-        texts.update(_replaced(old.message.body, new.message.body))
-        parent = old.parents[0] if old.parents else None
-        if old.tree == new.tree:
-            continue
-        version = target.version(new_id)
-        for change in source.changes(parent, old_id):
-            if (
-                change.new
-                and version.blob(change.path) not in (change.new, None)
-                and not paths.is_attachment(change.path)
-            ):
-                before, after = source.read_text(change.new) or "", version.text(change.path) or ""
-                # Most commits only add to a file in which the text is known already.
-                if Scrubber(sorted(texts), sorted(entry_ids)).content(before.encode()) != after.encode():
-                    texts.update(_replaced(before, after))
-                    entry_ids |= {p.entry.id for p in entries.parse(before)} - {
-                        p.entry.id for p in entries.parse(after)
-                    }
-    return Scrubber(sorted(texts), sorted(entry_ids))
+def _samples(source: Repository, target: Store, unsent: list[Commit], edges: dict[str, str]) -> Iterator[bytes]:
+    """Wherever the text could be: in what is unsent, and in what the purge changed of the files that this builds on."""
+    for old, new in edges.items():
+        purged = target.version(new)
+        for path, blob in source.version(old).files().items():
+            if blob != (now := purged.blob(path)):
+                yield path.encode(errors="replace")
+                yield from _new_lines(target.read_text(now), source.read_text(blob))
+    for commit in unsent:
+        yield commit.text.encode()
+        for change in source.changes(commit.parents[0] if commit.parents else None, commit.id):
+            yield change.path.encode(errors="replace")
+            yield from _new_lines(source.read_text(change.old), source.read_text(change.new))
 
 
-def _replaced(before: str, after: str) -> Iterator[str]:
-    old, new = (split_lines(before), split_lines(after)) if PURGED in after else ([], [])
-    for hunk in hunks(old, new):
-        kept = "\n".join(new[hunk.new_start : hunk.new_end]).split(PURGED)
-        if len(kept) < 8 and (
-            found := re.fullmatch("(.+?)".join(map(re.escape, kept)), "\n".join(old[hunk.start : hunk.end]), re.DOTALL)
-        ):
-            yield from (text.replace("\n> ", "\n") for text in found.groups() if text != PURGED and text.strip())
+def _new_lines(before: str | None, after: str | None) -> Iterator[bytes]:
+    old, new = (split_lines(text or "") if "\0" not in (text or "") else [] for text in (before, after))
+    return ("\n".join(new[hunk.new_start : hunk.new_end]).encode() for hunk in hunks(old, new))
 
 
 def _carried(source: Repository, target: Store, commit: Commit, mapped: dict[str, str], scrubber: Scrubber) -> str:

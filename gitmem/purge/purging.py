@@ -27,8 +27,8 @@ from gitmem.text import check_storable
 _SHORTEST = 4
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
-Format: Store: Replaces: Was: Client: Entry: Changed-entry: Proposal: Operation: Sources: Proposed-by: Accepted-by:
-Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
+Format: Store: Purged: Replaces: Was: Client: Entry: Changed-entry: Proposal: Operation: Sources:
+Proposed-by: Accepted-by: Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
 "key":"metadata": --> mode append replace promote
 content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
 {" ".join([*Decision.__dataclass_fields__, *wiki.HUMAN])}
@@ -137,7 +137,8 @@ def _check_nothing_else_went(
 def _others_holding(session: Session, scrubber: Scrubber) -> list[str]:
     """gitmem never changes them, but the owner should know."""
     found = []
-    for folder, folders, names in os.walk(session.places.root):
+    tops = {os.path.realpath(top) for top in (session.places.root, session.workspace.disk.wiki) if top}
+    for folder, folders, names in (step for top in tops for step in os.walk(top)):
         folders[:] = [name for name in folders if name not in (".git", ".gitmem", "node_modules")]
         for path in (Path(folder, name) for name in names):
             with suppress(OSError):
@@ -147,7 +148,7 @@ def _others_holding(session: Session, scrubber: Scrubber) -> list[str]:
                     and scrubber.content(data := path.read_bytes()) != data
                 ):
                     found.append(str(path))
-    return found
+    return sorted(set(found))
 
 
 def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
@@ -157,7 +158,7 @@ def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
         with sync.connection() as connection:
             theirs = connection.fetch()
             how = relation(connection.annex, sync.store.main, theirs.get(paths.MAIN))
-            if how in ("unrelated", "purged there"):
+            if how in ("unrelated", "purged there", "purged on both"):
                 raise refusal(connection, how)
 
             def take_their_work(session: Session) -> dict[str, str | None]:
@@ -167,14 +168,17 @@ def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
                 session.settle_proposals()
                 session.after_write(paths.MAIN)
                 ours = store.all_tips()
-                return {branch: ours.get(branch) for branch in {*theirs, *tips_to_send(store, session.config)}}
+                # A branch that this machine does not send is replaced by the remote's own commits, purged.
+                return {branch: carried[branch] if branch in ours else None for branch in theirs} | tips_to_send(
+                    store, session.config
+                )
 
             if how == "purged here":
                 connection.push(sync.locally(take_their_work), replacing=theirs)
-            strays = sorted(connection.annex.branches().keys() - theirs.keys())
+            strays = connection.other_refs()
         synced = sync.run_in_turn()
         pruned = _prune_if_local(sync.store.setting(URL_SETTING) or "")
-    return {"remote": synced.remote, "replaced": how == "purged here", "pruned": pruned, "otherBranches": strays}
+    return {"remote": synced.remote, "replaced": how == "purged here", "pruned": pruned, "otherRefs": strays}
 
 
 def _prune_if_local(url: str) -> bool:

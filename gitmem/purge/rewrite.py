@@ -8,17 +8,19 @@ from typing import Any
 
 import git_filter_repo as filter_repo
 
+from gitmem.purge.marks import marks_of
 from gitmem.purge.scrubber import Scrubber, with_former_id
 
 _COMMIT_IN_DECISION = re.compile(rb'(?m)^( "(?:tip|base)": ")([0-9a-f]{40})')
 
 
-def _as_new_root(message: str, old: str) -> str:
-    """A new identity, which names all those that it replaces."""
-    earlier = re.search(r"\nReplaces: (.*)", message)
-    message = re.sub(r"\nReplaces: .*", "", message)
-    replaces = " ".join([*(earlier[1].split() if earlier else ()), old])
-    return re.sub(r"\nStore: .*", f"\nStore: {os.urandom(16).hex()}\nReplaces: {replaces}", message)
+def _as_new_root(message: str, old: str, marks: list[str]) -> str:
+    """A new identity, which names all those that it replaces, and all that has been purged."""
+    trailers = f"\nStore: {os.urandom(16).hex()}"
+    for key, new in (("Replaces", [old]), ("Purged", marks)):
+        trailers += f"\n{key}: " + " ".join([*re.findall(f"\n{key}: (.*)", message), *new])
+        message = re.sub(f"\n{key}: .*", "", message)
+    return re.sub("\nStore: .*", trailers, message)
 
 
 def rewrite(scrubber: Scrubber) -> None:
@@ -31,7 +33,7 @@ def rewrite(scrubber: Scrubber) -> None:
     def on_commit(commit: Any, _: dict[str, Any]) -> None:
         old = commit.original_id.decode()
         message = scrubber.message(commit.message.decode(errors="surrogateescape"))
-        message = message if commit.parents else _as_new_root(message, old)
+        message = message if commit.parents else _as_new_root(message, old, marks_of(scrubber))
         commit.message = with_former_id(message, old).encode(errors="surrogateescape")
 
     def on_name(name: bytes) -> bytes | None:

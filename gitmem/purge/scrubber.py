@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +10,9 @@ from gitmem.markdown import entries, wiki
 from gitmem.paths import attachments_folder
 from gitmem.text import embedded_json, visible
 
-PURGED = "[purged]"
+# Not in square brackets, which would break a YAML value.
+PURGED = "(purged)"
+_SHORTEST_SLUG = 8
 _SHORTEST_PART = 3
 
 
@@ -37,7 +38,7 @@ def _pattern(text: str) -> str:
             parts.append(r"(?:[\r\n]> ?|\s|\\[nrt]){1,200}")
             continue
         forms = {piece, visible(piece), json.dumps(piece)[1:-1], embedded_json(piece)[1:-1]}
-        forms |= {f"\\u{ord(piece):04x}", "&lt;"} if piece in "<>" else set()
+        forms |= {f"\\u{ord(piece):04x}", "&lt;"} if piece in "<>" else {"''"} if piece == "'" else set()
         parts.append(
             re.escape(piece)
             if len(forms) == 1
@@ -53,7 +54,9 @@ class Scrubber:
 
     @cached_property
     def _texts(self) -> re.Pattern[bytes] | None:
-        ordered = sorted(self.texts, key=len, reverse=True)
+        # A slug is made from a page's name, and is in its path and its ids.
+        slugs = {slug for slug in map(wiki.slugify, self.texts) if len(slug) >= _SHORTEST_SLUG}
+        ordered = sorted({*self.texts, *slugs}, key=len, reverse=True)
         return re.compile("|".join(map(_pattern, ordered)).encode()) if ordered else None
 
     def content(self, data: bytes) -> bytes:
@@ -76,13 +79,13 @@ class Scrubber:
                 (n for n in range(min(len(secret), 100), _SHORTEST_PART, -1) if subject.endswith(secret[:n] + "…")), 0
             )
             subject = subject[: -cut - 1] + PURGED if cut else subject
-        return self._without_slugs(subject) + newline + rest
+        return subject + newline + rest
 
     def path(self, path: str) -> str | None:
         """None for an attachment of a purged entry."""
         if any(f"/{attachments_folder(entry_id)}" in path for entry_id in self.entry_ids):
             return None
-        return self._without_slugs(self._in(path))
+        return self._in(path)
 
     def _in(self, text: str) -> str:
         return (
@@ -90,12 +93,3 @@ class Scrubber:
             if self._texts
             else text
         )
-
-    def _without_slugs(self, text: str) -> str:
-        for slug in self._slugs:
-            text = text.replace(f"/{slug}.md", f"/{PURGED}.md")
-        return text
-
-    @cached_property
-    def _slugs(self) -> Iterable[str]:
-        return list(filter(None, map(wiki.slugify, self.texts)))

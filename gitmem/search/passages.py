@@ -13,7 +13,6 @@ from gitmem.times import parsed_time
 
 _PASSAGE_CHARS = 900
 _DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")
-_SCAFFOLD = re.compile(r"\s*<!-- openclaw:[\w:]+ -->\s*$")
 _DESCRIBING_FIELDS = ("aliases", "tags", "description", "summary", "questions")
 
 
@@ -85,13 +84,13 @@ def _sections(
         if len(body) > bool(heading) or (body and not skip_empty and not has_subsections):
             for part in _parts(lines, body):
                 above = [each.title for each in [*trail, *([heading] if heading and part[0] != first else [])]]
-                text = "\n".join(line for line in lines[part[0] : part[-1] + 1] if not _SCAFFOLD.match(line))
+                text = "\n".join(line for line in lines[part[0] : part[-1] + 1] if not wiki.MARKER_LINE.match(line))
                 yield Passage(part[0] + 1, part[-1] + 1, text, " ".join(dict.fromkeys([title, *above])), time)
         trail += [heading] if heading else []
 
 
 def _has_text(line: str) -> bool:
-    return bool(line.strip()) and not _SCAFFOLD.match(line)
+    return bool(line.strip()) and not wiki.MARKER_LINE.match(line)
 
 
 def _parts(lines: list[str], numbers: list[int]) -> Iterator[list[int]]:

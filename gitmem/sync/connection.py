@@ -1,6 +1,7 @@
 """Fetching from and pushing to a remote, through an annex, and checking what arrives."""
 
 import os
+import re
 from collections.abc import Mapping
 
 from gitmem import incoming, paths
@@ -73,10 +74,15 @@ class Connection:
                 ["push", *_PUSH_OPTIONS, *leases, _NAME, *(f"{wanted[b] or ''}:{HEADS}{b}" for b in some)], "push to"
             )
 
-    def _run(self, arguments: list[str], doing: str) -> None:
+    def other_refs(self) -> list[str]:
+        """Tags, and branches that are not gitmem's."""
+        names = re.findall(r"(?m)^[0-9a-f]{40}\t(\S+)$", self._run(["ls-remote", "--refs", _NAME], "list"))
+        return [name for name in names if not incoming.is_known_branch(name.removeprefix(HEADS))]
+
+    def _run(self, arguments: list[str], doing: str) -> str:
         reply = network.run(self.annex.git, arguments, silence=self._config.sync_timeout, interactive=self._interactive)
         if reply.succeeded:
-            return
+            return reply.text
         lines = (
             line
             for line in reply.text.split("\n")

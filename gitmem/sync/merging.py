@@ -1,35 +1,25 @@
 """Merging a remote's branches into the store's. Where two texts conflict, the remote's stands and ours is kept too."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from gitmem import paths
 from gitmem.errors import Conflict
 from gitmem.history.undo import undone
-from gitmem.markdown import entries
-from gitmem.markdown.merge import Clash, Merged
-from gitmem.markdown.merge_files import merge_file
-from gitmem.paths import Location
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
-from gitmem.store.trees import EMPTY_TREE, blob_id
-from gitmem.writing import Writer, encoded
+from gitmem.store.trees import EMPTY_TREE
+from gitmem.sync.tree_merge import Plan, merge_trees
+from gitmem.writing import Change, Writer
 
 _LOST_TO_REMOTE = (
     "This machine's text in {path} conflicted with the remote's, which stands.\n"
     "Accept to use this machine's text instead. Reject to keep the remote's."
 )
-
-
-@dataclass
-class _Plan:
-    tree: str
-    # By path on main: the file with our side of each conflict.
-    overruled: dict[str, str | None] = field(default_factory=dict)
 
 
 class Merger:
@@ -44,6 +34,8 @@ class Merger:
         moved = [branch for branch in order if self._merge_branch(branch, theirs[branch])]
         if paths.MAIN in theirs:
             self._offer_back_conflicts(theirs[paths.MAIN])
+        if moved:
+            self._move_shadowed_aside()
         return moved
 
     def _merge_branch(self, branch: str, theirs: str) -> bool:
@@ -79,61 +71,30 @@ class Merger:
         )
         return self._store.write_commit(tree, parents, message, paths.DISK, self._writer.now)
 
-    def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> _Plan:
-        store = self._store
-        ours, theirs = store.version(ours_tip), store.version(theirs_tip)
-        ours, undone_proposals = self._without_acceptances_of(theirs, ours) if branch == paths.MAIN else (ours, [])
-        base = self._base(ours_tip, theirs_tip, undone_proposals)
-        plan = _Plan(ours.tree)
-        files: dict[str, bytes | None] = {}
-        arrived: dict[str, tuple[str, str]] = {}
-        for change in store.trees.changes(base.tree, theirs.tree):
-            location = Location(ours.spelling(change.path), branch)
-            path, mine = location.path, ours.blob(location.path)
-            if location.holds_entries:
-                arrived |= {
-                    p.entry.id: (path, p.entry.content) for p in entries.parse(store.read_text(change.new) or "")
-                }
-            if mine == change.old:
-                files[path] = store.read_blob(change.new) if change.new else None
-            elif mine != change.new:
-                texts = [store.read_text(blob) for blob in (change.old, mine, change.new)]
-                merged = (
-                    Merged(None, None, [Clash(1, [], [])]) if location.is_attachment else merge_file(location, *texts)
-                )
-                files[path] = theirs.read(change.path) if location.is_attachment else encoded(merged.theirs)
-                if merged.clashes and location.curated:
-                    plan.overruled[path] = merged.ours
-                elif merged.clashes and mine:
-                    files[paths.conflict_copy(path, mine)] = _our_side(store.read_blob(mine), merged, location)
-        if arrived:
-            self._drop_doubles(branch, base, ours, arrived, files)
-        plan.tree = store.write_tree(ours.tree, files)
-        return plan
+    def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> Plan:
+        ours, theirs = self._store.version(ours_tip), self._store.version(theirs_tip)
+        ours, taken_out = self._without_acceptances_of(theirs, ours) if branch == paths.MAIN else (ours, [])
+        return merge_trees(branch, self._base(ours_tip, theirs_tip, taken_out), ours, theirs)
 
-    def _drop_doubles(
-        self,
-        branch: str,
-        base: Version,
-        ours: Version,
-        arrived: dict[str, tuple[str, str]],
-        files: dict[str, bytes | None],
-    ) -> None:
-        """One key, used on two machines on different days, is one entry in two files."""
-        for change in self._store.trees.changes(base.tree, ours.tree):
-            path = change.path
-            if not Location(path, branch).holds_entries or not (data := files.get(path, ours.read(path))):
-                continue
-            text = data.decode(errors="replace")
-            for placed in reversed(list(entries.parse(text))):
-                their_path, their_content = arrived.get(placed.entry.id, (path, ""))
-                if their_path != path and entries.find(
-                    (files.get(their_path) or b"").decode(errors="replace"), placed.entry.id
-                ):
-                    if their_content != placed.entry.content:
-                        block = entries.render(placed.entry).encode()
-                        files[paths.conflict_copy(path, blob_id(block))] = block
-                    files[path] = (text := entries.replaced(text, placed, None)).encode()
+    def _move_shadowed_aside(self) -> None:
+        """A folder can be a client's on one machine, and the workspace's on another."""
+
+        def build(workspace: Version) -> Change:
+            files: dict[str, bytes | None] = {}
+            for branch in self._store.content_tips().keys() - {paths.MAIN, paths.WORKSPACE}:
+                client, own = paths.client_of(branch), self._store.branch(branch)
+                for folder in (paths.notes_folder(client), paths.inbox_folder(client)):
+                    for path, blob in workspace.files(folder).items():
+                        if own.blob(path):
+                            files[path] = None
+                            files |= (
+                                {}
+                                if own.blob(path) == blob
+                                else {paths.conflict_copy(path, blob): workspace.read(path)}
+                            )
+            return Change(files, Message("Move aside files that a client's branch has too"))
+
+        self._writer.commit(paths.WORKSPACE, build)
 
     def _without_acceptances_of(self, theirs: Version, ours: Version) -> tuple[Version, list[Proposal]]:
         """A proposal that both machines accepted is taken out of our side, or its text would be there twice."""
@@ -185,7 +146,7 @@ class Merger:
                         self._writer, store.version(merge.id), path, text, _LOST_TO_REMOTE.format(path=path)
                     )
 
-    def _plan_decisions(self, ours: str, theirs: str) -> _Plan:
+    def _plan_decisions(self, ours: str, theirs: str) -> Plan:
         """Both sides' records. If that brings back an acceptance that was reopened, settling reopens it again."""
         store = self._store
         files: dict[str, bytes | None] = {}
@@ -195,7 +156,7 @@ class Merger:
             )
             if other:
                 files[change.path] = (self._one_of(mine, other) if mine else other).encode()
-        return _Plan(store.write_tree(store.commit(ours).tree, files))
+        return Plan(store.write_tree(store.commit(ours).tree, files))
 
     def _one_of(self, first: Decision, second: Decision) -> Decision:
         """The same on every machine: an acceptance that main holds, else the earlier decision."""
@@ -218,18 +179,6 @@ class Merger:
             return theirs
         parents = [theirs, ours] if same else [ours, theirs]
         return self._commit(mine.branch, store.commit(parents[0]).tree, parents, {"Proposal": proposal_id})
-
-
-def _our_side(whole: bytes, merged: Merged, location: Location) -> bytes:
-    """Of a daily note only the entries in dispute, or search would find all the others twice."""
-    if not location.holds_entries:
-        return whole
-    standing = {placed.entry.id: placed.entry for placed in entries.parse(merged.theirs or "")}
-    text = merged.ours or ""
-    for placed in reversed(list(entries.parse(text))):
-        if standing.get(placed.entry.id) == placed.entry:
-            text = entries.replaced(text, placed, None)
-    return text.encode()
 
 
 def _same_operation(first: Proposal, second: Proposal) -> bool:

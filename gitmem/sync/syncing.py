@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from gitmem import files, incoming, paths
@@ -19,10 +20,10 @@ from gitmem.store.repository import Repository
 from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
 from gitmem.sync.merging import Merger
-from gitmem.sync.remote import URL_SETTING, Record, tips_to_send
+from gitmem.sync.remote import URL_SETTING, Record, local_path, tips_to_send
 
 T = TypeVar("T")
-Relation = Literal["empty", "related", "unrelated", "purged there", "purged here"]
+Relation = Literal["empty", "related", "unrelated", "purged there", "purged here", "purged on both"]
 _ROUNDS = 5
 _REFUSALS: dict[Relation, tuple[str, str]] = {
     "unrelated": (
@@ -32,6 +33,10 @@ _REFUSALS: dict[Relation, tuple[str, str]] = {
     "purged there": (
         "was purged, and this machine still has the old history",
         "Run `gitmem sync --follow`. It moves this machine to the new history, and keeps its unsent work.",
+    ),
+    "purged on both": (
+        "was purged, and so was this machine, separately",
+        "Run `gitmem sync --follow`. That undoes this machine's purge, so then purge its text again.",
     ),
     "purged here": (
         "still has the history from before the purge",
@@ -45,6 +50,7 @@ class Synced:
     remote: str
     received: list[str] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def relation(repository: Repository, ours: str, theirs: str | None) -> Relation:
@@ -60,7 +66,7 @@ def relation(repository: Repository, ours: str, theirs: str | None) -> Relation:
     if {root.id for root in here} & {root.id for root in there}:
         return "related"
     # Purged on both sides: joining them would bring each one's secret back.
-    return "purged there" if incoming.replaced_roots(here) & incoming.replaced_roots(there) else "unrelated"
+    return "purged on both" if incoming.replaced_roots(here) & incoming.replaced_roots(there) else "unrelated"
 
 
 def refusal(connection: Connection, how: Relation) -> Conflict:
@@ -97,6 +103,8 @@ class Sync:
         """Checks that it answers, and that it is empty or a store. None removes the remote."""
         how: Relation = "empty"
         with self.turn():
+            if url and Path(local_path(url) or "/").resolve().is_relative_to(self.store.folder.resolve()):
+                raise Invalid("That is the store itself.", "Give a repository elsewhere, best on another disk.")
             if url:
                 with self.connection(url) as connection:
                     how = relation(connection.annex, self.store.main, connection.fetch().get(paths.MAIN))
@@ -133,14 +141,17 @@ class Sync:
         result.remote = connection.shown
         theirs, config = connection.fetch(), self._memory.config()
         how = relation(connection.annex, self.store.main, theirs.get(paths.MAIN))
-        following = follow and how == "purged there"
+        following = follow and how in ("purged there", "purged on both")
         if how in _REFUSALS and not following and not (join and how == "unrelated"):
             raise refusal(connection, how)
         check_arrivals(connection.annex, theirs, self.store.all_tips(), config)
         if following:
             adopt_purged_history(self._memory, connection.annex, theirs)
-        else:
-            connection.annex.let_in()
+            if how == "purged on both":
+                result.warnings.append("This machine's own purge was undone by following. Purge that text again.")
+            # What the remote has beyond our branches went with the old objects, so it is fetched once more.
+            raise RemoteMoved("The remote was purged again during the sync.", "Try again.")
+        connection.annex.let_in()
         wanted = self.locally(lambda session: _merge(session, theirs, result))
         if wanted:
             try:

@@ -16,8 +16,6 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.marked_diff import marked
 from gitmem.text import printable, visible
 
-_OWN_LINES = re.compile(r"\s*<!-- (?:openclaw:[\w:]+|gitmem:entry .*) -->\s*$")
-
 
 def _wiki_link(state: StateInline, silent: bool) -> bool:
     if not (found := wiki.LINK.match(state.src, state.pos, state.posMax)):
@@ -53,7 +51,7 @@ def markdown(text: str) -> Markup:
 def without_scaffolding(text: str) -> str:
     """No front matter, no marker lines, and no heading of a wiki page's frame that has nothing under it."""
     lines = Document(text).lines
-    body = "\n".join(line for line in lines[sections.body_start(lines) :] if not _OWN_LINES.match(line))
+    body = "\n".join(line for line in lines[sections.body_start(lines) :] if not wiki.MARKER_LINE.match(line))
     return re.sub(r"(?m)^## (?:Notes|Summary|Related)\s*(?=^## |\Z)", "", body)
 
 

@@ -36,8 +36,10 @@ def _route(service: Service, operation: Operation[Any]) -> Route:
             arguments = await _arguments(request, method)
             arguments |= {openapi.argument_of(operation, name): value for name, value in request.path_params.items()}
             if operation.name == "memory_get" and request.headers.get("accept") == RAW:
-                path = operation.parse(arguments).path
-                return replies.download(path, await service.read(caller, lambda session: whole_file(session, path)))
+                asked = operation.parse(arguments)
+                return replies.download(
+                    asked.path, await service.read(caller, lambda session: whole_file(session, asked.path, asked.at))
+                )
             return replies.as_json(await service.run(caller, operation.name, arguments), openapi.success_of(operation))
         except GitmemError as error:
             return replies.refusal(error)

@@ -45,7 +45,7 @@ class Visits:
 
     def start(self, *, code: str = "", secret: str = "") -> Visit | None:
         token = self._tokens.use(utc_now(), secret=secret)
-        if token and token.client == paths.OWNER:
+        if token and token.client == paths.OWNER and "read" in token.scopes:
             visit = Visit(token.caller)
         elif self._codes.pop(code, 0) > time.time():
             visit = Visit(Caller(paths.OWNER, pinned=True))
@@ -93,7 +93,7 @@ def routes(visits: Visits) -> list[Route]:
             fields = await fields_of(request)
             same_form = fields.get("csrf") == request.cookies.get("gitmem-signin", "")
             visit = visits.start(secret=fields.get("token", "").strip()) if same_form else None
-            problem = "That is not a live token of the owner's."
+            problem = "That is not a live token of the owner's, with the `read` scope."
         elif request.method == "GET" and "code" in request.query_params:
             visit, problem = visits.start(code=request.query_params["code"]), "That link has been used, or is too old."
         else:

@@ -1,0 +1,96 @@
+"""Merging the files of two versions of one branch."""
+
+from dataclasses import dataclass, field
+
+from gitmem import paths
+from gitmem.markdown import entries
+from gitmem.markdown.entries import Entry
+from gitmem.markdown.merge import Merged
+from gitmem.markdown.merge_files import merge_file
+from gitmem.paths import Location
+from gitmem.store.repository import Version
+from gitmem.store.trees import blob_id
+from gitmem.writing import encoded
+
+Files = dict[str, bytes | None]
+
+
+@dataclass
+class Plan:
+    tree: str
+    # By path on main: the file with our side of each conflict.
+    overruled: dict[str, str | None] = field(default_factory=dict)
+
+
+def merge_trees(branch: str, base: Version, ours: Version, theirs: Version) -> Plan:
+    """Where they conflict theirs stands, and ours is kept beside it or, on main, reported."""
+    store = ours.repository
+    files: Files = {}
+    overruled = {}
+    for change in store.trees.changes(base.tree, theirs.tree):
+        location = Location(ours.spelling(change.path), branch)
+        path, mine = location.path, ours.blob(location.path)
+        if mine == change.new:
+            continue
+        files[path] = theirs.read(change.path)
+        if mine != change.old and location.is_attachment:
+            files |= {paths.conflict_copy(path, mine): ours.read(path)} if mine else {}
+        elif mine != change.old:
+            merged = merge_file(location, *map(store.read_text, (change.old, mine, change.new)))
+            files[path] = encoded(merged.theirs)
+            if merged.clashes and location.curated:
+                overruled[path] = merged.ours
+            elif merged.clashes and mine:
+                files[paths.conflict_copy(path, mine)] = _our_side(store.read_blob(mine), merged, location)
+    _make_way(ours, files)
+    result = Version(store, "", store.write_tree(ours.tree, files))
+    return Plan(store.write_tree(result.tree, _tidied_entries(branch, base, result, theirs)), overruled)
+
+
+def _make_way(ours: Version, files: Files) -> None:
+    """For a file of theirs where we have a folder, or the reverse."""
+    for path in [path for path, data in files.items() if data is not None]:
+        folders = (path[:at] for at, letter in enumerate(path) if letter == "/")
+        in_the_way = {folder: (folder, blob) for folder in folders if (blob := ours.blob(folder))}
+        in_the_way |= {inner: (path, blob) for inner, blob in ours.files(path + "/").items()}
+        for old, (clashing, blob) in in_the_way.items():
+            if files.get(old, b"") is not None:
+                files[paths.conflict_copy(clashing, blob) + old[len(clashing) :]] = ours.read(old)
+                files[old] = None
+
+
+def _tidied_entries(branch: str, base: Version, result: Version, theirs: Version) -> Files:
+    """A key that two machines used on different days is one entry. A deleted entry's attachments go too."""
+    store = result.repository
+    before: set[str] = set()
+    places: dict[str, list[tuple[str, Entry]]] = {}
+    for change in store.trees.changes(base.tree, result.tree):
+        if Location(change.path, branch).holds_entries:
+            before.update(placed.entry.id for placed in entries.parse(store.read_text(change.old) or ""))
+            for placed in entries.parse(store.read_text(change.new) or ""):
+                places.setdefault(placed.entry.id, []).append((change.path, placed.entry))
+    files: Files = {}
+    for entry_id in before - places.keys():
+        files |= dict.fromkeys(result.files(Location("", branch).attachments_of(entry_id)))
+    for entry_id, found in places.items():
+        their_own = [each for each in found if len(found) > 1 and entries.find(theirs.text(each[0]) or "", entry_id)]
+        for path, entry in (each for each in found if their_own and each not in their_own):
+            text = (files.get(path) or result.read(path) or b"").decode(errors="replace")
+            if double := entries.find(text, entry_id):
+                files[path] = entries.replaced(text, double, None).encode()
+            if entry.content != their_own[0][1].content:
+                block = entries.render(entry).encode()
+                files[paths.conflict_copy(path, blob_id(block))] = block
+    return files
+
+
+def _our_side(whole: bytes, merged: Merged, location: Location) -> bytes:
+    """Of a daily note only the entries in dispute, or search would find all the others twice."""
+    if not location.holds_entries:
+        return whole
+    standing = {placed.entry.id: placed.entry for placed in entries.parse(merged.theirs or "")}
+    text = merged.ours or ""
+    for placed in reversed(list(entries.parse(text))):
+        if standing.get(placed.entry.id) == placed.entry:
+            text = entries.replaced(text, placed, None)
+    return text.encode()
