@@ -50,7 +50,8 @@ class Database:
 
     def is_sound(self) -> bool:
         try:
-            return bool(self.sql.execute("PRAGMA quick_check").fetchone()[0] == "ok")
+            # Not quick_check, which in SQLite 3.40 finds NULLs that are not there.
+            return bool(self.sql.execute("PRAGMA integrity_check").fetchone()[0] == "ok")
         except sqlite3.DatabaseError as error:
             if is_damage(error):
                 return False

@@ -45,6 +45,10 @@ def check_form(location: Location, data: bytes, start: int = 0) -> None:
         bad = data.find(b"\0", start)
     except UnicodeDecodeError as error:
         bad = start + error.start
+    if not start and b"\r" in data and b"\n" not in data:
+        raise Invalid(
+            f"{location.path} ends its lines with CR alone, which git does not count.", "Save it with LF or CRLF."
+        )
     if bad >= 0:
         line = data.count(b"\n", 0, bad) + 1
         raise Invalid(f"{location.path} is not UTF-8 text (line {line}).", "Save it as UTF-8.")

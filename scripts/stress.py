@@ -35,7 +35,7 @@ Call = Callable[..., dict[str, Any]]
 def connect(root: Path, client: str, *, upkeep: bool = True) -> Call:
     memory = Memory(find_places({"MCP_MEMORY_ROOT": str(root)}))
     if upkeep:
-        memory.on_write = Background(memory.places, tethered=True).after_write
+        Background(memory.places, tethered=True).attend(memory)
     return lambda tool, **arguments: operations.invoke(memory, Caller(client, pinned=True), tool, arguments)
 
 
@@ -170,10 +170,15 @@ def edits(root: Path, style: Callable[[Path, str], None], count: int = 600) -> d
     file, chance = root / "MEMORY.md", random.Random(1)
     file.write_text("# Memory\n\n## Facts\n\n- first\n\n## Edits\n\n")
     stop, merged = PROCESSES.Event(), PROCESSES.SimpleQueue()
-    workers = [PROCESSES.Process(target=_merge_until, args=(root, name, stop, merged)) for name in range(3)]
+    workers = [
+        PROCESSES.Process(target=_merge_until, args=(root, name, stop, merged), daemon=True) for name in range(3)
+    ]
     for worker in workers:
         worker.start()
-    facts = [merged.get()]
+    while merged.empty():
+        assert all(worker.is_alive() for worker in workers), "a merge was refused"
+        time.sleep(0.01)
+    facts = []
     for number in range(count):
         style(file, f"- edit {number}\n")
         time.sleep(chance.uniform(0, 0.02))

@@ -319,3 +319,9 @@ def test_a_dropped_line_is_offered_back_though_another_section_has_the_same(worl
     curator.update("MEMORY.md", "- two", heading="Other")
     world.write("MEMORY.md", added[:-1] + "  \n")
     assert curator.status()["openProposals"] == 1
+
+
+def test_a_file_with_cr_line_ends_is_not_misread(world):
+    world.write("MEMORY.md", START.replace("\n", "\r"))
+    with refused("invalid", "CR alone"):
+        world["openclaw"].update("MEMORY.md", "- four")

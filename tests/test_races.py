@@ -21,7 +21,7 @@ from gitmem.store.store import Store
 @pytest.mark.parametrize("check", ["races", "kills", "append", "rename", "in-place", "growth"])
 def test_the_stress_script_briefly(check):
     script = Path(__file__).parent.parent / "scripts/stress.py"
-    done = subprocess.run([sys.executable, script, check, "--brief"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, script, check, "--brief"], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
 
 

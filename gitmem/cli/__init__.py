@@ -1,7 +1,9 @@
 """The command line. Commands find the caller, invoke an operation and show the result; they hold no rules."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 
 import click
@@ -31,6 +33,9 @@ def serve_main() -> None:
 def _run(arguments: list[str]) -> None:
     # Start-up makes many objects and no garbage. Servers turn the collector on again.
     gc.disable()
+    atexit.register(gc.freeze)  # nor is it worth looking for any on the way out
+    # gitmem has no use for them, and looking for them reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

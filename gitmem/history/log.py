@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from weakref import WeakKeyDictionary
 
 from gitmem.markdown.diff import unchanged_lines
 from gitmem.markdown.lines import Document
@@ -11,6 +12,7 @@ from gitmem.review.queue import Queue
 from gitmem.store.repository import Commit, Repository
 
 _FIRST_CHUNK = 40
+_straight: WeakKeyDictionary[Repository, set[str]] = WeakKeyDictionary()
 _BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
 
 
@@ -26,18 +28,31 @@ def walk(
 ) -> Iterator[Commit]:
     """Newest first. With a path, merges that left it alone are among them, so check each commit's own changes."""
     # --full-history, or a change and its undoing would both be left out as making no difference.
-    options = ["--date-order", "--full-history", "--stdin"]
+    options = ["--first-parent"] if path and _is_straight(repository, tips) else ["--date-order", "--full-history"]
     options += [f"--max-age={max(int(since.timestamp()), 0)}"] if since else []
     options += [f"--min-age={until}"] if until else []
     options += ["--fixed-strings", f"--author={author} <"] if author else []
     chunk = _FIRST_CHUNK
     while True:
         limits = [f"--skip={skip}", f"--max-count={chunk}", "--", *([f":(literal){path}"] if path else [])]
-        ids = repository.git.run("rev-list", *options, *limits, stdin="\n".join(tips).encode()).split()
+        ids = repository.git.run("rev-list", "--stdin", *options, *limits, stdin="\n".join(tips).encode()).split()
         yield from map(repository.commit, ids)
         if len(ids) < chunk:
             return
         skip, chunk = skip + chunk, chunk * 4
+
+
+def _is_straight(repository: Repository, tips: Sequence[str]) -> bool:
+    """Whether every merge is an acceptance. Then first parents tell all, and git's path filters make that fast."""
+    known = _straight.setdefault(repository, set())
+    if not known.issuperset(tips):
+        revisions = "\n".join([*tips, *(f"^{tip}" for tip in known)]).encode()
+        if repository.git.run(
+            "rev-list", "-1", "--merges", "--invert-grep", "--grep=^Accepted-by: ", "--stdin", stdin=revisions
+        ):
+            return False
+        _straight[repository] = {*tips, *(known if len(known) < _FIRST_CHUNK else ())}
+    return True
 
 
 def is_told_by_its_merge(commit: Commit, queue: Queue) -> bool:

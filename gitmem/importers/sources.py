@@ -38,7 +38,7 @@ def open_source(name: str) -> Iterator[Source]:
             )
         yield Source(markdown_folder.read(path, files), len(files))
     else:
-        with open(0 if name == "-" else path, encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+        with open(0 if name == "-" else path, encoding="utf-8", errors="surrogateescape") as file:
             size = os.fstat(file.fileno()).st_size if file.seekable() else None
             yield Source(json_lines.read(file), size, lambda _: os.lseek(file.fileno(), 0, os.SEEK_CUR) if size else 0)
 

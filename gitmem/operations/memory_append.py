@@ -56,7 +56,7 @@ def append(session: Session, arguments: Append) -> Appended:
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", trailers={"Entry": entry_id}))
 
     commit = session.commit(branch, build)
-    return _repeated(session, earlier, entry, commit) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    return _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
 
 
 def check_relations(session: Session, fields: dict[str, Any]) -> dict[str, Any]:
@@ -91,14 +91,14 @@ def _keyed(session: Session, branch: str, key: str) -> Found | None:
         return next(view.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
 
-def _repeated(session: Session, earlier: Found, entry: Entry, tip: str) -> Appended:
+def _repeated(session: Session, earlier: Found, entry: Entry) -> Appended:
     entry_id = (earlier.entry or entry).id
     if earlier.text != entry.content:
         raise Conflict(
             f"This key was already used, for the entry {entry_id}, with other content.",
             "Use a new key for a new note, or change that entry with memory_update.",
         )
-    path = earlier.location.path
+    path, tip = earlier.location.path, session.store.branch(earlier.location.branch).commit
     return Appended(id=entry_id, path=path, commit=log.adding_entry(session.store, [tip], entry_id, path) or tip)
 
 

@@ -16,12 +16,11 @@ _UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff"
     "\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
 )
-# Python's \w leaves out the vowel signs of Indic scripts.
+_IDENTIFIER = r"({word}(?:[_./:@-]{{1,3}}{word})*+(?:\+\+|#)?)"
+_ASCII_RUN = re.compile("()" + _IDENTIFIER.format(word="[A-Za-z0-9]++") + "()")
+# Python's \w leaves out the vowel signs of Indic scripts. Compiled on first use, since wide ranges take milliseconds.
 _WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])++"
-_RUN = re.compile(
-    rf"([{_UNSPACED}]+)|({_WORD}(?:[_./:@-]{{1,3}}{_WORD})*+(?:\+\+|#)?)|([\u2600-\u27bf\U0001f300-\U0001faff])"
-)
-_HAS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ANY_RUN = f"([{_UNSPACED}]+)|{_IDENTIFIER.format(word=_WORD)}|([\u2600-\u27bf\U0001f300-\U0001faff])"
 _CONNECTOR = re.compile(r"[_./:@-]+")
 _CAMEL = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENTS = re.compile("(?<![\u0438\u0418])[\u0300-\u036f]|[\u0591-\u05c7\u064b-\u065f\u0670\xad\u200b-\u200f]")
@@ -49,11 +48,11 @@ def expand(token: str) -> str:
 
 
 def is_unspaced(term: str) -> bool:
-    return not term.isascii() and bool(_HAS_UNSPACED.match(term))
+    return not term.isascii() and bool(unspaced_runs(term))
 
 
 def unspaced_runs(text: str) -> list[str]:
-    return re.findall(f"[{_UNSPACED}]+", unicodedata.normalize("NFKC", text))
+    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]+", unicodedata.normalize("NFKC", text))
 
 
 def run_terms(run: str) -> list[str]:
@@ -65,7 +64,7 @@ def _expand(token: str) -> str:
     if not token.isascii():
         token = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", token)))
     terms: list[str] = []
-    for run, identifier, emoji in _RUN.findall(token):
+    for run, identifier, emoji in _ASCII_RUN.findall(token) if token.isascii() else re.findall(_ANY_RUN, token):
         terms += run_terms(run) if run else [emoji] if emoji else _identifier_terms(identifier)
     return " ".join(terms)
 

@@ -22,7 +22,7 @@ def environment(*, users_config: bool) -> dict[str, str]:
     variables = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(kept)}
     if not users_config:
         variables |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-    return variables | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+    return variables | {"LC_ALL": "C", "GIT_FLUSH": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
 
 
 class Git:

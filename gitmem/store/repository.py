@@ -1,9 +1,9 @@
 """An open repository: commits, blobs and versions of the files."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import pygit2
@@ -73,6 +73,7 @@ class Repository:
         if self._quarantine:
             self._odb.add_disk_alternate(self._quarantine)
         self.trees = Trees(self._odb)
+        self.commit: Callable[[str], Commit] = lru_cache(maxsize=32)(self._read_commit)
 
     def refresh(self) -> None:
         """libgit2 keeps deleted packs open, and so on the disk, until it is opened again."""
@@ -113,7 +114,7 @@ class Repository:
     def blob_size(self, blob: str) -> int:
         return self._odb.read_header(blob)[1]
 
-    def commit(self, commit_id: str) -> Commit:
+    def _read_commit(self, commit_id: str) -> Commit:
         found = self._repo.get(commit_id)
         if not isinstance(found, pygit2.Commit):
             raise _missing(commit_id)
