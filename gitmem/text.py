@@ -16,6 +16,7 @@ _INVISIBLE = (
 # One variation selector styles an emoji; a run of them carries data.
 _HIDDEN = re.compile(f"[{_CONTROL}{_INVISIBLE}]|[\ufe00-\ufe0f]{{2,}}")
 _DRIVES_TERMINAL = re.compile(f"[{_CONTROL}\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff]|<(?=!--)|(?<=--)>")
 
@@ -44,7 +45,7 @@ def check_storable(text: str, what: str) -> None:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def escape_json(encoded: str) -> str:

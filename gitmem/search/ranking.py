@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from gitmem.search.embeddings import Likeness
 
 CANDIDATES = 30
+# Of each list of candidates, how many are read with their neighbours.
+WITH_NEIGHBOURS, FEW = 10, 5
 # Candidates come from the rarest terms, up to this many occurrences: scoring every passage with a common word is slow.
 POSTINGS = 600
 K1, B = 0.9, 0.6
@@ -77,28 +80,25 @@ class Ranking:
                 yield Scored(passage_id, floor / 2)
         yield from (Scored(each, floor / 4) for each in self._on_named_days(limit=-1) if each not in seen)
 
-    def _candidates(self) -> list[int]:
+    def _candidates(self) -> list[list[int]]:
+        """Several lists, each best first."""
         by_rarity = sorted(self.weights, key=self._counts.__getitem__)
-        rare: list[str] = []
-        postings = 0
-        for term in by_rarity:
-            postings += self._counts[term]
-            if rare and postings > POSTINGS:
-                break
-            rare.append(term)
-        common = by_rarity[len(rare) :]
+        totals = accumulate(self._counts[term] for term in by_rarity)
+        affordable = max(sum(total <= POSTINGS for total in totals), 1)
+        rare, common = any_of(by_rarity[:affordable]), any_of(by_rarity[affordable:])
         # If even the rarest is common, the passages that have another term as well are usually enough.
-        crowded = bool(rare) and self._counts[rare[0]] > POSTINGS
-        both = f"({any_of(rare)}) AND ({any_of(common)})" if common else ""
-        found = self._matching(both, CANDIDATES if crowded else CANDIDATES // 2)
-        if not crowded or len(found) < CANDIDATES:
-            found += self._matching(any_of(rare), CANDIDATES)
-        if len(set(found)) < CANDIDATES // 3:
-            found += self._matching(any_of(common), CANDIDATES)
+        crowded = bool(common) and self._counts[by_rarity[0]] > POSTINGS
+        lists = [self._matching(f"({rare}) AND ({common})", CANDIDATES)] if crowded else []
+        if not lists or len(lists[0]) < CANDIDATES:
+            # The common terms add to the score of what the rare ones find.
+            lists.append(self._matching(f"({rare}) AND ({rare} OR {common})" if common else rare, CANDIDATES))
+        if len(lists[-1]) < CANDIDATES // 3:
+            lists.append(self._matching(common, CANDIDATES))
         if self._query.days:
-            dated = self._matching(any_of(by_rarity), CANDIDATES // 2, *self._days_condition())
-            found += dated if len(dated) >= CANDIDATES // 3 else dated + self._on_named_days(CANDIDATES // 3)
-        return found + self._nearest_in_meaning()
+            lists.append(self._matching(any_of(by_rarity), CANDIDATES // 2, *self._days_condition()))
+            if len(lists[-1]) < CANDIDATES // 3:
+                lists.append(self._on_named_days(CANDIDATES // 3))
+        return [*lists, self._nearest_in_meaning()]
 
     def _matching(self, match: str, limit: int, condition: str = "1", values: list[Any] | None = None) -> list[int]:
         if not match:
@@ -135,8 +135,10 @@ class Ranking:
         )
         return [row[0] for row in self._view.sql.execute(query, [*values, *self._values])]
 
-    def _rescored(self, ids: list[int]) -> list[Scored]:
-        around = {passage_id + step for passage_id in ids for step in (-2, -1, 0, 1, 2)}
+    def _rescored(self, lists: list[list[int]]) -> list[Scored]:
+        ids = [each for found in lists for each in found]
+        leading = [each for found in lists for each in found[: max(len(found) * WITH_NEIGHBOURS // CANDIDATES, FEW)]]
+        around = {passage_id + step for passage_id in leading for step in (-2, -1, 1, 2)}.union(ids)
         query = (
             "SELECT id, length, terms, time, day, coalesce(author, client), digest FROM passages p "
             f"WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"

@@ -44,7 +44,7 @@ class Selection:
             # "0" is the character after "/", so the range is the tag and all below it.
             tagged = "kind = 'tag' AND target >= ? AND target < ? AND (target = ? OR target > ?)"
             add(f"+p.id IN (SELECT source FROM links WHERE {tagged})", tag, tag + "0", tag, tag + "/")
-        if view.sql.execute("SELECT 1 FROM links WHERE kind = 'supersedes'").fetchone():
+        if view.has_corrections:
             add(f"p.id NOT IN ({_superseded(view)})", *view.curators)
         if self.filter:
             view.sql.create_function("passes", 7, self.filter)

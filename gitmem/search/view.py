@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gitmem import paths
@@ -95,7 +96,9 @@ class View:
             yield Found(passage_id, Location(path, branch), first, last, text, entry)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
-        return {found.id: found for found in self.passages(f"p.id IN ({','.join(map(str, ids))})")}
+        return {
+            found.id: found for found in self.passages("p.id IN (SELECT value FROM json_each(?))", [str(list(ids))])
+        }
 
     def entry(self, entry_id: str) -> Found | None:
         """An import can choose its ids and times, so where branches share an id, the least likely forgery wins."""
@@ -129,13 +132,17 @@ class View:
             "p.time, p.id",
         )
 
+    @cached_property
+    def has_corrections(self) -> bool:
+        return bool(self.sql.execute("SELECT 1 FROM links WHERE kind = 'supersedes'").fetchone())
+
     def corrections_of(self, entry_id: str) -> list[str]:
         query = (
             "SELECT entry FROM links CROSS JOIN passages p ON p.id = source "
             f"WHERE kind = 'supersedes' AND target = ? AND NOT archived AND {self.readable('p.id')} "
             "ORDER BY time DESC LIMIT 5"
         )
-        return [row[0] for row in self.sql.execute(query, [entry_id])]
+        return [row[0] for row in self.sql.execute(query, [entry_id])] if self.has_corrections else []
 
     def count(self, term: str) -> int:
         """Of readable passages that hold it."""

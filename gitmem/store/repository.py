@@ -73,6 +73,8 @@ class Repository:
         if self._quarantine:
             self._odb.add_disk_alternate(self._quarantine)
         self.trees = Trees(self._odb)
+        # A write reads its file several times, and the next write to a note starts from what this one left.
+        self._last_blob = "", b""
         self.commit: Callable[[str], Commit] = lru_cache(maxsize=32)(self._read_commit)
 
     def refresh(self) -> None:
@@ -103,10 +105,12 @@ class Repository:
         return self._odb.exists(object_id)
 
     def read_blob(self, blob: str) -> bytes:
-        try:
-            return self._odb.read(blob)[1]
-        except KeyError:
-            raise _missing(blob) from None
+        if blob != self._last_blob[0]:
+            try:
+                self._last_blob = blob, self._odb.read(blob)[1]
+            except KeyError:
+                raise _missing(blob) from None
+        return self._last_blob[1]
 
     def read_text(self, blob: str | None) -> str | None:
         return None if blob is None else self.read_blob(blob).decode(errors="replace")
@@ -178,7 +182,9 @@ class Repository:
 
     def _write_blobs(self, blobs: list[bytes]) -> list[str]:
         if len(blobs) < _MANY_BLOBS:
-            return [write_object(self._odb, ObjectType.BLOB, data) for data in blobs]
+            ids = [write_object(self._odb, ObjectType.BLOB, data) for data in blobs]
+            self._last_blob = (ids[-1], blobs[-1]) if ids else self._last_blob
+            return ids
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
         self.git.run(
             "-c",
