@@ -19,6 +19,13 @@ def test_a_command_that_only_reads_makes_no_store(world):
     assert not world.root.exists()
 
 
+def test_commands_leave_no_database_log_for_the_next_one_to_replay(world):
+    for command in (["add", "A note."], ["search", "note"], ["add", "Another."], ["context", "--hook"]):
+        world.cli(*command)
+        assert not list(world.store.rglob("*-wal")), command
+    assert list(world.store.rglob("index.db"))
+
+
 def test_init_adopts_a_folder_and_makes_it_the_default(world, tmp_path):
     world.write("MEMORY.md", "- A fact.\n")
     assert world.cli_json("init", who=None)["files"] == 1

@@ -98,6 +98,7 @@ def context(app: App, hook: bool, budget: int) -> None:
         from gitmem.operations.context import context as build
 
         app.memory.call(app.caller, lambda session: drafts.extend(build(session, budget)))
+        app.memory.close()  # a hook exits without tidying up
 
     def load_whatever_happens() -> None:
         try:

@@ -1,5 +1,6 @@
 """What all commands share: the common options, the caller, and how failures end."""
 
+import atexit
 import os
 import re
 import sys
@@ -59,7 +60,9 @@ class App:
         from gitmem.background import Background
         from gitmem.memory import Memory
 
-        return Background(self.places, tethered=False).attend(Memory(self.places))
+        memory = Background(self.places, tethered=False).attend(Memory(self.places))
+        atexit.register(memory.close)  # or SQLite's log stays, grows, and is read whole by every later command
+        return memory
 
     @cached_property
     def caller(self) -> "Caller":
