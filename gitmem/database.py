@@ -84,7 +84,7 @@ class Database:
         self._connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         self._inode = self._current_inode()
         self._connection.execute("PRAGMA synchronous = NORMAL")
-        self._connection.execute("PRAGMA cache_size = -6000")
+        self._connection.execute("PRAGMA cache_size = -2500")
         self._connection.execute("PRAGMA journal_size_limit = 2000000")
         return self._stored_version()
 
