@@ -13,8 +13,9 @@ from gitmem import paths
 from gitmem.clients import openclaw
 from gitmem.clients.plan import Plan
 from gitmem.errors import GitmemError
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.paths import Location
+from gitmem.session import Session
 from gitmem.store import upkeep
 from gitmem.store.git import GitFailed
 from gitmem.store.store import Store

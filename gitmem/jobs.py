@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from gitmem import files
 from gitmem.background import TRY_AGAIN
 from gitmem.errors import GitmemError
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.places import Places, find_places
+from gitmem.session import Session
 from gitmem.store import upkeep
 from gitmem.store.store import Store
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from gitmem import incoming, paths
 from gitmem.config import Config
 from gitmem.errors import Forbidden, Invalid
-from gitmem.memory import Session
 from gitmem.review.deciding import Decider
 from gitmem.review.decisions import read_decision
 from gitmem.review.proposal import is_well_formed, read_proposal
 from gitmem.review.queue import ID
+from gitmem.session import Session
 from gitmem.store.refs import HEADS, Refs
 from gitmem.store.repository import Repository
 

@@ -19,7 +19,8 @@ from gitmem.places import CLIENT_VARIABLE, Places, find_places
 
 if TYPE_CHECKING:
     from gitmem.access import Caller
-    from gitmem.memory import Memory, Session
+    from gitmem.memory import Memory
+    from gitmem.session import Session
 
 T = TypeVar("T")
 

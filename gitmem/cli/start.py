@@ -14,7 +14,7 @@ from gitmem.places import CLIENT_VARIABLE, absolute, is_store, save_root
 from gitmem.text import counted
 
 if TYPE_CHECKING:
-    from gitmem.memory import Session
+    from gitmem.session import Session
 
 _PORT = 8765
 

@@ -11,9 +11,10 @@ from gitmem.errors import Busy, GitmemError, Invalid, Unavailable
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
-from gitmem.memory import Memory, Session
+from gitmem.memory import Memory
 from gitmem.operations.base import require_text
 from gitmem.paths import Location
+from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import check_storable, counted, one_line, to_json

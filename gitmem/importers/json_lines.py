@@ -13,9 +13,9 @@ from gitmem.attachments import from_base64
 from gitmem.errors import GitmemError, Invalid
 from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
-from gitmem.memory import Session
 from gitmem.metadata import is_private
 from gitmem.operations.base import Metadata, OptionalLabel, validated
+from gitmem.session import Session
 from gitmem.times import iso
 
 # An exported line holds all of its entry's attachments.

@@ -7,8 +7,9 @@ from typing import Any
 from gitmem.access import Caller
 from gitmem.config import Config
 from gitmem.errors import Forbidden, NotFound
-from gitmem.memory import Memory, Session
+from gitmem.memory import Memory
 from gitmem.operations.base import Operation
+from gitmem.session import Session
 from gitmem.text import one_line
 
 # Each is a module here. They load on demand, since a command needs only one.

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from gitmem import limits, metadata
 from gitmem.errors import Invalid
 from gitmem.limits import Limit
-from gitmem.memory import Session
+from gitmem.session import Session
 from gitmem.text import check_storable, one_line
 
 

@@ -5,10 +5,10 @@ from itertools import islice
 
 from gitmem import paths
 from gitmem.markdown.lines import Document
-from gitmem.memory import Session
 from gitmem.operations.memory_proposals import visible_open
 from gitmem.operations.memory_status import recent_decisions
 from gitmem.search.selection import Selection
+from gitmem.session import Session
 from gitmem.text import counted, one_line, printable, to_json
 
 _PREFACE = (

@@ -10,10 +10,10 @@ from gitmem import limits, paths
 from gitmem.errors import Invalid
 from gitmem.markdown import edits, sections, wiki
 from gitmem.markdown.edits import Edit, Mode
-from gitmem.memory import Session, no_such_file
 from gitmem.operations import pages, past
 from gitmem.operations.base import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.paths import Location
+from gitmem.session import Session, no_such_file
 from gitmem.store.repository import Version
 from gitmem.times import iso
 

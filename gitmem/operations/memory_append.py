@@ -8,9 +8,9 @@ from gitmem.errors import Conflict, Forbidden, Invalid
 from gitmem.history import log
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
-from gitmem.memory import Session
 from gitmem.operations.base import Arguments, Content, Metadata, Operation, OptionalLabel, require_text
 from gitmem.search.view import Found
+from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import one_line, to_json

@@ -3,8 +3,8 @@ from typing_extensions import TypedDict
 
 from gitmem import attachments
 from gitmem.markdown import entries
-from gitmem.memory import Session, no_such_entry
 from gitmem.operations.base import Arguments, Label, Operation
+from gitmem.session import Session, no_such_entry
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.writing import Change

@@ -7,11 +7,11 @@ from typing_extensions import TypedDict
 from gitmem import attachments
 from gitmem.markdown import entries
 from gitmem.markdown.lines import split_keeping_ends
-from gitmem.memory import Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging, past
 from gitmem.operations.base import Arguments, Label, Operation, OptionalLabel, WithImage
 from gitmem.operations.threads import Thread, thread_of
 from gitmem.paths import Location
+from gitmem.session import Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.store.repository import Version
 from gitmem.text import to_json
 from gitmem.times import iso

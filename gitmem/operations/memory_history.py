@@ -9,10 +9,10 @@ from gitmem.errors import Invalid
 from gitmem.history import log
 from gitmem.history.undo import own_changes
 from gitmem.markdown import entries
-from gitmem.memory import Session, is_entry_id, no_such_file
 from gitmem.operations import paging, past
 from gitmem.operations.base import CURSOR, Arguments, Operation, OptionalLabel
 from gitmem.operations.origins import Origin, origin_of
+from gitmem.session import Session, is_entry_id, no_such_file
 from gitmem.store.repository import Commit
 from gitmem.text import one_line
 from gitmem.times import iso

@@ -5,10 +5,10 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem import paths
-from gitmem.memory import Session
 from gitmem.operations import paging
 from gitmem.operations.base import CURSOR, Arguments, Operation, OptionalLabel
 from gitmem.operations.memory_search import Corpus
+from gitmem.session import Session
 
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from gitmem import paths
-from gitmem.memory import Session
 from gitmem.operations import paging, previews
 from gitmem.operations.base import ANY_CASE, CURSOR, Arguments, Operation, OptionalLabel
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
 from gitmem.review.similar import SimilarLine, similar_lines
+from gitmem.session import Session
 from gitmem.text import to_json, visible
 from gitmem.times import iso
 

@@ -3,9 +3,9 @@ from typing_extensions import TypedDict
 from gitmem.errors import Conflict
 from gitmem.history import log
 from gitmem.history.undo import own_changes, undone
-from gitmem.memory import Session
 from gitmem.operations import paging, past
 from gitmem.operations.base import Arguments, Label, Operation
+from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import counted

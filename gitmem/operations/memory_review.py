@@ -5,12 +5,12 @@ from typing_extensions import TypedDict
 
 from gitmem import paths
 from gitmem.errors import Forbidden, Invalid
-from gitmem.memory import Session
 from gitmem.operations import previews
 from gitmem.operations.base import ANY_CASE, Arguments, Content, Label, Operation, Remark, require_text
 from gitmem.operations.editing import size_warnings
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
+from gitmem.session import Session
 
 
 class Review(Arguments):

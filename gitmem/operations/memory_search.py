@@ -7,7 +7,6 @@ from typing_extensions import TypedDict
 
 from gitmem.errors import Unavailable
 from gitmem.markdown import entries
-from gitmem.memory import Session
 from gitmem.metadata import names
 from gitmem.operations import paging
 from gitmem.operations.base import ANY_CASE, CURSOR, Arguments, Operation, OptionalLabel, QueryText
@@ -16,6 +15,7 @@ from gitmem.search.ranking import Ranking
 from gitmem.search.selection import Selection
 from gitmem.search.snippets import snippet
 from gitmem.search.view import Found, View
+from gitmem.session import Session
 from gitmem.times import iso
 
 if TYPE_CHECKING:

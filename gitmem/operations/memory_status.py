@@ -6,11 +6,11 @@ from typing_extensions import TypedDict
 
 from gitmem import __version__, paths
 from gitmem.errors import Invalid
-from gitmem.memory import Session
 from gitmem.operations import paging
 from gitmem.operations.base import Arguments, Operation
 from gitmem.operations.editing import size_warnings
 from gitmem.operations.memory_proposals import visible_open
+from gitmem.session import Session
 from gitmem.sync.remote import Standing, stamp, tips_to_send
 
 _RECENT_DECISIONS = 10

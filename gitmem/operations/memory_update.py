@@ -10,11 +10,11 @@ from gitmem.markdown import edits, entries
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import merge_text
-from gitmem.memory import Session, is_entry_id, no_such_entry
 from gitmem.operations.base import Label, Metadata, Operation, require_text
 from gitmem.operations.editing import Editing, base_version, edit_of, edited, size_warnings
 from gitmem.operations.memory_append import check_filter, check_relations
 from gitmem.paths import Location
+from gitmem.session import Session, is_entry_id, no_such_entry
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import to_json

@@ -9,11 +9,11 @@ from gitmem import paths
 from gitmem.errors import NotFound
 from gitmem.history import log
 from gitmem.markdown.lines import Document
-from gitmem.memory import Session, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.memory_proposals import Source, sources_of
 from gitmem.paths import Location
 from gitmem.review.decisions import Decision
+from gitmem.session import Session, no_such_file
 from gitmem.store.repository import Commit
 from gitmem.text import visible
 from gitmem.times import iso

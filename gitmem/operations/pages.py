@@ -3,7 +3,7 @@
 from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.markdown import wiki
-from gitmem.memory import Session
+from gitmem.session import Session
 from gitmem.text import one_line
 
 DIGEST = "index"

@@ -6,8 +6,8 @@ from gitmem import paths
 from gitmem.errors import NotFound
 from gitmem.history import log
 from gitmem.history.undo import own_changes
-from gitmem.memory import Session, no_such_entry
 from gitmem.paths import Location
+from gitmem.session import Session, no_such_entry
 from gitmem.store.repository import Commit, Version
 from gitmem.text import one_line
 

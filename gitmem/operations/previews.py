@@ -8,11 +8,11 @@ from gitmem import limits, paths
 from gitmem.errors import Busy, GitmemError, NotFound, Unavailable
 from gitmem.markdown.diff import hunks, unified
 from gitmem.markdown.lines import Document
-from gitmem.memory import Session
 from gitmem.operations.editing import size_warnings
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
 from gitmem.review.replay import replay
+from gitmem.session import Session
 from gitmem.text import counted, one_line, to_json, visible
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.history import log
 from gitmem.history.undo import own_changes
-from gitmem.memory import Session
 from gitmem.operations.memory_proposals import visible_open
+from gitmem.session import Session
 from gitmem.text import one_line
 from gitmem.times import iso
 

@@ -7,10 +7,10 @@ from gitmem.errors import Invalid
 from gitmem.markdown.diff import unified
 from gitmem.markdown.lines import BOM
 from gitmem.markdown.merge_files import merge_file
-from gitmem.memory import Session
 from gitmem.operations import previews
 from gitmem.paths import Location
 from gitmem.review.replay import recorded_edit
+from gitmem.session import Session
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 
 from gitmem import limits
 from gitmem.errors import NotFound
-from gitmem.memory import Session
 from gitmem.search.filters import Filter
 from gitmem.search.view import Found
+from gitmem.session import Session
 from gitmem.text import one_line
 
 _REFERENCE = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|@([\w-]+)""")

@@ -10,11 +10,11 @@ from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
-from gitmem.memory import Session, is_entry_id
 from gitmem.metadata import names
 from gitmem.operations import paging
 from gitmem.paths import Location
 from gitmem.search.view import Found, View
+from gitmem.session import Session, is_entry_id
 from gitmem.store.repository import Version
 from gitmem.times import iso
 

@@ -11,11 +11,11 @@ from gitmem import paths
 from gitmem.errors import NotFound
 from gitmem.markdown import wiki
 from gitmem.markdown.lines import BOM
-from gitmem.memory import Session, no_such_file
 from gitmem.operations import pages, paging
 from gitmem.operations.base import CURSOR, Arguments, Label, Operation, OptionalLabel
 from gitmem.paths import Location
 from gitmem.search.view import IndexedFile
+from gitmem.session import Session, no_such_file
 from gitmem.text import one_line, to_json
 
 _CLAIM_CHARS = 3000

@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 from gitmem import limits, metadata, paths
 from gitmem.errors import Invalid, NotFound
 from gitmem.markdown import wiki
-from gitmem.memory import Session
 from gitmem.operations import pages
 from gitmem.operations.base import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
 from gitmem.operations.editing import Heading, stamp
 from gitmem.operations.wiki_get import digest
 from gitmem.paths import Location
+from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import to_json

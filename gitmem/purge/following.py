@@ -8,12 +8,13 @@ from gitmem import incoming, paths
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.lines import split_lines
 from gitmem.markdown.merge_files import merge_file
-from gitmem.memory import Memory, Session
+from gitmem.memory import Memory
 from gitmem.paths import Location
 from gitmem.purge import replacing
 from gitmem.purge.marks import recognised
 from gitmem.purge.scrubber import Scrubber, former_id, with_former_id
 from gitmem.review.decisions import Decision
+from gitmem.session import Session
 from gitmem.store.annex import Annex
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import Store

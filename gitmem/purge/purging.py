@@ -11,11 +11,12 @@ from pathlib import Path
 from gitmem import paths
 from gitmem.errors import Conflict, Invalid, Unavailable
 from gitmem.markdown import entries, wiki
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.purge import replacing
 from gitmem.purge.following import carry_over
 from gitmem.purge.scrubber import Scrubber
 from gitmem.review.decisions import Decision
+from gitmem.session import Session
 from gitmem.store.annex import annex_of
 from gitmem.store.git import Git, GitFailed, environment
 from gitmem.store.repository import Repository

@@ -10,8 +10,9 @@ from typing import TypeVar
 from gitmem import files, incoming, paths
 from gitmem.access import Rights
 from gitmem.errors import Busy
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.purge.scrubber import Scrubber
+from gitmem.session import Session
 from gitmem.store import gate, upkeep
 from gitmem.store.annex import remove_abandoned
 from gitmem.store.git import GitFailed

@@ -15,8 +15,9 @@ from typing import Any
 from gitmem import files, paths
 from gitmem.config import parse_config
 from gitmem.errors import Conflict, Invalid, Unavailable
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.paths import Location
+from gitmem.session import Session
 from gitmem.store.annex import annex_of
 from gitmem.store.git import Git
 from gitmem.store.store import FORMAT, Store, check_known_format, init_bare

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from gitmem import incoming, paths
 from gitmem.config import Config
 from gitmem.errors import Conflict, NotFound
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.places import is_store
+from gitmem.session import Session
 from gitmem.store.annex import annex_of
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.sync.connection import Connection, check_arrivals

@@ -10,10 +10,11 @@ from typing import Literal, TypeVar
 
 from gitmem import files, incoming, paths
 from gitmem.errors import Busy, Conflict, GitmemError, Invalid, SecretFound
-from gitmem.memory import WHOLE_STORE, Memory, Session
+from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.purge.following import adopt_purged_history
 from gitmem.refusals import failure
 from gitmem.review.decisions import read_decision
+from gitmem.session import Session
 from gitmem.store.annex import annex_of
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Repository

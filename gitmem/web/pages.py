@@ -12,12 +12,12 @@ from starlette.routing import Route
 from gitmem import paths
 from gitmem.errors import GitmemError, NotFound
 from gitmem.markdown import entries, wiki
-from gitmem.memory import Session
 from gitmem.operations.memory_get import whole_file
 from gitmem.operations.memory_proposals import describe
 from gitmem.operations.origins import runs_of_origin
 from gitmem.operations.rewording import Editable, editable
 from gitmem.refusals import failure
+from gitmem.session import Session
 from gitmem.web import rendering, replies, signin
 from gitmem.web.service import Service
 from gitmem.web.signin import Visit

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 from gitmem import operations
 from gitmem.access import Caller
 from gitmem.background import Background
-from gitmem.memory import Memory, Session
+from gitmem.memory import Memory
 from gitmem.places import Places
+from gitmem.session import Session
 from gitmem.tokens import Tokens
 
 T = TypeVar("T")

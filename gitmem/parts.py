@@ -1,0 +1,44 @@
+"""The open store, queue, index and workspace of one memory."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from gitmem import files
+from gitmem.config import Config
+from gitmem.places import Places, remember_places
+from gitmem.review.queue import Queue
+from gitmem.search.index import Index
+from gitmem.store.store import Store
+from gitmem.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Vectors
+
+
+class Parts:
+    """What is kept open from call to call."""
+
+    def __init__(self, places: Places, config: Config, clock: Callable[[], datetime]) -> None:
+        self.store = Store(places.store)
+        self.store.check_format()
+        self.identity = identity_of(places)
+        with suppress(OSError):  # a read-only store can still be read
+            self.store.keep_out_of_git()
+            self.store.install_hooks()
+            remember_places(places)
+        self.queue = Queue(self.store)
+        self.index = Index(self.store)
+        self.vectors: Vectors | None = None
+        self.workspace = Workspace(places, self.store, self.queue, config, clock)
+
+    def close(self) -> None:
+        self.index.database.close()
+        self.workspace.state.database.close()
+
+
+def identity_of(places: Places) -> tuple[int, files.Signature | None]:
+    """Changes when the store is replaced, or its history is."""
+    git_dir = f"{places.store}/.git"
+    return (files.signature(git_dir) or (0,))[0], files.signature(f"{git_dir}/refs/gitmem/root")
