@@ -6,6 +6,7 @@ from typing import Literal
 
 from gitmem.errors import Conflict, Invalid, NotFound
 from gitmem.markdown import entries, sections, wiki
+from gitmem.markdown.claims import Claim
 from gitmem.markdown.lines import BOM, Document, line_end
 from gitmem.markdown.merge import Merged, dressed
 from gitmem.markdown.merge_files import merge_file
@@ -22,7 +23,7 @@ class Edit:
     content: str = ""
     heading: str | None = None
     old: str | None = None
-    claims: list[wiki.Claim] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
     title: str | None = None
     # For a wiki page's front matter: who, and when.
     source: str = ""

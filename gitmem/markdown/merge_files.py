@@ -6,6 +6,7 @@ from typing import Any
 
 from gitmem.errors import Invalid
 from gitmem.markdown import entries, wiki
+from gitmem.markdown.claims import claim_key, claims_of
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
 from gitmem.markdown.merge import Clash, Merged, merge_text, trivial_merge
@@ -117,7 +118,7 @@ def _merge_page(base: str | None, ours: str, theirs: str) -> Merged:
         agreed["title"] = mine["title"]
     theirs_agreed, clashes = dict(agreed), list[Clash]()
     if "claims" in both_changed:
-        keyed = [{wiki.claim_key(claim): claim for claim in wiki.claims_of(fields)} for fields in (old, mine, other)]
+        keyed = [{claim_key(claim): claim for claim in claims_of(fields)} for fields in (old, mine, other)]
         first, second, clashes = _merge_fields(keyed[0], keyed[1], keyed[2], _undated)
         agreed["claims"], theirs_agreed["claims"] = list(first.values()), list(second.values())
     for key in agreed:

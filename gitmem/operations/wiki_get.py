@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from gitmem import paths
 from gitmem.errors import NotFound
 from gitmem.markdown import wiki
+from gitmem.markdown.claims import Claim, is_contested
 from gitmem.markdown.lines import BOM
 from gitmem.operations import pages, paging
 from gitmem.operations.base import CURSOR, Arguments, Label, Operation, OptionalLabel
@@ -117,7 +118,7 @@ def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
 def _digest_lines(file: IndexedFile, now: datetime) -> Iterator[str]:
     yield f"- {one_line(file.title or '', 200)} ({file.location.path}, {_whose(file.location)})\n"
     for claim in json.loads(file.claims or "[]"):
-        marks = " [contested]" * wiki.is_contested(claim)
+        marks = " [contested]" * is_contested(claim)
         marks += " [stale]" * wiki.is_stale(claim.get("updatedAt") or file.updated, now)
         yield f"  - {one_line(str(claim.get('text', '')), 400)}{marks}\n"
 
@@ -126,7 +127,7 @@ def _whose(location: Location) -> str:
     return "curated" if location.curated else f"unreviewed, by {location.client}"
 
 
-def _bounded(claim: wiki.Claim) -> wiki.Claim:
+def _bounded(claim: Claim) -> Claim:
     """`content` has all of a claim that is too long to list."""
     if len(to_json(claim)) <= _CLAIM_CHARS:
         return claim

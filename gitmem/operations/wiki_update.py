@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from gitmem import limits, metadata, paths
 from gitmem.errors import Invalid, NotFound
 from gitmem.markdown import wiki
+from gitmem.markdown.claims import Claim
 from gitmem.operations import pages
 from gitmem.operations.base import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
 from gitmem.operations.editing import Heading, stamp
@@ -20,12 +21,12 @@ from gitmem.text import to_json
 from gitmem.writing import Change
 
 
-def _checked_claims(claims: list[Any] | None) -> list[wiki.Claim]:
+def _checked_claims(claims: list[Any] | None) -> list[Claim]:
     limits.CONTENT.check(len(metadata.storable_json({"claims": claims}, "`claims`")), "`claims`")
     return list(map(_checked_claim, claims or []))
 
 
-def _checked_claim(given: Any) -> wiki.Claim:
+def _checked_claim(given: Any) -> Claim:
     if isinstance(given, str) and given.lstrip().startswith('{"'):
         with suppress(ValueError, RecursionError):
             return _checked_claims([json.loads(given)])[0]

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from gitmem.markdown import sections, wiki
+from gitmem.markdown.claims import is_contested
 from gitmem.markdown.lines import Document
 from gitmem.markdown.marked_diff import marked
 from gitmem.text import printable, visible
@@ -72,7 +73,7 @@ _templates.filters |= {
     "without_scaffolding": without_scaffolding,
     "marked": marked,
     "visible": visible,
-    "contested": wiki.is_contested,
+    "contested": is_contested,
     "when": lambda stamp: stamp[:16].replace("T", " "),
     # Exactly, for a field that comes back.
     "verbatim": escape,
