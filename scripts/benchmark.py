@@ -210,6 +210,7 @@ def beside_git(work: Path, prose: Prose) -> None:
     pairs = {
         "History of a file": ("memory_history", {"path": "MEMORY.md"}, "log -30 main -- MEMORY.md"),
         "History of all": ("memory_history", {}, "log -30 --branches"),
+        "The same, with git naming the files too": ("memory_history", {}, "log -30 --branches --name-only"),
         "Why": ("memory_history", {"path": "MEMORY.md", "line": 5}, "blame -L5,5 main -- MEMORY.md"),
         "Open proposals (20)": (
             "memory_proposals",
