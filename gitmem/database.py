@@ -29,7 +29,7 @@ class Database:
         return self._connection or self._connect()
 
     def refresh(self) -> None:
-        if self._connection and (self._current_inode() != self._inode or self._stored_version() != self._version):
+        if self._connection and (files.inode(self.path) != self._inode or self._stored_version() != self._version):
             self.close()
 
     def close(self) -> None:
@@ -41,7 +41,7 @@ class Database:
         """Remove the file, unless another process has replaced it already."""
         self.close()
         with self._setting_up():
-            if self._current_inode() == self._inode or not self._inode:
+            if files.inode(self.path) == self._inode or not self._inode:
                 self._remove()
 
     def discard_if_damaged(self) -> None:
@@ -67,7 +67,7 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         with self._setting_up():
             try:
-                if self._current_inode() and self._open() == self._version:
+                if files.inode(self.path) and self._open() == self._version:
                     return self.sql
             except sqlite3.DatabaseError as error:
                 if not is_damage(error):
@@ -82,7 +82,7 @@ class Database:
 
     def _open(self) -> int:
         self._connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        self._inode = self._current_inode()
+        self._inode = files.inode(self.path)
         self._connection.execute("PRAGMA synchronous = NORMAL")
         self._connection.execute("PRAGMA cache_size = -2500")
         self._connection.execute("PRAGMA journal_size_limit = 2000000")
@@ -90,9 +90,6 @@ class Database:
 
     def _stored_version(self) -> int:
         return int(self.sql.execute("PRAGMA user_version").fetchone()[0])
-
-    def _current_inode(self) -> int:
-        return (files.signature(self.path) or (0,))[0]
 
     def _remove(self) -> None:
         for suffix in ("-wal", "-shm", ""):

@@ -14,7 +14,6 @@ from gitmem.clients import openclaw
 from gitmem.clients.plan import Plan
 from gitmem.errors import GitmemError
 from gitmem.memory import WHOLE_STORE, Memory
-from gitmem.paths import Location
 from gitmem.session import Session
 from gitmem.store import upkeep
 from gitmem.store.git import GitFailed
@@ -194,7 +193,7 @@ def _not_mirrored(session: Session) -> Iterator[str]:
     workspace = session.workspace
     for branch in filter(session.config.mirrors, session.store.content_tips()):
         for path, blob in session.snapshot.branch(branch).files().items():
-            if paths.belongs_on(path, branch) and not Location(path, branch).is_attachment:
+            if paths.can_be_mirrored(path, branch):
                 real = workspace.disk.real_file(workspace.disk.name_of(path))
                 reading = real and disk.read(real)
                 if real and not (reading and blob_id(reading.data) == blob):

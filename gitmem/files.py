@@ -19,6 +19,11 @@ def signature(path: Path | str) -> Signature | None:
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
+def inode(path: Path | str) -> int:
+    """0 if there is no such file."""
+    return (signature(path) or (0,))[0]
+
+
 def is_settled(changed_ns: int) -> bool:
     """Whether a further change would show in the times: one within the same tick of the clock would not."""
     return time.time() - changed_ns / 1e9 > (0.02 if changed_ns % 10**9 else 2.0)

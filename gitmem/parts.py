@@ -41,4 +41,4 @@ class Parts:
 def identity_of(places: Places) -> tuple[int, files.Signature | None]:
     """Changes when the store is replaced, or its history is."""
     git_dir = f"{places.store}/.git"
-    return (files.signature(git_dir) or (0,))[0], files.signature(f"{git_dir}/refs/gitmem/root")
+    return files.inode(git_dir), files.signature(f"{git_dir}/refs/gitmem/root")

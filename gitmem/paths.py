@@ -180,6 +180,11 @@ def belongs_on(path: str, branch: str) -> bool:
     return claimed == branch or (branch == WORKSPACE and claimed != MAIN and is_markdown(path))
 
 
+def can_be_mirrored(path: str, branch: str) -> bool:
+    """Attachments stay in the store."""
+    return belongs_on(path, branch) and not Location(path, branch).is_attachment
+
+
 def _below_root(parts: list[str], roots: Mapping[str, str], shown: str) -> list[str]:
     for root in sorted(roots, key=len, reverse=True):
         top = fold(root).strip("/").split("/")

@@ -2,6 +2,7 @@
 
 from gitmem.errors import Conflict
 from gitmem.markdown import entries, wiki
+from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.paths import Location
 from gitmem.store.repository import Commit, Repository, Version
@@ -26,11 +27,8 @@ def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | Non
         elif current != change.old:
             files[change.path] = encoded(_merged(commit, location, change, today))
         if location.holds_entries and change.path in files:
-            before, after = (
-                {p.entry.id for p in entries.parse(text)}
-                for text in (today.text(change.path) or "", (files[change.path] or b"").decode(errors="replace"))
-            )
-            for entry_id in before - after:
+            after = (files[change.path] or b"").decode(errors="replace")
+            for entry_id in entries.ids_in(today.text(change.path)) - entries.ids_in(after):
                 files |= dict.fromkeys(today.files(location.attachments_of(entry_id)))
     return {path: data for path, data in files.items() if data != today.read(path)}
 
@@ -45,5 +43,5 @@ def _merged(commit: Commit, location: Location, change: FileChange, today: Versi
         before = wiki.emptied(made) if location.path.startswith("wiki/") else ""
     merged = merge_file(location, made, today.text(location.path), before)
     if merged.clashes:
-        raise Conflict(f"{what}: {'; '.join(clash.describe() for clash in merged.clashes[:5])}.", _HINT)
+        raise Conflict(f"{what}: {describe_clashes(merged.clashes)}.", _HINT)
     return merged.ours

@@ -149,10 +149,10 @@ class Import:
             # Another import of the same file may be running.
             changes = session.store.changes(tips.get(branch), version.commit)
             meanwhile = {
-                p.entry.id
+                entry_id
                 for c in changes
                 if Location(c.path, branch).holds_entries
-                for p in entries.parse(session.store.read_text(c.new) or "")
+                for entry_id in entries.ids_in(session.store.read_text(c.new))
             }
             notes = session.daily_notes(branch, version)
             fresh = [pair for pair in new if pair[0].id not in meanwhile]

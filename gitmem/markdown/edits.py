@@ -8,7 +8,7 @@ from gitmem.errors import Conflict, Invalid, NotFound
 from gitmem.markdown import entries, sections, wiki
 from gitmem.markdown.claims import Claim
 from gitmem.markdown.lines import BOM, Document, line_end
-from gitmem.markdown.merge import Merged, dressed
+from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch, looks_like_diff
 from gitmem.paths import Location
@@ -97,7 +97,7 @@ def is_copy_of(content: str, text: str, share: float) -> bool:
 def settled(path: str, merged: Merged) -> str | None:
     if merged.clashes:
         raise Conflict(
-            f"The change conflicts with later ones in {path}: {'; '.join(c.describe() for c in merged.clashes[:5])}.",
+            f"The change conflicts with later ones in {path}: {describe_clashes(merged.clashes)}.",
             "Nothing was changed. Read it again with memory_get, and redo the change on what is there now.",
         )
     return merged.ours

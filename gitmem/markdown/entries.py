@@ -113,6 +113,10 @@ def parse(text: str, start: int = 0) -> Iterator[Placed]:
             yield Placed(entry, found.start(), found.end(), line, line + entry.content.count("\n"))
 
 
+def ids_in(text: str | None) -> set[str]:
+    return {placed.entry.id for placed in parse(text or "")}
+
+
 def find(text: str, entry_id: str) -> Placed | None:
     if (mentioned := text.find(f'"{entry_id}"')) < 0:
         return None

@@ -24,6 +24,10 @@ class Clash(NamedTuple):
         return f"line {self.line} now has {quote(self.ours)} where the change has {quote(self.theirs)}"
 
 
+def describe_clashes(clashes: Sequence[Clash]) -> str:
+    return "; ".join(clash.describe() for clash in clashes[:5])
+
+
 @dataclass(frozen=True)
 class Merged:
     """The result with each side winning the clashes. Without clashes the two are the same. None is no file."""

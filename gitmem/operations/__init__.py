@@ -49,7 +49,7 @@ def offered(config: Config, caller: Caller | None = None) -> list[str]:
 
 
 def require_offered(config: Config, name: str) -> None:
-    if name in NAMES and config.tools is not None and name not in config.tools:
+    if name in NAMES and name not in offered(config):
         raise Forbidden(f"This server does not offer {name}.", "The owner can add it to `tools` in the config.")
 
 

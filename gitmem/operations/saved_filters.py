@@ -4,12 +4,12 @@ import re
 
 from gitmem import limits
 from gitmem.errors import NotFound
-from gitmem.search.filters import Filter
+from gitmem.search.filters import STRING_LITERAL, Filter
 from gitmem.search.view import Found
 from gitmem.session import Session
 from gitmem.text import one_line
 
-_REFERENCE = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|@([\w-]+)""")
+_REFERENCE = re.compile(rf"{STRING_LITERAL}|@([\w-]+)")
 
 
 def saved_filters(session: Session) -> dict[str, Found]:

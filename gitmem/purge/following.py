@@ -27,7 +27,7 @@ def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]
 
     def work(session: Session) -> None:
         annex.let_in()
-        ours = session.store.every_branch()
+        ours = session.store.refs.branches()
         carried, scrubber = carry_over(session.store, ours, session.store, theirs)
         replacing.move_to(session, ours, dict(theirs) | carried, scrubber)
 

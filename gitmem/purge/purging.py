@@ -92,7 +92,7 @@ def purge(memory: Memory, scrubber: Scrubber) -> list[str]:
     """Other calls wait meanwhile. Returns the user's own files that still hold the text."""
 
     def work(session: Session) -> list[str]:
-        store, old = session.store, session.store.every_branch()
+        store, old = session.store, session.store.refs.branches()
         with annex_of(store) as annex:
             annex.set_branches(old)
             done = subprocess.run(
@@ -121,10 +121,8 @@ def _check_nothing_else_went(
 ) -> None:
     for branch in filter(paths.is_content_branch, old):
         changes = repository.changes(old[branch], new.get(branch))
-        before, after = (
-            {p.entry.id for change in changes for p in entries.parse(repository.read_text(change[side]) or "")}  # type: ignore[arg-type]
-            for side in (1, 2)
-        )
+        before = {each for change in changes for each in entries.ids_in(repository.read_text(change.old))}
+        after = {each for change in changes for each in entries.ids_in(repository.read_text(change.new))}
         misplaced = any(
             change.new and not change.old and not paths.belongs_on(change.path, branch) for change in changes
         )

@@ -9,7 +9,7 @@ from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.lines import Document
-from gitmem.markdown.merge import Clash, Merged
+from gitmem.markdown.merge import Clash, Merged, describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import looks_like_diff
 from gitmem.paths import Location
@@ -136,6 +136,6 @@ def _in_place_of_the_change(wording: str, today: str, merged: Merged) -> str:
 
 def _conflict(path: str, clashes: list[Clash]) -> Conflict:
     return Conflict(
-        f"The proposal conflicts with {path} as it is now: {'; '.join(c.describe() for c in clashes[:5])}.",
+        f"The proposal conflicts with {path} as it is now: {describe_clashes(clashes)}.",
         "Nothing was changed. Accept it with your own wording in `content`, or reject it.",
     )

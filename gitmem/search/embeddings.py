@@ -28,6 +28,12 @@ def model_folder(name: str) -> Path:
     return absolute(name if name.startswith(("/", "~")) else f"~/.cache/gitmem/models/{name.replace('/', '--')}")
 
 
+def weights_in(folder: Path) -> Path | None:
+    """None unless the tokeniser is there too."""
+    found = (folder / each for each in MODEL_FILES if (folder / each).is_file())
+    return next(found, None) if (folder / "tokenizer.json").is_file() else None
+
+
 class Model:
     def __init__(self, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,8 +44,7 @@ class Model:
         except ImportError:
             raise Unavailable("The `embeddings` extra is not installed.", INSTALL_HINT) from None
         self.name, self.np, folder = name, numpy, model_folder(name)
-        file = next((folder / each for each in MODEL_FILES if (folder / each).is_file()), None)
-        if file is None or not (folder / "tokenizer.json").is_file():
+        if not (file := weights_in(folder)):
             raise Unavailable(f"The model {name} is not in {folder}.", "Run `gitmem embeddings on` to download it.")
         options = onnxruntime.SessionOptions()
         options.enable_cpu_mem_arena, options.log_severity_level = False, 4

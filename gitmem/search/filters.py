@@ -15,7 +15,7 @@ from gitmem.metadata import names
 from gitmem.text import one_line
 
 _SECONDS = 20
-_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _LINK = re.compile(r"https?://\S|\]\([^)\s]")
 _TASK = r"(?m)^\s*(?:[-*+]|\d+[.)]) \[[{}]\]"
 
@@ -106,7 +106,7 @@ def _compiled(expression: str) -> tuple[Any, list[str], bool]:
             "Filters need the `cel` extra.", "Install gitmem with it, as in: pip install '.[cel]'"
         ) from None
     source = _as_plain_cel(expression)
-    named = set(re.findall(r"\w+", re.sub(_LITERAL, "", source)))
+    named = set(re.findall(r"\w+", re.sub(STRING_LITERAL, "", source)))
     problems = []
     for stamps in (True, False):
         kinds = {"TIME": cel.Type.TIMESTAMP if stamps else cel.Type.INT, "TAGS": cel.Type.List(cel.Type.STRING)}
@@ -124,7 +124,7 @@ def _compiled(expression: str) -> tuple[Any, list[str], bool]:
 
 def _as_plain_cel(expression: str) -> str:
     """Text in lower case; and Memos's `tag in […]`, `now()` and names for visibility."""
-    a_list = rf"\[(?:{_LITERAL}|[\s,])*\]"
+    a_list = rf"\[(?:{STRING_LITERAL}|[\s,])*\]"
 
     def rewritten(found: re.Match[str]) -> str:
         if found["time"]:
@@ -135,7 +135,7 @@ def _as_plain_cel(expression: str) -> str:
         return f"tags.exists(t, t{text[3:]})" if found["tag"] else "now" if found["now"] else text
 
     forms = (
-        rf"(?P<time>timestamp\(\s*{_LITERAL})|(?P<visibility>\bvisibility\s*(?:==|!=|in)\s*(?:{_LITERAL}|{a_list}))"
-        rf"|(?P<tag>\btag\s+in\s*{a_list})|(?P<now>\bnow\(\))|{_LITERAL}"
+        rf"(?P<time>timestamp\(\s*{STRING_LITERAL})|(?P<visibility>\bvisibility\s*(?:==|!=|in)\s*(?:{STRING_LITERAL}|{a_list}))"
+        rf"|(?P<tag>\btag\s+in\s*{a_list})|(?P<now>\bnow\(\))|{STRING_LITERAL}"
     )
     return re.sub(forms, rewritten, expression)

@@ -4,7 +4,7 @@ import re
 
 from gitmem.errors import Invalid, Unavailable
 from gitmem.places import absolute
-from gitmem.search.embeddings import INSTALL_HINT, MODEL_FILES, model_folder
+from gitmem.search.embeddings import INSTALL_HINT, MODEL_FILES, model_folder, weights_in
 from gitmem.text import one_line
 
 # The originals have no quantised ONNX file of their own.
@@ -23,7 +23,7 @@ def fetch_model(given: str) -> str:
             f"{one_line(given, 100)} is neither a folder nor a hub name.", "Give one such as Xenova/all-MiniLM-L6-v2."
         )
     folder = model_folder(name)
-    if (folder / "tokenizer.json").is_file() and any((folder / each).is_file() for each in MODEL_FILES):
+    if weights_in(folder):
         return name
     try:
         import huggingface_hub as hub

@@ -24,7 +24,7 @@ class Annex(Repository):
         self._refs = Refs(folder, folder)
 
     def branches(self) -> dict[str, str]:
-        return {name.removeprefix(HEADS): tip for name, tip in self._refs.tips(HEADS).items()}
+        return self._refs.branches()
 
     def set_branches(self, tips: Mapping[str, str]) -> None:
         lines = (f"{tip} {HEADS}{branch}\n" for branch, tip in tips.items())

@@ -69,6 +69,10 @@ class Refs:
             self._listed[prefix] = version, dict(tips)
         return tips
 
+    def branches(self) -> dict[str, str]:
+        """Also any that a person made with git."""
+        return {name.removeprefix(HEADS): tip for name, tip in self.tips(HEADS).items()}
+
     def _has_folders(self, prefix: str) -> bool:
         with os.scandir(f"{self._git_dir}/{full_name(prefix)}") as listing:
             return any(entry.is_dir() for entry in listing)
@@ -119,7 +123,7 @@ class Refs:
             return
         try:
             inode = os.fstat(descriptor).st_ino
-            yield files.try_lock(descriptor) and self.is_ours(inode) and (files.signature(lock) or (0,))[0] == inode
+            yield files.try_lock(descriptor) and self.is_ours(inode) and files.inode(lock) == inode
         finally:
             os.close(descriptor)
 

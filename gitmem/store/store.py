@@ -14,7 +14,7 @@ from gitmem.errors import Unavailable
 from gitmem.places import LOCAL_FOLDER, is_store
 from gitmem.resources import shipped_text
 from gitmem.store.message import Message
-from gitmem.store.refs import HEADS, Refs
+from gitmem.store.refs import Refs
 from gitmem.store.repository import Commit, Repository, Version, configure_libgit2
 from gitmem.store.trees import EMPTY_TREE
 
@@ -137,10 +137,6 @@ class Store(Repository):
         """Read in this order, a proposal that is decided meanwhile is found open, decided or both, never neither."""
         proposals, decisions = self.refs.tips(paths.PROPOSALS), self.refs.read(paths.DECISIONS)
         return proposals | ({paths.DECISIONS: decisions} if decisions else {}) | self.content_tips()
-
-    def every_branch(self) -> dict[str, str]:
-        """Also any that a person made with git."""
-        return {name.removeprefix(HEADS): tip for name, tip in self.refs.tips(HEADS).items()}
 
     def keep_out_of_git(self) -> None:
         """Without this, the user's `git add -A` would pick the store up."""

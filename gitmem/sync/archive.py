@@ -16,7 +16,6 @@ from gitmem import files, paths
 from gitmem.config import parse_config
 from gitmem.errors import Conflict, Invalid, Unavailable
 from gitmem.memory import WHOLE_STORE, Memory
-from gitmem.paths import Location
 from gitmem.session import Session
 from gitmem.store.annex import annex_of
 from gitmem.store.git import Git
@@ -95,7 +94,7 @@ def _differing_on_disk(store: Store, tips: Mapping[str, str], on_disk: Disk) -> 
     found = []
     for branch in filter(paths.is_content_branch, tips):
         for path, blob in store.version(tips[branch]).files().items():
-            if paths.belongs_on(path, branch) and not Location(path, branch).is_attachment:
+            if paths.can_be_mirrored(path, branch):
                 reading = disk.read(on_disk.file(on_disk.name_of(path)))
                 found += [path] if reading and blob_id(reading.data) != blob else []
     return found

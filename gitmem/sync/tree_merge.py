@@ -66,7 +66,7 @@ def _tidied_entries(branch: str, base: Version, result: Version, theirs: Version
     places: dict[str, list[tuple[str, Entry]]] = {}
     for change in store.trees.changes(base.tree, result.tree):
         if Location(change.path, branch).holds_entries:
-            before.update(placed.entry.id for placed in entries.parse(store.read_text(change.old) or ""))
+            before |= entries.ids_in(store.read_text(change.old))
             for placed in entries.parse(store.read_text(change.new) or ""):
                 places.setdefault(placed.entry.id, []).append((change.path, placed.entry))
     files: Files = {}

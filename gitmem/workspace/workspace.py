@@ -12,7 +12,6 @@ from gitmem import files, paths, secret_scan
 from gitmem.config import Config
 from gitmem.errors import BY_CODE, Busy, GitmemError, Invalid
 from gitmem.markdown.entries import derived_id
-from gitmem.paths import Location
 from gitmem.places import Places
 from gitmem.review.queue import Queue
 from gitmem.store.snapshot import Snapshot
@@ -148,8 +147,7 @@ class Workspace:
             old = known.get(branch)
             for change in self._store.changes(old if old and self._store.has(old) else None, tip):
                 path = change.path
-                sound = paths.belongs_on(path, branch) and not Location(path, branch).is_attachment
-                if sound and (not change.new or snapshot.locate(path).branch == branch):
+                if paths.can_be_mirrored(path, branch) and (not change.new or snapshot.locate(path).branch == branch):
                     yield path
 
     def _take_in_everything(self, reconciler: Reconciler) -> None:
