@@ -58,9 +58,8 @@ def config(app: App, key: str | None, value: str | None, unset: bool) -> None:
             app.memory.ensure_store(create=True)
         change_setting(app.places, key, lambda _: None if unset else _as_json(value or ""))
     app.memory.config()
-    settings = {
-        name: _laid_over(default, read_settings(app.places).get(name, default)) for name, default in defaults().items()
-    }
+    given = read_settings(app.places)
+    settings = {name: _laid_over(default, given.get(name, default)) for name, default in defaults().items()}
     if key and key.split(".")[0] not in settings:
         raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(settings)}.")
     shown: Any = settings

@@ -34,8 +34,11 @@ def is_installed(client: Client) -> bool:
 def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Plan:
     plan = Plan()
     servers = table_at(client.settings, client.servers) if client.settings else {}
-    if is_installed(client):
-        (_plan_removal if remove else _plan_registration)(plan, client, launch, servers.get(SERVER_NAME))
+    installed = is_installed(client)
+    if installed and remove:
+        _plan_removal(plan, client, servers.get(SERVER_NAME))
+    elif installed:
+        _plan_registration(plan, client, launch, servers.get(SERVER_NAME))
     elif remove:
         plan.notes += [
             f"Take the server `{SERVER_NAME}` out of {client.settings or 'the settings of ' + client.title} yourself."
@@ -43,10 +46,10 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Pla
     else:
         plan.paste[str(client.settings or "its MCP settings")] = client.snippet(launch)
         plan.paste |= {str(client.hooks): hook_snippet(launch)} if client.hooks else {}
-    if client.hooks and (remove or is_installed(client)):
+    if client.hooks and (remove or installed):
         content = changed(client.hooks, lambda settings: _set_hook(settings, None if remove else launch))
         plan.write("take the start hook out of" if remove else "put the start hook in", client.hooks, content)
-    if launch.client == "openclaw" and (is_installed(client) or openclaw.workspace().is_dir()):
+    if launch.client == "openclaw" and (installed or openclaw.workspace().is_dir()):
         openclaw.plan_workspace(plan, launch.places.root, wiki, remove=remove)
     if not remove:
         plan.notes += filter(None, [client.note, *_old_registrations(client, servers)])
@@ -110,7 +113,7 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
         )
 
 
-def _plan_removal(plan: Plan, client: Client, _: Launch, existing: Any) -> None:
+def _plan_removal(plan: Plan, client: Client, existing: Any) -> None:
     if existing is not None and client.program:
         plan.run(client.program, *client.remove)
     elif existing is not None and client.settings:

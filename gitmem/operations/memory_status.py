@@ -63,10 +63,9 @@ def status(session: Session, _: Arguments) -> Status:
         warnings=[],
         version=__version__,
     )
-    if not rights.is_external:
-        result.update({"root": str(session.places.root), "store": str(session.places.store)})
     warnings: list[str] = []
     if not rights.is_external:
+        result.update({"root": str(session.places.root), "store": str(session.places.store)})
         # Not counting what the caller may not read, which the number would give away.
         sendable = tips_to_send(session.store, session.config).items()
         standing = Standing.of(session.store, {branch: tip for branch, tip in sendable if rights.reads_branch(branch)})
