@@ -1,6 +1,7 @@
 """SQLite as gitmem uses it: shared by processes, and never the only copy of anything."""
 
 import sqlite3
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,6 +83,8 @@ class Database:
 
     def _open(self) -> int:
         self._connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        # Also at exit, or SQLite's log stays, grows, and is read whole by every later process.
+        weakref.finalize(self, self._connection.close)
         self._inode = files.inode(self.path)
         self._connection.execute("PRAGMA synchronous = NORMAL")
         self._connection.execute("PRAGMA cache_size = -2500")

@@ -26,6 +26,14 @@ def test_commands_leave_no_database_log_for_the_next_one_to_replay(world):
     assert list(world.store.rglob("index.db"))
 
 
+def test_nor_does_a_server_that_ends(world):
+    world.cli("add", "A note.")
+    calls = [("initialize", {}), ("tools/call", {"name": "memory_search", "arguments": {"query": "note"}})]
+    lines = (json.dumps({"jsonrpc": "2.0", "id": n, "method": name, "params": p}) for n, (name, p) in enumerate(calls))
+    assert "A note." in world.cli("serve", stdin="\n".join(lines)).stdout
+    assert not list(world.store.rglob("*-wal"))
+
+
 def test_init_adopts_a_folder_and_makes_it_the_default(world, tmp_path):
     world.write("MEMORY.md", "- A fact.\n")
     assert world.cli_json("init", who=None)["files"] == 1

@@ -1,6 +1,5 @@
 """What all commands share: the common options, the caller, and how failures end."""
 
-import atexit
 import os
 import re
 import sys
@@ -61,9 +60,7 @@ class App:
         from gitmem.background import Background
         from gitmem.memory import Memory
 
-        memory = Background(self.places, tethered=False).attend(Memory(self.places))
-        atexit.register(memory.close)  # or SQLite's log stays, grows, and is read whole by every later command
-        return memory
+        return Background(self.places, tethered=False).attend(Memory(self.places))
 
     @cached_property
     def caller(self) -> "Caller":
