@@ -85,7 +85,8 @@ class Session:
         if not self.rights.writes(location):
             # In the caller's own spelling: the stored one would show that the file exists.
             self.rights.require_write(Location(path, location.branch))
-        if problem := self._record(path):
+        # Agents load trusted memory from the disk, so a change that cannot reach the file is none.
+        if problem := self._record(path) or (location.curated and self.workspace.outside_link(path)):
             raise problem
         return self.snapshot.locate(path)
 

@@ -37,6 +37,10 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def is_blank(text: str) -> bool:
+    return not text.replace("\ufeff", "").strip()
+
+
 def check_storable(text: str, what: str) -> None:
     if _UNSTORABLE.search(text):
         raise Invalid(
@@ -59,3 +63,11 @@ def embedded_json(value: Any) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def verdict(status: str, by: str, *, reworded: bool, undone: bool) -> str:
+    """How a proposal was decided, as in "accepted by owner with other wording, and undone since"."""
+    told = f"{status} by {by}"
+    if reworded:
+        told += " with other wording"
+    return f"{told}, and undone since" if undone else told

@@ -8,6 +8,8 @@ from gitmem import limits, paths, secret_scan
 from gitmem.access import Rights
 from gitmem.config import Config
 from gitmem.errors import Invalid
+from gitmem.markdown import edits
+from gitmem.markdown.edits import Edit
 from gitmem.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
@@ -26,6 +28,21 @@ class Change:
 
 def encoded(text: str | None) -> bytes | None:
     return None if text is None else text.encode()
+
+
+def edited(edit: Edit, location: Location, version: Version, base: Version | None) -> str | None:
+    """A file after an edit that a caller asked for. `base` is the version that the caller had read, if it says."""
+    text = version.text(location.path)
+    if edit.mode == "append":
+        edits.check_append(edit.content, text)
+    if base:
+        return edits.apply_since(edit, location, base.text(location.path), text)
+    if edit.mode == "rewrite" and text is not None:
+        raise Invalid(
+            f"{location.path} exists, so rewriting it needs `base`.",
+            "Read it with memory_get and pass its `commit` as `base`. Changes made since are then kept.",
+        )
+    return edits.apply(edit, location, text)
 
 
 def check_file(location: Location, old: bytes | None, new: bytes, config: Config) -> None:

@@ -52,6 +52,7 @@ def calls_for(operation, hidden, shared):
     }
     harmless = (
         "corpus maxResults since until cursor from lines column heading old claims title create refresh status comment"
+        " dryRun"
     )
     schema = input_schema(operation, pinned=True)
     assert set(schema["properties"]) <= {*values, *harmless.split()}

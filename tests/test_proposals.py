@@ -138,12 +138,14 @@ def test_added_lines_take_the_files_line_ends(world, curator):
 
 
 @pytest.mark.parametrize("mode", ["patch", "rewrite"])
-def test_a_curators_wording_stands_for_the_lines_in_dispute(world, codex, curator, mode):
+def test_a_curators_own_edit_settles_the_lines_in_dispute(world, codex, curator, mode):
     content = "@@\n-- web 8000\n+- web 1" if mode == "patch" else START.replace("8000", "1")
     proposal = codex.propose(content, mode=mode, base=codex.get("MEMORY.md")["commit"])
     curator.update("MEMORY.md", "2", mode="replace", old="8000")
     assert not curator.proposal(proposal)["mergeable"]
-    curator.accept(proposal, content="- web 1 and 2")
+    with refused("invalid", "mode"):
+        curator.accept(proposal, content="- web 1 and 2")
+    curator.accept(proposal, content="- web 1 and 2", mode="replace", old="- web 2")
     assert world.read() == START.replace("8000", "1 and 2")
 
 
@@ -184,11 +186,12 @@ def test_one_client_may_have_five_hundred_open(world, codex):
 def test_a_wording_never_takes_the_place_of_text_that_the_proposal_was_not_about(world, codex, curator):
     appended = codex.propose("- mail 25", heading="Ports")
     patched = codex.propose("@@\n-- web 8000\n+- web 1", mode="patch")
+    base = curator.get("MEMORY.md")["commit"]
     curator.update("MEMORY.md", "- Later.")
     for proposal, wording in ((appended, START + "- mail 25\n"), (patched, START.partition("\n\n")[2])):
         with refused("invalid", "wording"):
             curator.accept(proposal, content=wording)
-    curator.accept(patched, content=START.replace("8000", "2"))
+    curator.accept(patched, content=START.replace("8000", "2"), mode="rewrite", base=base)
     assert world.read() == START.replace("8000", "2") + "- Later.\n"
 
 

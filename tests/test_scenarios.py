@@ -80,7 +80,10 @@ def test_a_conflict_changes_nothing_until_the_curator_rewords_it(world, connect)
     with refused("conflict", "line 5", "7000", "6000"):
         curator.accept(first)
     assert world.read() == START.replace("5432", "7000")
-    curator.accept(first, content="port 6000 (it was 7000)")
+    with refused("conflict", "mode"):
+        curator.accept(first, content="port 6000 (it was 7000)")
+    stored = curator.accept(first, content="port 6000 (it was 7000)", mode="replace", old="port 7000")["diff"]
+    assert "+- The database uses port 6000 (it was 7000)." in stored
     assert world.read() == START.replace("5432", "6000 (it was 7000)")
 
     curator.review(second, "comment", comment="Why?")

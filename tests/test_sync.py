@@ -1,5 +1,7 @@
 import os
 import random
+import re
+import shutil
 import time
 from datetime import timedelta
 
@@ -337,3 +339,62 @@ def test_an_attachment_goes_with_an_entry_that_the_other_machine_deleted(here, t
     there["claude"].call("memory_attach", id=note["id"], name="a.txt", data="aGk=")
     settle(here, there)
     assert here["claude"].paths(pattern="*.txt") == []
+
+
+@pytest.mark.parametrize("undoer_syncs_first", [False, True])
+@pytest.mark.parametrize("how", ["revert", "delete", "reword"])
+def test_what_one_machine_made_of_a_proposal_that_both_accepted_holds(here, there, how, undoer_syncs_first):
+    proposal = here["codex"].propose("- four")
+    settle(here, there)
+    here["openclaw"].accept(proposal)
+    there.now = utc_now() + timedelta(seconds=1)
+    merge = there["openclaw"].accept(proposal, content="- FOUR" if how == "reword" else None)
+    if how == "revert":
+        there["openclaw"].call("memory_revert", commit=merge["commit"])
+    elif how == "delete":
+        there["openclaw"].update("MEMORY.md", "", mode="replace", old="- four")
+    settle(*((there, here) if undoer_syncs_first else (here, there)))
+    for machine in (here, there):
+        seen = machine["codex"].proposal(proposal)
+        assert machine.read() == START + ("- FOUR\n" if how == "reword" else "")
+        assert (seen["undone"], seen["reworded"], machine["codex"].proposals()) == (
+            how == "revert",
+            how == "reword",
+            [],
+        )
+
+
+def test_two_machines_that_gave_one_id_to_two_claims_keep_both(here, there):
+    for machine in (here, there):
+        machine["openclaw"].call("wiki_update", slug="a", claims=[{"id": "c1", "text": machine.root.name}])
+    settle(here, there)
+    assert sorted(claim["text"] for claim in here["claude"].call("wiki_get", slug="a")["claims"]) == ["root", "there"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GITMEM_SEEDS", "3"))))
+def test_any_order_of_syncs_ends_with_the_same_text(here, there, remote, tmp_path, seed):
+    chance = random.Random(seed)
+    facts = {here["codex"].propose(f"- fact {n}", heading=chance.choice("ABC")): f"- fact {n}" for n in range(6)}
+    settle(here, there)
+    accepted, undone = set(), set()
+    for machine in (here, there):
+        for proposal in chance.sample(list(facts), 4):
+            merge = machine["openclaw"].accept(proposal)
+            accepted.add(facts[proposal])
+            if chance.random() < 0.3:
+                machine["openclaw"].call("memory_revert", commit=merge["commit"])
+                undone.add(facts[proposal])
+    here.close()
+    folders, texts = (here.root, there.root, remote), set()
+    saved = [shutil.copytree(folder, tmp_path / "saved" / folder.name) for folder in folders]
+    for order in ((here.root, there.root), (there.root, here.root)):
+        for folder, copy in zip(folders, saved, strict=True):
+            shutil.rmtree(folder)
+            shutil.copytree(copy, folder)
+        with World(order[0]) as first, World(order[1]) as second:
+            settle(first, second)
+            texts |= {first.read(), second.read()}
+            assert [each["client"] for each in first["owner"].proposals() if each["client"] != "codex"] == []
+    [text] = texts
+    assert sorted(line for line in text.split("\n") if "fact" in line) == sorted(accepted - undone)
+    assert len(re.findall("(?m)^##", text)) == len(set(re.findall("(?m)^##.*", text)))

@@ -138,7 +138,8 @@ def test_proposals_that_each_add_a_claim_merge_past_openclaws_compile_step(world
         content = head.format(f"claims:\n  - text: By {client}\n", day) + BODY + related.format(client)
         if mode == "promote":
             content = world[client].call("wiki_update", slug="queue", claims=[f"By {client}"])["path"]
-        ids.append(world[client].propose(content, target=PAGE, mode=mode, base=world[client].get(PAGE)["commit"]))
+        base = world[client].get(PAGE)["commit"] if mode == "rewrite" else None
+        ids.append(world[client].propose(content, target=PAGE, mode=mode, base=base))
     world.write(PAGE, world.read(PAGE).replace("before", "compiled"))
     for proposal in ids:
         world["openclaw"].accept(proposal)
@@ -175,3 +176,54 @@ def test_changing_one_field_of_a_claim_keeps_its_other_lines_and_comments(world)
     )
     assert world.read(PAGE).startswith(head.replace("[a]", '["a","gitmem:openclaw"]').replace("open #", "contested #"))
     assert world["claude"].call("wiki_get", slug="queue")["claims"][0]["confidence"] == 1 / 70_000
+
+
+def test_titles_that_share_a_slug_are_different_pages(world):
+    curator = world["openclaw"]
+    names = ["C++", "C#", "C"]
+    written = [curator.call("wiki_update", slug=name, content=f"About {name}.")["path"] for name in names * 2]
+    assert written[:3] == written[3:]
+    assert len(set(written)) == 3
+    for name, path in zip(["c++", "c#", "C"], written, strict=False):
+        page = world["claude"].call("wiki_get", slug=name)
+        assert (page["path"], page["title"], page["content"].count("About")) == (path, name.upper(), 1)
+    with refused("conflict", written[1]):
+        curator.call("wiki_update", slug="c", title="C#")
+    note = curator.add("See [[C]].")
+    assert [link["path"] for link in curator.get(note["id"])["links"]] == [written[2]]
+
+
+def test_a_draft_is_not_promoted_into_its_namesake(world):
+    ids = []
+    for client, name in (("claude", "C++"), ("codex", "C#")):
+        draft = world[client].call("wiki_update", slug=name, content=f"About {name}.")["path"]
+        ids.append(world[client].propose(draft, target="wiki/syntheses/c.md", mode="promote"))
+    world["openclaw"].accept(ids[0])
+    with refused("conflict", "'C++'", "'C#'"):
+        world["openclaw"].accept(ids[1])
+
+
+def test_claim_ids_that_two_writers_chose_apart_never_overwrite_each_other(world):
+    def promote(client, **claim):
+        draft = world[client].call("wiki_update", slug="queue", claims=[{"id": "c1"} | claim])["path"]
+        return world[client].propose(draft, target=PAGE, mode="promote")
+
+    def on_page():
+        return [(each["id"], each["text"], each.get("confidence")) for each in fields_of(world.read(PAGE))["claims"]]
+
+    for proposal in [promote("claude", text="Port 1", confidence=0.9), promote("codex", text="Two hosts")]:
+        world["openclaw"].accept(proposal)
+    assert on_page() == [("c1", "Port 1", 0.9), ("c1.codex", "Two hosts", None)]
+    for proposal in [promote("codex", text="Three hosts"), promote("claude", text="Port 2")]:
+        world["openclaw"].accept(proposal)
+    assert on_page() == [("c1", "Port 2", 0.9), ("c1.codex", "Three hosts", None)]
+
+
+def test_a_new_id_is_a_new_claim_whatever_its_text(world):
+    for claim in ({"id": "a", "confidence": 0.9}, {"id": "b", "status": "refuted"}):
+        world["openclaw"].call("wiki_update", slug="queue", claims=[claim | {"text": "Port 1"}])
+    claims = fields_of(world.read(PAGE))["claims"]
+    assert [(each["id"], each.get("confidence"), each.get("status")) for each in claims] == [
+        ("a", 0.9, None),
+        ("b", None, "refuted"),
+    ]

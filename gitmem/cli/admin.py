@@ -11,7 +11,7 @@ from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 from gitmem.errors import Invalid
-from gitmem.text import counted
+from gitmem.text import counted, verdict
 
 
 @command()
@@ -35,7 +35,8 @@ def _show_status(result: dict[str, Any]) -> None:
             say(Styled(f"{label:11}", "bold"), value)
     for each in result["decisions"]:
         reason = f": {' '.join(each['comment'].split())}" if each["comment"] else ""
-        say(f"{'':11}{each['id']} ({each['target']}) was {each['status']} by {each['by']}{reason}")
+        told = verdict(each["status"], each["by"], reworded=each["reworded"], undone=each["undone"])
+        say(f"{'':11}{each['id']} ({each['target']}) was {told}{reason}")
     for warning in result["warnings"]:
         say(Styled(f"{'Warning':11}", "bold yellow"), warning)
 
@@ -52,6 +53,8 @@ def config(app: App, key: str | None, value: str | None, unset: bool) -> None:
     from gitmem.config import defaults
     from gitmem.settings import change_setting, read_settings
 
+    if unset and (value is not None or not key):
+        raise Invalid("--unset takes a KEY, and no VALUE.", "Write it as in: gitmem config --unset timezone")
     if key and (value is not None or unset):
         app.require_owner("change the settings")
         with app.memory.failures_explained():

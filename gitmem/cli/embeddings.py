@@ -6,6 +6,7 @@ import click
 
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
+from gitmem.errors import Invalid
 from gitmem.text import counted
 
 
@@ -21,6 +22,8 @@ def embeddings(app: App, switch: str | None, model: str | None) -> None:
     from gitmem.search.models import fetch_model
     from gitmem.settings import change_setting
 
+    if switch == "off" and model:
+        raise Invalid("--model goes with `on`.", "Leave it out to turn the model off.")
     gc.enable()
     name, done = app.memory.config().embedding_model, 0
     if switch or model:

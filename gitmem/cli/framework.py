@@ -14,7 +14,7 @@ import click
 from gitmem import limits, paths
 from gitmem.cli import output
 from gitmem.errors import Forbidden, GitmemError, Invalid, Unavailable
-from gitmem.places import CLIENT_VARIABLE, Places, find_places
+from gitmem.places import CLIENT_VARIABLE, Places, absolute, find_places
 
 if TYPE_CHECKING:
     from gitmem.access import Caller
@@ -74,6 +74,12 @@ class App:
         if pinned.client in (None, paths.OWNER):
             return Caller(paths.OWNER, pinned=True) if at_terminal else Caller()
         return pinned
+
+    def choose_root(self, folder: str | None) -> None:
+        """For a command that takes the root as an argument."""
+        if folder and self.root and absolute(folder) != absolute(self.root):
+            raise Invalid("FOLDER and --root name different folders.", "Give only one.")
+        self.root = folder or self.root
 
     def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
         from gitmem.operations import invoke

@@ -1,6 +1,7 @@
 """History, provenance and undo."""
 
 import os
+import shlex
 import sys
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.notes import cursor_option
 from gitmem.cli.output import Styled, indented, say
-from gitmem.cli.proposal_view import show_sources
+from gitmem.cli.proposal_view import show_diff, show_sources
 from gitmem.errors import GitmemError, Invalid
 from gitmem.text import counted
 
@@ -71,21 +72,36 @@ def _show_origin(origin: dict[str, Any]) -> None:
             say(indented(origin["comment"]))
     else:
         say(_WRITTEN[origin["kind"]].format(client=origin["client"].removeprefix("git:")))
-    say(Styled(f"\n{output.when(origin['time'])}. To undo it: gitmem revert {origin['commit'][:10]}", "dim"))
+    say(Styled(f"\n{output.when(origin['time'])}, in the commit {origin['commit'][:10]}.", "dim"))
+    if undo := origin.get("undo"):
+        say("To undo this line: ", _as_command(undo["tool"], dict(undo["arguments"])))
+        if undo["tool"] != "memory_revert" and origin["kind"] == "proposal":
+            say(f"To undo the whole proposal: gitmem revert {origin['commit'][:10]}")
+
+
+def _as_command(tool: str, arguments: dict[str, str]) -> str:
+    words = ["revert", arguments.pop("commit")] if tool == "memory_revert" else ["update", arguments.pop("target")]
+    options = (word for name, value in arguments.items() for word in (f"--{name}", value))
+    return shlex.join(["gitmem", *words, *options])
 
 
 @command()
 @click.argument("commit", required=False)
 @click.option("--client", help="Undo this client's notes, pages and accepted proposals, and reject its open ones.")
 @click.option("--since", metavar="WHEN", help="With --client: a date, a time, or an age such as 2h.")
-@click.option("--yes", "-y", is_flag=True, help="With --client: do it without asking.")
-def revert(app: App, commit: str | None, client: str | None, since: str | None, yes: bool) -> None:
-    """Undo a commit, or all that a client did, keeping later changes."""
+@click.option("--yes", "-y", is_flag=True, help="Do it without asking.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be undone.")
+def revert(app: App, commit: str | None, client: str | None, since: str | None, yes: bool, dry_run: bool) -> None:
+    """Undo a commit, or all that a client did, keeping later changes.
+
+    At a terminal it shows what would change, and asks first.
+    """
+    if yes and dry_run:
+        raise Invalid("--yes and --dry-run contradict each other.", "Give only one.")
     if commit and not (client or since):
-        result = app.call("memory_revert", commit=commit)
-        app.show(result, f"Reverted in {', '.join(result['paths'])} ({result['commit'][:7]})")
+        _revert_commit(app, commit, yes=yes, dry_run=dry_run)
     elif client and since and not commit:
-        _revert_client(app, client, since, yes)
+        _revert_client(app, client, since, yes=yes, dry_run=dry_run)
     else:
         raise Invalid("Give a COMMIT, or both --client and --since.", "`gitmem history` lists the commits.")
 
@@ -97,7 +113,22 @@ def confirmed(app: App, question: str, yes: bool) -> bool:
     return False
 
 
-def _revert_client(app: App, client: str, since: str, yes: bool) -> None:
+def _revert_commit(app: App, commit: str, *, yes: bool, dry_run: bool) -> None:
+    seen = None
+    if dry_run or (os.isatty(0) and not (yes or app.json)):
+        seen = app.call("memory_revert", commit=commit, dryRun=True)
+        app.show(seen, lambda: show_diff(seen["diff"]))
+        output.warnings(seen.get("warnings", ()))
+        if dry_run or not confirmed(app, f"Make this change to {counted(len(seen['paths']), 'file')}?", yes):
+            return
+    result = app.call("memory_revert", commit=commit)
+    app.show(result, f"Reverted in {', '.join(result['paths'])} ({result['commit'][:7]})")
+    if not app.json and not (seen and seen["diff"] == result["diff"]):
+        show_diff(result["diff"])
+    output.warnings(result.get("warnings", ()))
+
+
+def _revert_client(app: App, client: str, since: str, *, yes: bool, dry_run: bool) -> None:
     from gitmem.operations.memory_revert import AlreadyUndone
     from gitmem.operations.recall import plan
 
@@ -107,8 +138,8 @@ def _revert_client(app: App, client: str, since: str, yes: bool) -> None:
         output.table(["Would", "Id", "Time", "What"], rows) if steps else say(
             f"There is nothing of {client}'s to undo."
         )
-    applied = bool(steps) and confirmed(app, f"Undo {counted(len(steps), 'change')}?", yes)
-    failed = []
+    applied = bool(steps) and not dry_run and confirmed(app, f"Undo {counted(len(steps), 'change')}?", yes)
+    failed, gone = [], []
     with output.progress("Undoing", len(steps) * applied) as advance:
         for done, step in enumerate(steps if applied else ()):
             advance(done)
@@ -123,12 +154,13 @@ def _revert_client(app: App, client: str, since: str, yes: bool) -> None:
                         comment=f"All of {client}'s recent work was undone.",
                     )
             except AlreadyUndone:
-                continue
+                gone.append(step["id"])
             except GitmemError as error:
                 failed.append({"id": step["id"], "reason": error.message})
     output.warnings(f"{each['id'][:10]} was not undone: {each['reason']}" for each in failed)
     if app.json:
-        output.json({"steps": steps, "applied": applied, "failed": failed})
+        output.json({"steps": steps, "applied": applied, "failed": failed, "alreadyGone": gone})
     elif applied:
-        say(f"Undid {len(steps) - len(failed)} of {counted(len(steps), 'change')}. History keeps them all.")
+        undid = f"Undid {len(steps) - len(failed) - len(gone)} of {counted(len(steps), 'change')}"
+        say(undid, f"; {len(gone)} had been removed already" if gone else "", ". History keeps them all.")
     sys.exit(bool(failed))

@@ -38,6 +38,8 @@ def remote(app: App, url: str | None, remove: bool) -> None:
     from gitmem.sync.syncing import Sync
 
     sync, holds = Sync(app.memory, interactive=_at_terminal()), None
+    if url and remove:
+        raise Invalid("--remove takes no URL.", "Give a URL to set the remote, or --remove to have none.")
     if url or remove:
         app.require_owner("set the remote")
         app.memory.ensure_store(create=not remove)
@@ -75,7 +77,7 @@ def clone(app: App, url: str, folder: str | None) -> None:
     from gitmem.sync import copies
     from gitmem.sync.remote import checked_url
 
-    app.root = folder or app.root
+    app.choose_root(folder)
     _show_copy(app, "Cloned", copies.clone(app.memory, checked_url(url), interactive=_at_terminal()))
 
 

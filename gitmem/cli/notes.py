@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,26 @@ from gitmem import limits
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text, text_argument
 from gitmem.cli.output import Styled
-from gitmem.errors import Invalid
+from gitmem.errors import Invalid, NotFound
 
 MODES = ("append", "replace", "patch", "rewrite", "promote", "delete")
 _corpus = click.option("--corpus", type=click.Choice(["memory", "wiki", "all"]), help="Default: all.")
 cursor_option = click.option("--cursor", help="Go on from a `nextCursor`.")
 
 
+def mode_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        click.option("--base", metavar="COMMIT", help="The commit that you read. A rewrite needs it."),
+        click.option("--old", metavar="TEXT", help="For replace: text that occurs once."),
+        click.option("--heading", help="The section to append to, rewrite or delete."),
+    ):
+        function = option(function)
+    return function
+
+
 def edit_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
-        click.option("--base", metavar="COMMIT", help="For rewrite: the commit that you read."),
-        click.option("--old", metavar="TEXT", help="For replace: text that occurs once."),
-        click.option("--heading", help="For append: the section to add to."),
+        mode_options,
         click.option("--mode", type=click.Choice(MODES), help="Default: append."),
         text_argument,
         click.argument("target"),
@@ -119,6 +128,8 @@ def _show_hit(hit: dict[str, Any]) -> None:
 def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     """Print a file, or an entry by its id."""
     if file:
+        if any(value is not None for name, value in arguments.items() if name != "at"):
+            raise Invalid("--output saves a whole file, so it goes with no option but --at.", "Leave the others out.")
         from gitmem.operations.memory_get import whole_file
 
         data = app.memory.call(app.caller, lambda session: whole_file(session, path, arguments["at"]))
@@ -179,6 +190,8 @@ def attach(app: App, entry: str, file: Path, name: str | None) -> None:
 @cursor_option
 def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any) -> None:
     """List files. PATTERN is a glob on the path or the file name."""
+    if glob and pattern:
+        raise Invalid("The pattern was given twice.", "Use either PATTERN or --pattern.")
     pages = app.pages("memory_list", pattern=glob or pattern, **arguments)
     if app.json:
         output.json(next(pages))
@@ -199,7 +212,25 @@ def update(
 ) -> None:
     """Change or delete a file, or an entry by its id."""
     fields = _metadata(metadata, **{name: arguments.pop(name) for name in ("pinned", "archived", "tags")})
+    if text and _names_a_target(app, text, with_flags=bool(fields)):
+        raise Invalid(
+            f"{text} looks like a second target, but `update` takes one, and would have used it as the text.",
+            "Nothing was changed. Run it once for each. If you did mean that as text, give it with --content.",
+        )
     text = read_text(text, content, file, needed=not fields and arguments["mode"] != "delete")
     result = app.call("memory_update", content=text, metadata=fields, **arguments)
     app.show(result, f"Updated {result['path']} ({result['commit'][:7]})")
     output.warnings(result.get("warnings", ()))
+
+
+def _names_a_target(app: App, word: str, *, with_flags: bool) -> bool:
+    """Beside a flag such as --archive, any single word is likelier to be a mistyped id than text to add."""
+    if not re.fullmatch(r"\w[\w-]*|(?:memory|wiki)/.*\.md|MEMORY\.md", word):
+        return False
+    if with_flags or re.fullmatch("[0-9a-f]{16}", word):
+        return True
+    try:
+        app.call("memory_get", path=word, lines=1)
+    except (NotFound, Invalid):
+        return False
+    return True

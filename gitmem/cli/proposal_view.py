@@ -5,6 +5,7 @@ from typing import Any
 from gitmem.cli import output
 from gitmem.cli.output import Styled, indented, say
 from gitmem.markdown.marked_diff import marked
+from gitmem.text import verdict
 
 _COLOURS = {"file": "bold", "hunk": "cyan", "context": "", "added": "green", "removed": "red"}
 
@@ -22,11 +23,10 @@ def show_sources(sources: list[dict[str, Any]]) -> None:
 
 
 def show_proposal(proposal: dict[str, Any]) -> None:
-    say(
-        Styled(f"Proposal {proposal['id']}", "bold yellow"),
-        f"  {proposal['status']}",
-        f" by {proposal['decidedBy']}" if "decidedBy" in proposal else "",
-    )
+    state = proposal["status"]
+    if "decidedBy" in proposal:
+        state = verdict(state, proposal["decidedBy"], reworded=proposal["reworded"], undone=proposal["undone"])
+    say(Styled(f"Proposal {proposal['id']}", "bold yellow"), f"  {state}")
     say(f"From {proposal['client']}, {output.when(proposal['time'])}: {proposal['mode']} on {proposal['target']}\n")
     say(indented(proposal["rationale"]), "\n")
     show_sources(proposal["sources"])
@@ -34,6 +34,10 @@ def show_proposal(proposal: dict[str, Any]) -> None:
         say(Styled(f"Comment by {comment['client']}", "bold"), "\n", indented(comment["text"]))
     if proposal["sources"] or proposal["comments"]:
         say()
+    if "proposedDiff" in proposal:
+        say(Styled("What was proposed, and not stored", "bold"))
+        show_diff(proposal["proposedDiff"], indent="    ")
+        say(Styled("\nWhat was stored", "bold"))
     show_diff(proposal["diff"])
     if proposal["similar"]:
         say(Styled("\nSimilar lines", "bold"))

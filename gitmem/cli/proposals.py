@@ -8,7 +8,7 @@ import click
 
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text
-from gitmem.cli.notes import cursor_option, edit_options
+from gitmem.cli.notes import MODES, cursor_option, edit_options, mode_options
 from gitmem.cli.proposal_view import show_diff, show_proposal
 from gitmem.errors import GitmemError, Invalid
 
@@ -51,12 +51,12 @@ def propose(
 
 @command()
 @click.argument("proposal_id", metavar="[ID]", required=False, shell_complete=_open_ids)
-@click.option(
-    "--status", type=click.Choice(["open", "accepted", "rejected", "withdrawn"]), default="open", help="Default: open."
-)
+@click.option("--status", type=click.Choice(["open", "accepted", "rejected", "withdrawn"]), help="Default: open.")
 @cursor_option
 def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
     """List proposals, or show one with its diff."""
+    if proposal_id and arguments["status"]:
+        raise Invalid("--status chooses what is listed, and ID names one proposal.", "Give one or the other.")
     if app.json:
         output.json(app.call("memory_proposals", id=proposal_id, **arguments))
     elif proposal_id:
@@ -67,14 +67,17 @@ def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
             ((each["id"], each["client"], each["target"], _state(each), each["rationale"]) for each in listed),
         )
     else:
-        output.note(f"No {arguments['status']} proposals.")
+        output.note(f"No {arguments['status'] or 'open'} proposals.")
 
 
 def _state(proposal: dict[str, Any]) -> str:
-    return "conflict" if proposal["status"] == "open" and not proposal["mergeable"] else str(proposal["status"])
+    if proposal["status"] == "open":
+        return "open" if proposal["mergeable"] else "conflict"
+    return ", ".join([proposal["status"], *(mark for mark in ("reworded", "undone") if proposal[mark])])
 
 
-def decide(app: App, action: str, proposal_id: str, **arguments: Any) -> bool:
+def decide(app: App, action: str, proposal_id: str, *, seen: str | None = None, **arguments: Any) -> bool:
+    """`seen` is a diff that the person has just read, and need not be shown again."""
     try:
         result = app.call("memory_review", id=proposal_id, action=action, **arguments)
     except GitmemError as error:
@@ -82,6 +85,8 @@ def decide(app: App, action: str, proposal_id: str, **arguments: Any) -> bool:
         return False
     done = "Commented on" if action == "comment" else result["status"].capitalize()
     app.show(result, f"{done} {result['id']} ({result['commit'][:7]})")
+    if not app.json and result.get("diff", seen) != seen:
+        show_diff(result["diff"])
     output.warnings(result.get("warnings", ()))
     return True
 
@@ -95,12 +100,19 @@ def _decide_each(app: App, action: str, ids: tuple[str, ...], **arguments: Any) 
 
 @command()
 @_deciding
-@click.option("--content", metavar="TEXT", help="Your own wording, in place of the proposal's; - reads standard input.")
-def accept(app: App, ids: tuple[str, ...], comment: str | None, content: str | None) -> None:
-    """Merge proposals into trusted memory."""
-    if content and len(ids) > 1:
+@click.option("--content", metavar="TEXT", help="Your own wording; - reads standard input.")
+@click.option("--file", "-f", type=click.Path(dir_okay=False), help="Read your wording from a file.")
+@click.option("--mode", type=click.Choice(MODES), help="Store your own edit of today's file, as `update` would.")
+@mode_options
+def accept(app: App, ids: tuple[str, ...], comment: str | None, file: str | None, **wording: str | None) -> None:
+    """Merge proposals into trusted memory, and show what was stored.
+
+    With no --mode, your wording stands for the text that the proposal adds, or for its replacement.
+    """
+    wording["content"] = read_text(wording["content"], None, file, needed=False)
+    if len(ids) > 1 and any(value is not None for value in wording.values()):
         raise Invalid("One wording cannot stand for several proposals.", "Accept them one at a time.")
-    _decide_each(app, "accept", ids, comment=comment, content=read_text(content, None, None, needed=False))
+    _decide_each(app, "accept", ids, comment=comment, **wording)
 
 
 @command()

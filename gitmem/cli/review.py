@@ -1,7 +1,7 @@
 """Walking the queue, one proposal at a time."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,9 @@ from gitmem.cli.output import Styled, say
 from gitmem.cli.proposal_view import show_proposal
 from gitmem.cli.proposals import decide, whole_proposal
 from gitmem.errors import GitmemError, Invalid
+
+if TYPE_CHECKING:
+    from gitmem.operations.rewording import Editable
 
 _KEYS = {
     "a": "accept it",
@@ -60,7 +63,7 @@ def _settle(app: App, proposal: dict[str, Any]) -> None:
         key = _ALIASES.get(answer, answer)
         if key == "q":
             raise EOFError
-        if key == "s" or (key == "a" and decide(app, "accept", proposal_id)):
+        if key == "s" or (key == "a" and decide(app, "accept", proposal_id, seen=proposal["diff"])):
             return
         if key == "r" and decide(app, "reject", proposal_id, comment=_ask("Reason, for the proposer:")):
             return
@@ -68,24 +71,26 @@ def _settle(app: App, proposal: dict[str, Any]) -> None:
             decide(app, "comment", proposal_id, comment=comment)
         if key == "e":
             draft, wording = _edit(app, proposal_id, draft)
-            if wording and decide(app, "accept", proposal_id, content=wording):
+            if wording and decide(app, "accept", proposal_id, seen=None, **wording):
                 return
         if key not in _KEYS:
             say("\n".join(f"{letter} - {meaning}" for letter, meaning in _KEYS.items()))
 
 
-def _edit(app: App, proposal_id: str, draft: str | None) -> tuple[str | None, str | None]:
-    """What the person typed, kept for another try, and the wording to accept with."""
-    from gitmem.operations.rewording import editable
+def _edit(app: App, proposal_id: str, draft: "Editable | None") -> tuple["Editable | None", dict[str, str]]:
+    """What the person typed, kept for another try, and the arguments to accept with."""
+    from gitmem.operations.rewording import Editable, editable, review_arguments
 
     try:
         start = app.memory.call(app.caller, lambda session: editable(session, proposal_id))
-        edited = click.edit(draft or start.text, extension=".md", require_save=False)
+        # A draft stays an edit of the file that it was made from, or it would undo what has changed since.
+        opened = draft or start
+        edited = click.edit(opened.text, extension=".md", require_save=False)
         if edited and edited.strip() not in ("", start.text.strip()):
-            return edited, start.wording(edited)
+            return Editable(edited, opened.base), review_arguments(edited, opened.base)
         output.note("The text was not changed, so nothing was accepted.")
     except GitmemError as error:
         app.report(error)
     except click.ClickException as error:
         output.problem(error.message, "Set EDITOR to your editor's command.")
-    return draft, None
+    return draft, {}

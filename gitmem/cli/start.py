@@ -26,7 +26,7 @@ def init(app: App, folder: str | None) -> None:
 
     The folder becomes the default root for later commands. Running it again is harmless.
     """
-    app.root = folder or app.root
+    app.choose_root(folder)
     created = not is_store(app.places.store)
 
     def adopt(session: "Session") -> tuple[int, list[str]]:

@@ -49,3 +49,4 @@ def update_page(
     text = read_text(text, content, file, needed=not (claims or arguments["title"]))
     result = app.call("wiki_update", content=text, claims=list(claims), **arguments)
     app.show(result, f"Updated {result['path']} ({result['commit'][:7]})\n{result.get('digest', '')}".rstrip())
+    output.warnings(result.get("warnings", ()))

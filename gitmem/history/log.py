@@ -1,19 +1,17 @@
 """Walking history. The git command does the walk: with a commit graph it is a hundred times faster than libgit2."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import dropwhile, islice
 from weakref import WeakKeyDictionary
 
-from gitmem.markdown.diff import unchanged_lines
-from gitmem.markdown.lines import Document
+from gitmem.history.undo import stands_undone, undone_commit
 from gitmem.review.queue import Queue
 from gitmem.store.repository import Commit, Repository
+from gitmem.times import utc_now
 
 _FIRST_CHUNK = 40
 _straight: WeakKeyDictionary[Repository, set[str]] = WeakKeyDictionary()
-_BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
 
 
 def walk(
@@ -21,25 +19,63 @@ def walk(
     tips: Sequence[str],
     *,
     path: str | None = None,
-    author: str | None = None,
+    client: str | None = None,
     since: datetime | None = None,
-    until: int | None = None,
-    skip: int = 0,
+    after: str | None = None,
 ) -> Iterator[Commit]:
-    """Newest first. With a path, merges that left it alone are among them, so check each commit's own changes."""
+    """Newest first, going on `after` a commit if one is named. `client` made each, or proposed what it accepts.
+
+    With a path, merges that left it alone are among them, so check each commit's own changes.
+    """
     # --full-history, or a change and its undoing would both be left out as making no difference.
     options = ["--first-parent"] if path and _is_straight(repository, tips) else ["--date-order", "--full-history"]
-    options += [f"--max-age={max(int(since.timestamp()), 0)}"] if since else []
-    options += [f"--min-age={until}"] if until else []
-    options += ["--fixed-strings", f"--author={author} <"] if author else []
-    chunk = _FIRST_CHUNK
+    if client:
+        options += ["--fixed-strings", f"--grep=Client: {client}", f"--grep=Proposed-by: {client}"]
+    ids = _listed(repository, tips, options, path)
+    if after:
+        ids = islice(dropwhile(lambda commit: commit != after, ids), 1, None)
+    if since:
+        ids = _among(made_since(repository, tips, since), ids)
+    return map(repository.commit, ids)
+
+
+def _listed(repository: Repository, tips: Sequence[str], options: list[str], path: str | None) -> Iterator[str]:
+    """In growing chunks, so that a first page does not wait for all of history."""
+    skip, chunk = 0, _FIRST_CHUNK
     while True:
         limits = [f"--skip={skip}", f"--max-count={chunk}", "--", *([f":(literal){path}"] if path else [])]
         ids = repository.git.run("rev-list", "--stdin", *options, *limits, stdin="\n".join(tips).encode()).split()
-        yield from map(repository.commit, ids)
+        yield from ids
         if len(ids) < chunk:
             return
-        skip, chunk = skip + chunk, chunk * 4
+        skip, chunk = skip + chunk, chunk * 8
+
+
+def _among(wanted: set[str], ids: Iterator[str]) -> Iterator[str]:
+    for commit in ids if wanted else ():
+        if commit in wanted:
+            yield commit
+            wanted.remove(commit)
+            if not wanted:
+                return
+
+
+def made_since(repository: Repository, tips: Sequence[str], moment: datetime) -> set[str]:
+    """The commits that are dated then or later, and those that build on one, whatever their own clock said.
+
+    git's --since stops at the first commit that looks older, and so misses all that is behind one slow clock.
+    """
+    options = "--timestamp", "--parents", "--topo-order", "--reverse", "--stdin"
+    listed = repository.git.run("rev-list", *options, stdin="\n".join(tips).encode())
+    start, now = int(moment.timestamp()), utc_now().timestamp()
+    since: set[str] = set()
+    future: set[str] = set()
+    for stamp, commit, *parents in map(str.split, listed.splitlines()):
+        if start <= int(stamp) <= now or not since.isdisjoint(parents):
+            since.add(commit)
+        elif start <= int(stamp):
+            future.add(commit)  # from a fast clock, so it says nothing of the commits that follow it
+    return since | future
 
 
 def _is_straight(repository: Repository, tips: Sequence[str]) -> bool:
@@ -65,8 +101,8 @@ def is_told_by_its_merge(commit: Commit, queue: Queue) -> bool:
 
 
 def as_of(repository: Repository, tip: str, moment: datetime) -> str | None:
-    age = f"--min-age={max(int(moment.timestamp()), 0)}"
-    return repository.git.run("rev-list", "-1", "--first-parent", age, tip).strip() or None
+    later = made_since(repository, [tip], moment + timedelta(seconds=1))
+    return next((each for each in _listed(repository, [tip], ["--first-parent"], None) if each not in later), None)
 
 
 def adding_entry(repository: Repository, tips: Sequence[str], entry_id: str, path: str | None = None) -> str | None:
@@ -83,27 +119,7 @@ def adding_entry(repository: Repository, tips: Sequence[str], entry_id: str, pat
     return repository.git.run("rev-list", *arguments, stdin="\n".join(tips).encode()).strip() or None
 
 
-def is_reverted(repository: Repository, tip: str, commit: Commit) -> bool:
-    return bool(repository.git.run("rev-list", "-1", f"--grep=^Reverts: {commit.id}$", tip, f"^{commit.id}"))
-
-
-def blame(repository: Repository, tip: str, path: str, lines: Sequence[int]) -> dict[int, list[Commit]]:
-    """For each line: the merges that brought it to `tip`, and last the commit that wrote it. Line ends do not count."""
-    span = f"-L{min(lines)},{max(lines)}"
-    told = repository.git.run("blame", "--line-porcelain", "-w", "--first-parent", span, tip, "--", path)
-    # By commit and the file's name there: each line's number there, and its number here.
-    groups: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for commit_id, there, here, name in _BLAMED_LINE.findall(told):
-        groups[commit_id, path if name.startswith('"') else name][int(there)] = int(here)
-    trails: dict[int, list[Commit]] = {}
-    for (commit_id, name), numbers in groups.items():
-        commit = repository.commit(commit_id)
-        trails |= {here: [commit] for here in numbers.values()}
-        if len(commit.parents) > 1 and "Accepted-by" not in commit.message.trailers:
-            old, new = (
-                Document(repository.version(each).text(name) or "").lines for each in (commit.parents[1], commit_id)
-            )
-            merged_in = {was + 1: numbers[now + 1] for was, now in unchanged_lines(old, new) if now + 1 in numbers}
-            further = blame(repository, commit.parents[1], name, list(merged_in)) if merged_in else {}
-            trails |= {here: [commit, *further[there]] for there, here in merged_in.items()}
-    return trails
+def is_undone(repository: Repository, tip: str, commit: Commit) -> bool:
+    options = "--topo-order", "--reverse", "--grep=^Reverts: ", "--grep=^This reverts commit "
+    undos = map(repository.commit, repository.git.run("rev-list", *options, tip, f"^{commit.id}").split())
+    return stands_undone([commit.id], ((undo.id, undone_commit(undo) or "") for undo in undos))

@@ -1,36 +1,76 @@
 """Undoing one commit on top of all that came later."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+
 from gitmem.errors import Conflict
 from gitmem.markdown import entries, wiki
+from gitmem.markdown.blocks import atx_heading, body_start
+from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
+from gitmem.markdown.moves import is_telling
 from gitmem.paths import Location
 from gitmem.store.repository import Commit, Repository, Version
 from gitmem.store.trees import FileChange
+from gitmem.text import one_line
 from gitmem.writing import encoded
 
 _HINT = "Nothing was changed. Revert the later change first, or edit the text with memory_update."
+_BY_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40})", re.MULTILINE)
 
 
 def own_changes(repository: Repository, commit: Commit) -> list[FileChange]:
     return repository.changes(commit.parents[0], commit.id) if commit.parents else []
 
 
+def undone_commit(commit: Commit) -> str | None:
+    """The commit that this one undoes, by gitmem or by `git revert`."""
+    by_git = None if commit.by_gitmem else _BY_GIT_REVERT.search(commit.text)
+    return by_git[1] if by_git else commit.message.trailers.get("Reverts")
+
+
+def stands_undone(commits: Iterable[str], undos: Iterable[tuple[str, str]]) -> bool:
+    """Whether a change is undone now, since an undo can be undone in turn.
+
+    `commits` made the change. `undos` has each undo's own id and the id of what it undid, oldest first.
+    """
+    leaves_undone = dict.fromkeys(commits, False)
+    undone_now = False
+    for undo, target in undos:
+        if target in leaves_undone:
+            undone_now = leaves_undone[undo] = not leaves_undone[target]
+    return undone_now
+
+
 def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | None]:
-    """The files that change, and their new contents."""
+    """The files that change, and their new contents. Raises Conflict unless they really are rid of the change."""
     repository = today.repository
     files: dict[str, bytes | None] = {}
     for change in own_changes(repository, commit):
         location, current = Location(change.path, branch), today.blob(change.path)
         if current == change.new:
             files[change.path] = repository.read_blob(change.old) if change.old else None
-        elif current != change.old:
-            files[change.path] = encoded(_merged(commit, location, change, today))
+        else:
+            if current != change.old:
+                files[change.path] = encoded(_merged(commit, location, change, today))
+            _check_gone(commit, location, change, today, files.get(change.path, today.read(change.path)))
         if location.holds_entries and change.path in files:
             after = (files[change.path] or b"").decode(errors="replace")
             for entry_id in entries.ids_in(today.text(change.path)) - entries.ids_in(after):
                 files |= dict.fromkeys(today.files(location.attachments_of(entry_id)))
     return {path: data for path, data in files.items() if data != today.read(path)}
+
+
+def statements(location: Location, text: str | None) -> Counter[str]:
+    """What a file says, without its frame: a note's entries by id; else its claims, and lines other than headings."""
+    if location.holds_entries:
+        return Counter(f"the entry {entry_id}" for entry_id in entries.ids_in(text))
+    lines = Document(text or "").lines
+    said = (line for line in lines[body_start(lines) :] if is_telling(line) and not wiki.MARKER_LINE.match(line))
+    claims = wiki.read(location.path, text or "").claims if location.path.startswith("wiki/") else []
+    return Counter([*(line.strip() for line in said if not atx_heading(line)), *(str(c.get("text")) for c in claims)])
 
 
 def _merged(commit: Commit, location: Location, change: FileChange, today: Version) -> str | None:
@@ -45,3 +85,27 @@ def _merged(commit: Commit, location: Location, change: FileChange, today: Versi
     if merged.clashes:
         raise Conflict(f"{what}: {describe_clashes(merged.clashes)}.", _HINT)
     return merged.ours
+
+
+def _check_gone(commit: Commit, location: Location, change: FileChange, today: Version, result: bytes | None) -> None:
+    """What the commit added may since have been copied, or moved to another file, where no merge would find it."""
+    if location.is_attachment:
+        return
+    repository = today.repository
+    before, made = (statements(location, repository.read_text(blob)) for blob in (change.old, change.new))
+    added = made - before
+    left = statements(location, (result or b"").decode(errors="replace")) - before
+    remains = [(text, location.path) for text in added if left[text]]
+    if added.keys() - statements(location, today.text(location.path)).keys():
+        for later in repository.changes(commit.id, today.commit):
+            other = Location(later.path, location.branch)
+            if later.path != location.path and not other.is_attachment:
+                was, now = (statements(other, repository.read_text(blob)) for blob in (later.old, later.new))
+                remains += [(text, later.path) for text in now - was if text in added]
+    if remains:
+        text, path = remains[0]
+        raise Conflict(
+            f"{commit.id[:7]} cannot be undone: what it added was moved or copied since, and "
+            f"{one_line(text, 200)!r} would stay in {path}.",
+            "Nothing was changed. Revert that later change first, or remove the text with memory_update.",
+        )

@@ -1,5 +1,6 @@
 """The claims in a wiki page's front matter."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,15 +11,14 @@ from gitmem.times import parsed_time
 
 Claim = dict[str, Any]
 _CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
+# On a promoted claim whose id its writer chose: who that was. Only that writer's drafts can change it again.
+_DRAFTED_BY = "draftedBy"
+_DERIVED_ID = re.compile(r"claim\..*\.[0-9a-f]{6}")
 
 
 def claims_of(fields: dict[str, Any]) -> list[Claim]:
     listed = fields.get("claims")
     return [_as_claim(item) for item in listed if item] if isinstance(listed, list) else []
-
-
-def claim_key(claim: Claim) -> str:
-    return str(claim.get("id") or _wording(claim))
 
 
 def is_contested(claim: Claim) -> bool:
@@ -39,7 +39,52 @@ def is_older(claim: Claim, other: Claim) -> bool:
     return bool(first and second and first < second)
 
 
+def _has_chosen_id(claim: Claim) -> bool:
+    """Whether a writer chose its id. One that gitmem derived from the text means the same claim on any page."""
+    return "id" in claim and not _DERIVED_ID.fullmatch(str(claim["id"]))
+
+
+def drafted_by(writer: str, claims: Sequence[Claim]) -> list[Claim]:
+    return [claim | {_DRAFTED_BY: writer} if _has_chosen_id(claim) else claim for claim in claims]
+
+
+def with_free_ids(drafted: Sequence[Claim], on_page: Sequence[Claim], proposer: str) -> list[Claim]:
+    """A draft's claims, each with another id where someone else has given its id to a different claim."""
+    taken = {str(claim["id"]): claim for claim in on_page if "id" in claim}
+    result = []
+    for claim in drafted:
+        theirs = taken.get(str(claim["id"])) if _has_chosen_id(claim) else None
+        writer = claim.get(_DRAFTED_BY, proposer)
+        apart = f"{claim.get('id')}.{writer}"
+        if not theirs or theirs.get(_DRAFTED_BY) == writer:
+            result.append(claim)
+        elif apart in taken or _wording(theirs) != _wording(claim):
+            result.append(claim | {"id": apart})
+        else:  # the same claim, which stays its first writer's
+            result.append({key: value for key, value in claim.items() if key != _DRAFTED_BY})
+    return result
+
+
+def by_key(claims: Sequence[Claim]) -> dict[str, Claim]:
+    """A page that was edited by hand may have one id twice."""
+    keyed: dict[str, Claim] = {}
+    for claim in claims:
+        key = str(claim.get("id") or _wording(claim))
+        keyed[f"{key} ({_wording(claim)})" if key in keyed else key] = claim
+    return keyed
+
+
+def told_apart(claims: dict[str, Claim], others: dict[str, Claim], base: dict[str, Claim]) -> list[Claim]:
+    """One side of a merge, with a new id for each claim whose id the other side has just given to another."""
+    result = []
+    for key, claim in claims.items():
+        collides = key not in base and key in others and _wording(others[key]) != _wording(claim)
+        result.append(claim | {"id": f"{key}.{derived_id(_wording(claim))[:4]}"} if collides else claim)
+    return result
+
+
 def upserted_claims(fields: dict[str, Any], claims: Sequence[Claim], slug: str, time: str) -> Any:
+    """The page's claims, with each of these in place of the one with its id or, if it was given none, its text."""
     listed = fields.get("claims") or []
     if not claims:
         return listed
@@ -50,7 +95,9 @@ def upserted_claims(fields: dict[str, Any], claims: Sequence[Claim], slug: str, 
     by_text = {_wording(_as_claim(item)): n for n, item in enumerate(result)}
     for claim in claims:
         claim_id = str(claim.get("id", ""))
-        at = by_id.get(claim_id, by_text.get(_wording(claim)) if claim.get("text") else None)
+        at = by_id.get(claim_id)
+        if at is None and claim.get("text") and not _has_chosen_id(claim):
+            at = by_text.get(_wording(claim))
         if at is None:
             if not claim.get("text"):
                 raise Invalid("A new claim needs `text`.", "Give its text, or the id of a claim that is on the page.")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from pygit2 import Patch
 from pygit2.enums import DiffOption
 
-_FLAGS = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+# Patience matches the lines that occur once first. The default would rather match two blank lines than one heading.
+_FLAGS = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC | DiffOption.PATIENCE
 
 
 class Hunk(NamedTuple):
@@ -29,6 +30,26 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
         new_start = hunk.new_start - bool(hunk.new_lines)
         found.append(Hunk(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return found
+
+
+def changes(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    """The hunks, but line for line where the counts agree, so that only lines which both sides changed can clash."""
+    for hunk in hunks(old, new):
+        if hunk.end - hunk.start == hunk.new_end - hunk.new_start:
+            for was, now in zip(range(hunk.start, hunk.end), range(hunk.new_start, hunk.new_end), strict=True):
+                yield Hunk(was, was + 1, now, now + 1)
+        else:
+            yield hunk
+
+
+def changed_lines(old: Sequence[str], new: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The lines added and the lines removed, leaving out blank ones."""
+    added: list[str] = []
+    removed: list[str] = []
+    for hunk in hunks(old, new):
+        added += filter(str.strip, new[hunk.new_start : hunk.new_end])
+        removed += filter(str.strip, old[hunk.start : hunk.end])
+    return added, removed
 
 
 def unified(path: str, old: str | None, new: str | None, context: int = 3) -> str:

@@ -1,7 +1,7 @@
 """An edit of one file, in any mode. Updates apply it once; proposals record it and apply it again later."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gitmem.errors import Conflict, Invalid, NotFound
@@ -11,6 +11,7 @@ from gitmem.markdown.lines import BOM, Document, line_end
 from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch, looks_like_diff
+from gitmem.markdown.sections import Sections
 from gitmem.paths import Location
 
 Mode = Literal["append", "replace", "patch", "rewrite", "promote", "delete"]
@@ -30,11 +31,12 @@ class Edit:
     time: str = ""
 
 
-def apply(edit: Edit, location: Location, text: str | None, base: str | None = None) -> str | None:
-    """The file after the edit; None is no file. `base` is the version that a rewrite was made from."""
-    path = location.path
-    if edit.mode == "delete":
+def apply(edit: Edit, location: Location, text: str | None) -> str | None:
+    """The file after the edit; None is no file."""
+    path, is_page = location.path, location.path.startswith("wiki/")
+    if edit.mode in ("delete", "replace") or (edit.mode == "rewrite" and edit.heading):
         _require_file(path, text)
+    if edit.mode == "delete" and not edit.heading:
         return None
     if edit.mode == "promote" or (edit.mode == "append" and _goes_in_notes(path, text, edit.heading)):
         return wiki.update(
@@ -48,12 +50,19 @@ def apply(edit: Edit, location: Location, text: str | None, base: str | None = N
             time=edit.time,
             from_draft=edit.mode == "promote",
         )
-    if edit.mode == "rewrite":
-        result = settled(path, merge_file(location, base, text, styled_like(edit.content, base or text or "")))
-    elif edit.mode == "append" and path.startswith("wiki/"):
-        result = sections.append(text or "", wiki.defused(edit.content), edit.heading and wiki.defused(edit.heading))
+    if is_page and (edit.mode == "append" or edit.heading):
+        edit = replace(edit, content=wiki.defused(edit.content), heading=edit.heading and wiki.defused(edit.heading))
+    if is_page and edit.heading and edit.mode != "append":
+        result = _with_page_section_changed(edit, text or "", edit.heading)
     else:
-        result = apply_to_text(edit, path, _require_file(path, text) if edit.mode == "replace" else text or "")
+        result = apply_to_text(edit, path, text or "")
+    check_unforged(location, text, result)
+    return result
+
+
+def apply_since(edit: Edit, location: Location, base: str | None, text: str | None) -> str | None:
+    """The file after an edit of its version `base`. What has changed since is kept, or is a conflict."""
+    result = settled(location.path, merge_file(location, base, text, apply(edit, location, base)))
     check_unforged(location, text, result)
     return result
 
@@ -71,7 +80,26 @@ def apply_to_text(edit: Edit, name: str, text: str) -> str:
         return sections.append(text, edit.content, edit.heading)
     if edit.mode == "patch":
         return apply_patch(name, text, edit.content)
-    return _replace(name, text, edit.old or "", edit.content)
+    if edit.mode == "replace":
+        return _replace(name, text, edit.old or "", edit.content)
+    return _with_section_changed(edit, Sections(text)) if edit.heading else styled_like(edit.content, text)
+
+
+def _with_section_changed(edit: Edit, by_section: Sections) -> str:
+    assert edit.heading
+    if edit.mode == "delete":
+        return by_section.without(edit.heading)
+    return by_section.rewritten(edit.heading, edit.content)
+
+
+def _with_page_section_changed(edit: Edit, text: str, heading: str) -> str:
+    """A page's markers stay: its Notes are what stands between them, and a section of those ends where they do."""
+    document = Document(text)
+    human = wiki.block_range(document.lines, wiki.HUMAN)
+    if human and wiki.names_the_notes(heading):
+        return document.spliced((*human, sections.as_block(edit.content)))
+    notes = Sections(text, within=human)
+    return _with_section_changed(edit, notes if notes.headings.find(heading) else Sections(text))
 
 
 def check_append(content: str, text: str | None) -> None:
@@ -81,17 +109,17 @@ def check_append(content: str, text: str | None) -> None:
             "The content is a diff, but the mode is append.",
             "Set mode to `patch` to apply it. To store a diff as text, put it in a code fence.",
         )
-    if text and is_copy_of(content, text, share=0.8):
+    if is_copy_of(content, text):
         raise Invalid(
             "The content is a copy of the whole file, but the mode is append.",
             "Send only the new lines; or set mode to `rewrite`, with the `commit` from memory_get as `base`.",
         )
 
 
-def is_copy_of(content: str, text: str, share: float) -> bool:
-    own, sent = ({line.strip() for line in Document(each).lines} - {""} for each in (text, content))
+def is_copy_of(content: str | None, text: str | None) -> bool:
+    own, sent = ({line.strip() for line in Document(each or "").lines} - {""} for each in (text, content))
     substantial = len(own) > 1 or any(line.startswith("# ") for line in own)
-    return substantial and len(own & sent) >= share * len(own)
+    return substantial and len(own & sent) >= 0.8 * len(own)
 
 
 def settled(path: str, merged: Merged) -> str | None:
@@ -110,10 +138,9 @@ def styled_like(content: str, text: str) -> str:
     return dressed(Document(content).lines, Document(text))
 
 
-def _require_file(path: str, text: str | None) -> str:
+def _require_file(path: str, text: str | None) -> None:
     if text is None:
         raise NotFound(f"There is no file {path}.", "List the files with memory_list; append mode creates one.")
-    return text
 
 
 def _goes_in_notes(path: str, text: str | None, heading: str | None) -> bool:
@@ -121,12 +148,12 @@ def _goes_in_notes(path: str, text: str | None, heading: str | None) -> bool:
     if not path.startswith("wiki/") or (text and wiki.HUMAN[0] not in text):
         return False
     lines = Document(text or "").lines
-    found = sections.headings(lines)
-    if not (section := heading and sections.find_heading(found, heading)):
+    page = Sections(text or "")
+    if not (section := page.headings.find(heading) if heading else None):
         return True
-    end = sections.section_end(found, section, len(lines), with_subsections=True)
+    end = page.end_of(section)
     blocks = filter(None, (wiki.block_range(lines, pair) for pair in (wiki.HUMAN, wiki.GENERATED, wiki.RELATED)))
-    return any(first <= end and section.line <= last for first, last in blocks)
+    return any(first <= end and section.start <= last for first, last in blocks)
 
 
 def _replace(name: str, text: str, old: str, new: str) -> str:

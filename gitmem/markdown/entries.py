@@ -15,8 +15,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from gitmem.errors import Invalid
+from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import line_end, split_lines
-from gitmem.markdown.sections import fenced_lines
 from gitmem.text import check_storable, embedded_json
 from gitmem.times import iso
 
@@ -28,6 +28,7 @@ _ENTRY = re.compile(
     re.MULTILINE,
 )
 _HEADING_CHARS = 40
+_MAY_OPEN_BLOCK = re.compile(rb"\n(?:```|~~~|<(?!!-- gitmem:entry ))")
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
 # Markdown renderers end a line at a lone CR too.
 _LONE_CR = re.compile(r"\r(?=[^\n])")
@@ -94,11 +95,9 @@ def addition(note: bytes | bytearray, title: str, entry: Entry) -> bytes:
     """The bytes that add an entry to a daily note."""
     eol = line_end(note[: note.find(b"\n") + 1].decode(errors="replace"))
     lead = f"# {title}{eol}" if not note else "" if note.endswith(b"\n") else eol
-    # A fence that a hand edit left open. Those inside entries are quoted, so there is seldom any to look at.
-    if (b"\n```" in note or b"\n~~~" in note) and (
-        fence := fenced_lines(split_lines(note.decode(errors="replace")))[1]
-    ):
-        lead += fence + eol
+    # A hand edit may have left a fence or a comment open. Entries are quoted, so there is seldom any to look for.
+    if _MAY_OPEN_BLOCK.search(note) and (closer := outline(split_lines(note.decode(errors="replace"))).closer):
+        lead += closer + eol
     return (lead + render(entry, eol)).encode()
 
 

@@ -9,8 +9,8 @@ from itertools import accumulate
 from typing import Any
 
 from gitmem.errors import Invalid
+from gitmem.markdown.blocks import front_matter_range
 from gitmem.markdown.lines import Document
-from gitmem.markdown.sections import front_matter_range
 from gitmem.text import embedded_json
 
 _DEPTH = 32

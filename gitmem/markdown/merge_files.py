@@ -6,7 +6,7 @@ from typing import Any
 
 from gitmem.errors import Invalid
 from gitmem.markdown import entries, wiki
-from gitmem.markdown.claims import claim_key, claims_of
+from gitmem.markdown.claims import by_key, claims_of, told_apart
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
 from gitmem.markdown.merge import Clash, Merged, merge_text, trivial_merge
@@ -115,11 +115,13 @@ def _merge_page(base: str | None, ours: str, theirs: str) -> Merged:
     if "sourceIds" in both_changed:
         agreed["sourceIds"] = list(dict.fromkeys([*names(mine.get("sourceIds")), *names(other.get("sourceIds"))]))
     if base is None and "title" in both_changed & mine.keys():
+        if wiki.are_namesakes(str(mine["title"]), str(other.get("title"))):
+            return Merged(ours, theirs, [Clash(1, *([f"title: {fields['title']}"] for fields in (mine, other)))])
         agreed["title"] = mine["title"]
     theirs_agreed, clashes = dict(agreed), list[Clash]()
     if "claims" in both_changed:
-        keyed = [{claim_key(claim): claim for claim in claims_of(fields)} for fields in (old, mine, other)]
-        first, second, clashes = _merge_fields(keyed[0], keyed[1], keyed[2], _undated)
+        was, kept, arriving = (by_key(claims_of(fields)) for fields in (old, mine, other))
+        first, second, clashes = _merge_fields(was, kept, by_key(told_apart(arriving, kept, was)), _undated)
         agreed["claims"], theirs_agreed["claims"] = list(first.values()), list(second.values())
     for key in agreed:
         # Ours alone keeps the key, and so its place and its comments.

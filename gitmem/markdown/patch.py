@@ -1,13 +1,13 @@
 """Applying a unified diff whose numbers may be wrong: wholly, or not at all."""
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from gitmem import paths
 from gitmem.errors import Conflict, Invalid
+from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import Document, split_lines
-from gitmem.markdown.sections import fenced_lines
 from gitmem.text import one_line
 
 _NUMBERS = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
@@ -24,15 +24,15 @@ class _Hunk(NamedTuple):
 
 def looks_like_diff(content: str) -> bool:
     lines = split_lines(content)
-    code = fenced_lines(lines)[0]
-    for number, line in enumerate(lines[:-1]):
-        following = lines[number + 1]
-        if number not in code and (
-            (line.startswith("--- ") and following.startswith("+++ "))
-            or ((_NUMBERS.match(line) or line.strip() in ("@@", "@@ @@", "@@ ... @@")) and following[:1] in " +-")
-        ):
-            return True
-    return False
+    starts = [number for number, pair in enumerate(pairwise(lines)) if _starts_diff(*pair)]
+    return bool(starts) and not outline(lines).code_lines().issuperset(starts)
+
+
+def _starts_diff(line: str, following: str) -> bool:
+    if line.startswith("--- "):
+        return following.startswith("+++ ")
+    is_hunk_header = bool(_NUMBERS.match(line)) or line.strip() in ("@@", "@@ @@", "@@ ... @@")
+    return is_hunk_header and following[:1] in " +-"
 
 
 def apply_patch(path: str, text: str, diff: str) -> str:

@@ -1,111 +1,145 @@
-"""Headings, code fences and front matter, and adding text under a heading."""
+"""Adding text to a section, and replacing or removing one."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 
-from gitmem.markdown.lines import Document, split_lines
-from gitmem.paths import fold
+from gitmem.errors import NotFound
+from gitmem.markdown.blocks import Block, atx_heading, body_start, outline
+from gitmem.markdown.headings import Headings, as_line, describe, wanted_heading
+from gitmem.markdown.lines import BOM, Document, split_lines
+from gitmem.text import is_blank, one_line
 
-_ATX = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*))?$")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*$")
-_FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
+_LISTS = ("bullet_list", "ordered_list")
+_LAST_UPDATED = re.compile(r"[\W_]*(?:last (?:updated|modified|reviewed|edited)|updated\W{0,3}:|最[后後終]更新)", re.I)
+_EMPHASISED = re.compile(r"\s*([*_]).*\1\W?$")
+
+Splice = tuple[int, int, list[str]]
 
 
-class Heading(NamedTuple):
-    line: int
-    level: int
-    title: str
+class Sections:
+    """A text, or its lines `within` a range, by section."""
+
+    def __init__(self, text: str, within: tuple[int, int] | None = None) -> None:
+        self._document = Document(text)
+        self._lines = self._document.lines
+        self._within = within
+        self._first, self._last = within or (body_start(self._lines), len(self._lines))
+        self._outline = outline(self._lines, self._first, self._last)
+        self.headings = Headings(self._outline.headings)
+
+    def appended(self, parts: Iterable[tuple[str | None, str]]) -> str:
+        """The text with each content added to the section that its heading names, or with no heading at the end."""
+        added: dict[int, list[str]] = {}
+        new_sections: list[str] = []
+        for heading, content in parts:
+            block = _without_heading(as_block(content), heading)
+            if not block:
+                continue
+            section = self.headings.find(heading) if heading else None
+            if heading and not section:
+                new_sections += ["", as_line(wanted_heading(heading, 3 if self._within else 2)), "", *block]
+            elif (place := self._place(block, section)) is not None:
+                added[place] = [*added[place], "", *block] if place in added else block
+        if new_sections:
+            place = self._end_of_text(self._first, self._last)
+            added[place] = added[place] + new_sections if place in added else new_sections[1:]
+        return self._document.spliced(*(self._set_apart(place, place, added[place]) for place in sorted(added)))
+
+    def rewritten(self, heading: str, content: str) -> str:
+        """The text with all that stands under a heading, subsections too, replaced."""
+        section = self._the_only(heading)
+        end = self._end_of_text(section.end, self.end_of(section))
+        start = next((number for number in range(section.end, end) if self._lines[number].strip()), end)
+        return self._document.spliced(self._set_apart(start, end, _without_heading(as_block(content), heading)))
+
+    def without(self, heading: str) -> str:
+        """The text without a section and its subsections. The footer of the whole text stays."""
+        section = self._the_only(heading)
+        start, end = section.start, self.end_of(section)
+        if end == self._last:
+            end = self._end_of_text(section.end, end)
+            while start > self._first and not self._lines[start - 1].strip():
+                start -= 1
+        return self._document.spliced((start, end, []))
+
+    def end_of(self, section: Block, *, with_subsections: bool = True) -> int:
+        found = self.headings.all
+        for at in range(bisect_left(found, section.end, key=lambda each: each.start), len(found)):
+            if not with_subsections or found[at].level <= section.level:
+                return found[at].start
+        return self._last
+
+    def _the_only(self, heading: str) -> Block:
+        if section := self.headings.find(heading, only_one=True):
+            return section
+        raise NotFound(
+            f"There is no section {one_line(heading, 80)!r}.",
+            f"The headings are: {describe(self.headings.all) or 'none'}.",
+        )
+
+    def _place(self, block: list[str], section: Block | None) -> int | None:
+        """The line before which a block goes. None if it stands there already."""
+        if section is None:
+            there = stands_in(block, self._lines[self._first : self._last])
+            return None if there else self._end_of_text(self._first, self._last)
+        searched_to = self.end_of(section, with_subsections=any(map(atx_heading, block)))
+        if stands_in(block, self._lines[section.end : searched_to]):
+            return None
+        # Plain text goes before the first subsection, or it would read as part of the last one.
+        return self._end_of_text(section.end, self.end_of(section, with_subsections=bool(atx_heading(block[0]))))
+
+    def _end_of_text(self, start: int, end: int) -> int:
+        """Where the text of lines [start, end) stops: before any footer, and before blank lines."""
+        blocks = self._outline.blocks
+        inside = blocks[slice(*(bisect_left(blocks, line, key=lambda each: each.start) for line in (start, end)))]
+        if footer := self._footer(inside):
+            end = footer.start
+        while end > start and not self._lines[end - 1].strip():
+            end -= 1
+        return end
+
+    def _footer(self, blocks: list[Block]) -> Block | None:
+        """The first block of what only rounds a section off: a rule, and remarks such as "Last updated"."""
+        text_end = len(blocks)
+        while text_end and blocks[text_end - 1].kind in ("paragraph", "html_block", "blockquote"):
+            text_end -= 1
+        remarks = [self._lines[block.start] for block in blocks[text_end:] if block.kind != "html_block"]
+        if text_end and blocks[text_end - 1].kind == "hr":
+            # Rules also stand between the paragraphs of a log, which goes on at its end.
+            follows_list = text_end > 1 and blocks[text_end - 2].kind in _LISTS
+            if follows_list or all(_LAST_UPDATED.match(line) or _EMPHASISED.match(line) for line in remarks):
+                return blocks[text_end - 1]
+        return blocks[-1] if remarks and _LAST_UPDATED.match(self._lines[blocks[-1].start]) else None
+
+    def _set_apart(self, start: int, end: int, block: list[str]) -> Splice:
+        """A block in place of lines [start, end), with what keeps it from running into its neighbours."""
+        lines = self._lines
+        if start == end:
+            at_top = start == 0 or (self._within and start == self._first)
+            if not at_top and not _continues(lines[start - 1], block[0]):
+                block = ["", *block]
+            if self._outline.closer and start > self._outline.blocks[-1].start:
+                block = [self._outline.closer, *block]
+        if end < self._last and lines[end].strip():
+            block = [*block, ""]
+        if start == 0 and block[0].rstrip() == "---":
+            block = ["\\---", *block[1:]]  # or it would open front matter
+        return start, end, block
 
 
-def front_matter_range(lines: Sequence[str]) -> tuple[int, int] | None:
-    """The lines of the two `---` that enclose the front matter."""
-    first = next((number for number, line in enumerate(lines) if line.strip()), None)
-    if first is None or lines[first].rstrip() != "---":
-        return None
-    last = next((n for n in range(first + 1, len(lines)) if lines[n].rstrip() in ("---", "...")), None)
-    return None if last is None else (first, last)
-
-
-def body_start(lines: Sequence[str]) -> int:
-    enclosed = front_matter_range(lines)
-    return enclosed[1] + 1 if enclosed else 0
-
-
-def fenced_lines(lines: Sequence[str]) -> tuple[set[int], str]:
-    """The lines inside code fences, and the fence that is left open, if any."""
-    inside: set[int] = set()
-    fence, opened = "", 0
-    for number, line in enumerate(lines):
-        if ("```" in line or "~~~" in line) and (found := _FENCE.match(line)):
-            if not fence:
-                fence, opened = found[1], number
-            elif found[1].startswith(fence) and not found[2].strip():
-                inside.update(range(opened, number + 1))
-                fence = ""
-    return inside | set(range(opened, len(lines)) if fence else ()), fence
-
-
-def atx_heading(line: str, number: int = 0) -> Heading | None:
-    if not (found := _ATX.match(line)):
-        return None
-    title = (found[2] or "").strip()
-    unclosed = title.rstrip("#")
-    return Heading(number, len(found[1]), unclosed.strip() if unclosed.endswith(" ") else title)
-
-
-def headings(lines: Sequence[str], start: int | None = None) -> list[Heading]:
-    start = body_start(lines) if start is None else start
-    code = fenced_lines(lines[start:])[0]
-    found = []
-    for number in range(start, len(lines)):
-        line = lines[number]
-        if not line or line[0] not in "#=- " or number - start in code:
-            continue
-        if heading := atx_heading(line, number):
-            found.append(heading)
-        elif number > start and _UNDERLINE.match(line) and _is_setext_title(lines, number - 1, start):
-            found.append(Heading(number - 1, 1 if "=" in line else 2, lines[number - 1].strip()))
-    return found
-
-
-def _is_setext_title(lines: Sequence[str], number: int, start: int) -> bool:
-    alone = number == start or not lines[number - 1].strip()
-    return alone and lines[number][:1].isalnum() and not _LIST_ITEM.match(lines[number])
-
-
-def wanted_heading(heading: str, level: int = 2) -> Heading:
-    return atx_heading(heading.strip()) or atx_heading(f"{'#' * level} {heading.strip()}") or Heading(0, level, heading)
-
-
-def find_heading(found: Sequence[Heading], heading: str) -> Heading | None:
-    """Of several with that title: the one at the level asked for, else the shallowest, else the first."""
-    wanted = wanted_heading(heading)
-    title = fold(wanted.title).split()
-    matches = [each for each in found if fold(each.title).split() == title]
-    if atx_heading(heading.strip()):
-        # `## Prefs` does not mean the `### Prefs` of some `## Alice`.
-        first_peer = next((each.line for each in found if each.level == wanted.level), None)
-        matches = [
-            each for each in matches if each.level <= wanted.level or first_peer is None or each.line < first_peer
-        ]
-    return min(matches, key=lambda each: (each.level != wanted.level, each.level), default=None)
-
-
-def section_end(found: Sequence[Heading], heading: Heading, total: int, *, with_subsections: bool) -> int:
-    later = (each for each in found if each.line > heading.line)
-    return next((each.line for each in later if not with_subsections or each.level <= heading.level), total)
+def append(text: str, content: str, heading: str | None) -> str:
+    return Sections(text).appended([(heading, content)])
 
 
 def as_block(content: str) -> list[str]:
     """Content as whole lines that cannot swallow what follows them."""
-    lines = split_lines(content.lstrip("\ufeff"))
-    filled = [number for number, line in enumerate(lines) if line.strip()]
+    lines = split_lines(content.lstrip(BOM))
+    filled = [number for number, line in enumerate(lines) if not is_blank(line)]
     lines = lines[filled[0] : filled[-1] + 1] if filled else []
-    code, fence = fenced_lines(lines)
-    prose = "\n".join(["", *(line.lstrip() for number, line in enumerate(lines) if number not in code)])
-    return lines + [fence] * bool(fence) + ["-->"] * (prose.rfind("\n<!--") > prose.rfind("-->"))
+    closer = outline(lines).closer
+    return [*lines, closer] if closer else lines
 
 
 def stands_in(block: Sequence[str], lines: Sequence[str]) -> bool:
@@ -115,45 +149,14 @@ def stands_in(block: Sequence[str], lines: Sequence[str]) -> bool:
     return joined(block) in joined(lines)
 
 
-def append(text: str, content: str, heading: str | None, within: tuple[int, int] | None = None) -> str:
-    """Add content at the end of the text (or of the lines `within`), or of its section `heading`."""
-    document = Document(text)
-    lines, block = document.lines, as_block(content)
-    first, last = within or (body_start(lines), len(lines))
-    start, end = first, last
-    if heading:
-        found = headings(lines[:last], first)
-        wanted = wanted_heading(heading, 3 if within else 2)
-        if (own := atx_heading(block[0])) and len(block) > 1 and find_heading([own], heading):
-            block = as_block("\n".join(block[1:]))
-        if section := find_heading(found, heading):
-            start = section.line + 1
-            # Plain text goes before the first subsection, or it would read as part of the last one.
-            end = section_end(found, section, last, with_subsections=atx_heading(block[0]) is not None)
-            if stands_in(
-                block, lines[start : section_end(found, section, last, with_subsections=any(map(atx_heading, block)))]
-            ):
-                return text
-        else:
-            block = [f"{'#' * wanted.level} {wanted.title}", "", *block]
-    elif stands_in(block, lines[start:end]):
-        return text
-
-    position = end
-    while position > start and not lines[position - 1].strip():
-        position -= 1
-    if position and not (within and position == first) and not _continues(lines[position - 1], block[0]):
-        block = ["", *block]
-    if open_fence := fenced_lines(lines[first:position])[1]:
-        block = [open_fence, *block]
-    if position == end < last:
-        block = [*block, ""]
-    if not position and block[0].rstrip() == "---":
-        block = ["\\---", *block[1:]]  # or it would open front matter
-    return document.spliced((position, position, block))
+def _without_heading(block: list[str], heading: str | None) -> list[str]:
+    """Callers often start their content with the heading that they have named."""
+    own = atx_heading(block[0]) if heading and len(block) > 1 else None
+    return as_block("\n".join(block[1:])) if own and Headings([own]).find(heading or "") else block
 
 
 def _continues(previous: str, first: str) -> bool:
+    """Whether a block goes on the list or table that ends with `previous`, and so needs no blank line."""
     if _LIST_ITEM.match(first):
         return bool(_LIST_ITEM.match(previous)) or previous.startswith("  ")
     return first.startswith("|") and previous.startswith("|")

@@ -8,12 +8,15 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from gitmem import paths
-from gitmem.errors import Invalid
+from gitmem.errors import Conflict, Invalid
 from gitmem.markdown import sections
-from gitmem.markdown.claims import Claim, claims_of, is_older, upserted_claims
+from gitmem.markdown.blocks import body_start, outline
+from gitmem.markdown.claims import Claim, claims_of, is_older, upserted_claims, with_free_ids
 from gitmem.markdown.entries import derived_id
 from gitmem.markdown.front_matter import FrontMatter
+from gitmem.markdown.headings import as_line, wanted_heading
 from gitmem.markdown.lines import Document, split_lines
+from gitmem.text import is_blank, one_line
 from gitmem.times import parsed_time
 
 HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
@@ -44,6 +47,23 @@ def slugify(name: str) -> str:
     return slug
 
 
+def are_namesakes(first: str, second: str) -> bool:
+    """Whether two titles share a slug but name different things, as C, C++ and C# do. `Q3 Plan` is just `q3-plan`."""
+    return slugify(first) == slugify(second) and _spelled_out(first) != _spelled_out(second)
+
+
+def second_slug(title: str) -> str:
+    """The slug of a page whose plain slug a namesake has taken."""
+    return slugify(f"{title} {derived_id(_spelled_out(title))[:6]}")
+
+
+def _spelled_out(title: str) -> str:
+    def tells(letter: str) -> bool:
+        return letter in "#&@%" or unicodedata.category(letter) in ("Sm", "Sc")
+
+    return slugify("".join(f" {ord(letter)} " if tells(letter) else letter for letter in title))
+
+
 def stem(path: str) -> str:
     return path.rpartition("/")[2][:-3]
 
@@ -57,13 +77,23 @@ def slug_of_link(target: str) -> str:
     return slugify(target.removesuffix(".md").rpartition("/")[2])
 
 
+def address_of_link(target: str) -> str:
+    """What to ask wiki_get for: the slug, unless that would lose what tells C++ from C."""
+    name, slug = target.strip().rpartition("/")[2], slug_of_link(target)
+    return name if are_namesakes(name, slug) else slug
+
+
 def read(path: str, text: str) -> Page:
     try:
         fields, problem = FrontMatter(text).fields, None
     except Invalid as error:
         fields, problem = {}, error
-    title = fields.get("title") or next((h.title for h in sections.headings(Document(text).lines) if h.level == 1), "")
-    return Page(str(title or stem(path)), claims_of(fields), fields, problem)
+    return Page(str(fields.get("title") or _first_title(text) or stem(path)), claims_of(fields), fields, problem)
+
+
+def _first_title(text: str) -> str:
+    lines = Document(text).lines
+    return next((each.title for each in outline(lines, body_start(lines)).headings if each.level == 1), "")
 
 
 def is_stale(updated: Any, now: datetime) -> bool:
@@ -89,26 +119,26 @@ def notes_of(text: str) -> str:
     lines = Document(text).lines
     if human := block_range(lines, HUMAN):
         return "\n".join(lines[human[0] : human[1]]).strip("\n")
-    body = sections.as_block("\n".join(lines[sections.body_start(lines) :]))
+    body = sections.as_block("\n".join(lines[body_start(lines) :]))
     return "\n".join(body[1:] if body and body[0].startswith("# ") else body).strip("\n")
 
 
 def new_notes(draft: str, page: str) -> Iterator[tuple[str | None, str]]:
     """By heading, the paragraphs and list items of a draft's notes that a page does not have yet."""
     lines = split_lines(draft)
-    found = sections.headings(lines, 0)
+    found = outline(lines).headings
     there = set(_pieces(split_lines(notes_of(page))))
-    for heading, end in zip([None, *found], [*(each.line for each in found), len(lines)], strict=True):
-        body = lines[heading.line + (1 if lines[heading.line].lstrip().startswith("#") else 2) if heading else 0 : end]
+    for heading, end in zip([None, *found], [*(each.start for each in found), len(lines)], strict=True):
+        body = lines[heading.end if heading else 0 : end]
         pieces = list(_pieces(body))
         new = [piece for piece in pieces if piece not in there]
         text = "\n".join(body) if new == pieces else re.sub(r"(?m)^(- .*)\n\n(?=- )", r"\1\n", "\n\n".join(new))
         if new:
-            yield heading and f"{'#' * heading.level} {heading.title}", text
+            yield as_line(heading) if heading else None, text
 
 
 def _pieces(lines: list[str]) -> Iterator[str]:
-    code = sections.fenced_lines(lines)[0]
+    code = outline(lines).code_lines()
     marked = (
         line if number in code else re.sub(r"^\s*$|^(?=[-*] |#)", "\0", line) for number, line in enumerate(lines)
     )
@@ -161,15 +191,22 @@ def update(
     slug = slugify(stem(path))
     before = text or ""
     title = " ".join(title.split()) if title else None
-    page = before if before.strip("\ufeff \r\n") else _skeleton(title or stem(path))
+    page = _skeleton(title or stem(path)) if is_blank(before) else before
     fields = FrontMatter(page).fields
-    if content and content.strip():
-        parts = new_notes(content, page) if from_draft and not heading else [(heading, content)]
-        for its_heading, part in parts:
-            page = _with_notes(page, defused(part), its_heading and defused(its_heading))
     changes: dict[str, Any] = {}
-    if title and title != read(path, page).title:
-        changes["title"] = title
+    if title and title != (present := read(path, page).title):
+        if page == before and are_namesakes(title, present):
+            raise Conflict(
+                f"{path} is the page {one_line(present, 80)!r}, which is not {one_line(title, 80)!r}.",
+                f"Give that one a page of its own, such as {path.rpartition('/')[0]}/{second_slug(title)}.md.",
+            )
+        if not from_draft:  # a draft names only a page that it makes
+            changes["title"] = title
+    if content and not is_blank(content):
+        parts = list(new_notes(content, page)) if from_draft and not heading else [(heading, content)]
+        page = _with_notes(page, parts) if parts else page
+    if from_draft:
+        claims = with_free_ids(claims, claims_of(fields), source)
     if (upserted := upserted_claims(fields, claims, slug, time)) != (fields.get("claims") or []):
         changes["claims"] = upserted
     if page == before and not changes:
@@ -204,10 +241,15 @@ def _skeleton(title: str) -> str:
     return "\n".join([f"# {defused(title)}", "", "## Notes", *HUMAN, "", "## Summary", *GENERATED, ""])
 
 
-def _with_notes(page: str, content: str, heading: str | None) -> str:
-    document = Document(page)
-    if not (human := block_range(document.lines, HUMAN)):
-        return _with_notes(sections.append(page, "\n".join(["## Notes", *HUMAN]), None), content, heading)
-    if heading and paths.fold(sections.wanted_heading(heading).title) == "notes":
-        heading = None
-    return sections.append(page, content, heading, within=human)
+def _with_notes(page: str, parts: list[tuple[str | None, str]]) -> str:
+    if not block_range(Document(page).lines, HUMAN):
+        page = sections.append(page, "\n".join(["## Notes", *HUMAN]), None)
+    notes = sections.Sections(page, within=block_range(Document(page).lines, HUMAN))
+    return notes.appended(
+        (None if not heading or names_the_notes(heading) else defused(heading), defused(content))
+        for heading, content in parts
+    )
+
+
+def names_the_notes(heading: str) -> bool:
+    return paths.fold(wanted_heading(heading).title) == "notes"

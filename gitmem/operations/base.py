@@ -12,12 +12,12 @@ from gitmem import limits, metadata
 from gitmem.errors import Invalid
 from gitmem.limits import Limit
 from gitmem.session import Session
-from gitmem.text import check_storable, one_line
+from gitmem.text import check_storable, is_blank, one_line
 
 
 def _text(limit: Limit, *, in_bytes: bool = False, blank_is_none: bool = False) -> AfterValidator:
     def check(text: str | None, info: Any) -> str | None:
-        if text is None or (blank_is_none and not text.strip()):
+        if text is None or (blank_is_none and is_blank(text)):
             return None
         name = f"`{to_camel(info.field_name)}`"
         limit.check(len(text), name)
@@ -66,6 +66,13 @@ class Arguments(BaseModel):
 
     client_id: OptionalLabel = Field(None, alias="client_id", description="Who you are.")
 
+    def refuse(self, *names: str, because: str) -> None:
+        """For arguments that do not apply to this call. Ignoring one would do something other than was asked."""
+        for name in names:
+            if name in self.model_fields_set and getattr(self, name) not in (None, "", {}, []):
+                alias = type(self).model_fields[name].alias or name
+                raise Invalid(f"`{alias}` does not apply here: {because}.", f"Nothing was done. Leave `{alias}` out.")
+
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -91,7 +98,7 @@ _PROBLEMS = {
 
 
 def require_text(text: str | None, name: str) -> str:
-    if not text or not text.strip("\ufeff").strip():
+    if not text or is_blank(text):
         raise Invalid(f"`{name}` is empty.", f"Give some text as `{name}`.")
     return text
 

@@ -1,5 +1,6 @@
 """The arguments that updating and proposing share, and the edit that they describe."""
 
+from collections.abc import Iterable
 from datetime import UTC
 from typing import Annotated
 
@@ -8,23 +9,37 @@ from typing_extensions import TypedDict
 
 from gitmem import limits, paths
 from gitmem.errors import Invalid
-from gitmem.markdown import edits, sections, wiki
+from gitmem.markdown import wiki
+from gitmem.markdown.claims import drafted_by
 from gitmem.markdown.edits import Edit, Mode
+from gitmem.markdown.headings import wanted_heading
 from gitmem.operations import pages, past
 from gitmem.operations.base import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.paths import Location
 from gitmem.session import Session, no_such_file
 from gitmem.store.repository import Version
+from gitmem.text import is_blank
 from gitmem.times import iso
 
 
 def _single_line(heading: str | None) -> str | None:
-    if heading and (len(heading.strip().splitlines()) > 1 or not sections.wanted_heading(heading).title):
+    if heading and (len(heading.strip().splitlines()) > 1 or not wanted_heading(heading).title):
         raise ValueError("must be one line of text")
     return heading
 
 
-Heading = Annotated[OptionalLabel, AfterValidator(_single_line), Field(description="The section to append to.")]
+Heading = Annotated[OptionalLabel, AfterValidator(_single_line), Field(description="The section to change.")]
+
+
+# The arguments that each mode takes, beside `content`.
+_TAKES: dict[Mode, tuple[str, ...]] = {
+    "append": ("heading",),
+    "promote": ("heading",),
+    "replace": ("old", "base"),
+    "patch": ("base",),
+    "rewrite": ("heading", "base"),
+    "delete": ("heading", "base"),
+}
 
 
 class Editing(Arguments):
@@ -32,7 +47,7 @@ class Editing(Arguments):
     mode: Annotated[Mode, ANY_CASE] = Field(
         "append",
         description="append (default): add content. replace: swap `old` for it. patch: it is a unified diff. "
-        "rewrite: it is the whole text; needs `base`. promote: it is an inbox page's path.",
+        "rewrite: it is the whole text, or `heading`'s; needs `base`. promote: it is an inbox page's path.",
     )
     heading: Heading = None
     old: Content | None = Field(None, description="Text that occurs once.")
@@ -53,17 +68,19 @@ def stamp(session: Session) -> Stamp:
 
 def edit_of(session: Session, arguments: Editing, location: Location) -> Edit:
     mode, content = arguments.mode, arguments.content
-    if arguments.old and mode != "replace":
-        raise Invalid(
-            f"`old` is for replace mode, but the mode is {mode}.", "Set mode to `replace`, or leave `old` out."
-        )
-    if mode == "delete":
-        if content and content.strip():
+    for name in ("heading", "old", "base"):
+        if getattr(arguments, name) and name not in _TAKES[mode]:
+            modes = " or ".join(each for each, names in _TAKES.items() if name in names)
             raise Invalid(
-                "Delete mode removes the whole file or entry, and takes no `content`.",
+                f"`{name}` is for {modes} mode, but the mode is {mode}.", f"Set `mode`, or leave `{name}` out."
+            )
+    if mode == "delete":
+        if content and not is_blank(content):
+            raise Invalid(
+                "Delete mode removes a whole file, section or entry, and takes no `content`.",
                 "To remove some text, use replace mode with that text as `old` and an empty `content`.",
             )
-        return Edit(mode)
+        return Edit(mode, heading=arguments.heading)
     if mode == "replace":
         if not arguments.old or content is None:
             raise Invalid("Replace mode needs `old` and `content`.", "An empty `content` removes `old`.")
@@ -72,23 +89,11 @@ def edit_of(session: Session, arguments: Editing, location: Location) -> Edit:
     if mode == "promote":
         return _promotion(session, content, location, arguments.heading)
     if mode != "append":
-        return Edit(mode, content)
+        return Edit(mode, content, arguments.heading)
     session.writer.scan(content=content, heading=arguments.heading)
     if location.path.startswith("wiki/"):
         return Edit(mode, content, arguments.heading, **stamp(session))
     return Edit(mode, content, arguments.heading)
-
-
-def edited(edit: Edit, location: Location, version: Version, base: Version | None) -> str | None:
-    text = version.text(location.path)
-    if edit.mode == "append":
-        edits.check_append(edit.content, text)
-    if edit.mode == "rewrite" and text is not None and base is None:
-        raise Invalid(
-            f"{location.path} exists, so rewriting it needs `base`.",
-            "Read it with memory_get and pass its `commit` as `base`. Changes made since are then kept.",
-        )
-    return edits.apply(edit, location, text, base.text(location.path) if base else text)
 
 
 def base_version(session: Session, base: str | None, branch: str) -> Version | None:
@@ -105,6 +110,17 @@ def size_warnings(path: str, text: str | None, verb: str) -> list[str]:
     ]
 
 
+def warnings_after(session: Session, commit: str, changed: Iterable[str]) -> list[str]:
+    """What the writer of a commit should know: that MEMORY.md is too long, or that a file on disk did not follow."""
+    warnings = []
+    for path in changed:
+        if path == paths.MEMORY_FILE:
+            warnings += size_warnings(path, session.store.version(commit).text(path), "has")
+        if session.config.mirrors(session.snapshot.locate(path).branch):
+            warnings += filter(None, [session.workspace.why_not_updated(path)])
+    return warnings[:5]
+
+
 def _promotion(session: Session, source: str, target: Location, heading: str | None) -> Edit:
     path = pages.as_path(session, source) if len(source) < 1000 else None
     if not path or not path.startswith("wiki/inbox/") or not target.path.startswith("wiki/"):
@@ -112,11 +128,11 @@ def _promotion(session: Session, source: str, target: Location, heading: str | N
             "Promote mode merges an inbox page into a wiki page.",
             "Give a path such as wiki/inbox/claude/queue.md as `content`, and wiki/syntheses/queue.md as `target`.",
         )
-    text = session.snapshot.text(session.to_read(path))
-    if text is None:
+    draft = session.to_read(path)
+    if (text := session.snapshot.text(draft)) is None:
         raise no_such_file(path)
     page = wiki.read(path, text)
     if page.problem:
         raise page.problem
-    title = None if session.snapshot.text(target) else page.title
-    return Edit("promote", wiki.notes_of(text), heading, claims=page.claims, title=title, **stamp(session))
+    claims = drafted_by(draft.client, page.claims)
+    return Edit("promote", wiki.notes_of(text), heading, claims=claims, title=page.title, **stamp(session))

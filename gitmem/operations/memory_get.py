@@ -64,6 +64,8 @@ class Text(About, Window):
 
 def get(session: Session, arguments: Get) -> Text:
     entry_id = arguments.path.strip() if is_entry_id(arguments.path) else None
+    if not entry_id:
+        arguments.refuse("cursor", because="it pages an entry's comments, and a file pages by `from`")
     if entry_id and arguments.at:
         location = past.entry_location(session, entry_id)
     else:

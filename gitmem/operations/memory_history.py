@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import NotRequired
 
@@ -56,6 +57,7 @@ def history(session: Session, arguments: History) -> Changes:
     else:
         session.look_at_disk()
     if arguments.line:
+        arguments.refuse("client", "since", "cursor", because="`line` asks where one line came from")
         if not location or entry_id:
             raise Invalid("`line` needs a file as `path`.", "Give both, such as MEMORY.md and 12.")
         origin = origin_of(session, location, arguments.line)
@@ -64,34 +66,33 @@ def history(session: Session, arguments: History) -> Changes:
 
     tips = [session.snapshot.branch(location.branch).commit] if location else list(session.readable_tips().values())
     path = location.path if location else paths.clean(target, session.workspace.disk.roots()) if target else None
-    # The cursor has the time of the first page, so that commits made meanwhile do not shift the later ones.
-    until, skip = paging.numbers(arguments.cursor, 2)
+    # The cursor is the last commit shown, so that commits made meanwhile do not shift the later pages.
+    if arguments.cursor and not re.fullmatch("[0-9a-f]{40}", arguments.cursor):
+        raise paging.bad_cursor()
     client = arguments.client and arguments.client.strip().lower()
     since = session.when(arguments.since) if arguments.since else None
-    author = None if not client or client.startswith("git:") else client
-    walked = log.walk(session.store, tips, path=path, author=author, since=since, until=until, skip=skip)
-    page, more = paging.take(
-        _shown(session, walked, path, entry_id, client), paging.room_beside(""), _PAGE, lambda p: p[1]
-    )
+    in_trailers = None if not client or client.startswith("git:") else client
+    walked = log.walk(session.store, tips, path=path, client=in_trailers, since=since, after=arguments.cursor)
+    page, more = paging.take(_shown(session, walked, path, entry_id, client), paging.room_beside(""), _PAGE)
     if location and not (page or arguments.cursor or client or since):
         raise no_such_file(session.path(target or ""))
-    until = until or max(int(session.store.commit(tip).time.timestamp()) for tip in tips)
-    return Changes(commits=[change for _, change in page], nextCursor=f"{until}:{skip + page[-1][0]}" if more else None)
+    return Changes(commits=page, nextCursor=page[-1]["commit"] if more else None)
 
 
 def _shown(
     session: Session, walked: Iterator[Commit], path: str | None, entry_id: str | None, client: str | None
-) -> Iterator[tuple[int, Change]]:
+) -> Iterator[Change]:
     def entry_in(blob: str | None) -> entries.Entry | None:
         placed = entries.find(session.store.read_text(blob) or "", entry_id or "")
         return placed.entry if placed else None
 
-    for count, commit in enumerate(walked, 1):
-        if (client and commit.client.lower() != client) or log.is_told_by_its_merge(commit, session.queue):
+    for commit in walked:
+        involved = commit.client.lower(), commit.message.trailers.get("Proposed-by", "").lower()
+        if (client and client not in involved) or log.is_told_by_its_merge(commit, session.queue):
             continue
         changes = [c for c in own_changes(session.store, commit) if not path or f"{c.path}/".startswith(f"{path}/")]
         if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
-            yield count, _change(session, commit, [each.path for each in changes])
+            yield _change(session, commit, [each.path for each in changes])
 
 
 def _change(session: Session, commit: Commit, changed: list[str]) -> Change:

@@ -10,6 +10,7 @@ from gitmem.operations.base import ANY_CASE, CURSOR, Arguments, Operation, Optio
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
 from gitmem.review.similar import SimilarLine, similar_lines
+from gitmem.search.view import Outcome
 from gitmem.session import Session
 from gitmem.text import to_json, visible
 from gitmem.times import iso
@@ -45,6 +46,11 @@ class Item(TypedDict):
     mergeable: bool
     decidedBy: NotRequired[str]
     reason: NotRequired[str]
+    reworded: NotRequired[bool]
+    undone: NotRequired[bool]
+    # Of an accepted one: the commit that stored it, whose diff `diff` is. If reworded, also what had been proposed.
+    commit: NotRequired[str]
+    proposedDiff: NotRequired[str]
     diff: NotRequired[str]
     conflict: NotRequired[str]
     warnings: NotRequired[list[str]]
@@ -62,6 +68,7 @@ class Listing(TypedDict):
 
 def proposals(session: Session, arguments: Proposals) -> Listing:
     if arguments.id:
+        arguments.refuse("status", because="`id` names one proposal")
         return _in_pages(describe(session, arguments.id), arguments.cursor)
     session.settle_proposals()
     if arguments.status == "open":
@@ -69,7 +76,8 @@ def proposals(session: Session, arguments: Proposals) -> Listing:
     [skip] = paging.numbers(arguments.cursor)
     with session.view([paths.DECISIONS]) as view:
         decided = islice(view.decisions("status = ?", [arguments.status]), skip, None)
-        items, more = paging.take((_item(session.queue.decided(d), d, False) for d in decided), paging.room_beside(""))
+        found = (_decided_item(session.queue.decided(each), each, view.outcome_of(each)) for each in decided)
+        items, more = paging.take(found, paging.room_beside(""))
     return Listing(proposals=items, nextCursor=str(skip + len(items)) if more else None)
 
 
@@ -83,15 +91,15 @@ def _open(session: Session, cursor: str | None) -> Listing:
         paging.numbers(cursor.partition(":")[0])
     session.look_at_disk()
     waiting = [each for each in visible_open(session) if each.place > (cursor or "")]
-    found = (_item(each, None, previews.is_mergeable(session, each)) for each in waiting)
+    found = (_item(each, previews.is_mergeable(session, each)) for each in waiting)
     items, more = paging.take(found, paging.room_beside(""))
     return Listing(proposals=items, nextCursor=waiting[len(items) - 1].place if more else None)
 
 
-def _item(proposal: Proposal, decision: Decision | None, mergeable: bool) -> Item:
-    item = Item(
+def _item(proposal: Proposal, mergeable: bool) -> Item:
+    return Item(
         id=proposal.id,
-        status=decision.status if decision else "open",
+        status="open",
         client=proposal.client,
         target=paging.shortened(visible(proposal.target), 300),
         mode=proposal.mode[:20],
@@ -99,8 +107,16 @@ def _item(proposal: Proposal, decision: Decision | None, mergeable: bool) -> Ite
         rationale=paging.shortened(visible(proposal.rationale[:1000]), 300),
         mergeable=mergeable,
     )
-    if decision:
-        item.update({"decidedBy": decision.by[:80], "reason": paging.shortened(decision.comment, 300)})
+
+
+def _decided_item(proposal: Proposal, decision: Decision, outcome: Outcome) -> Item:
+    item = _item(proposal, mergeable=False)
+    item.update({"status": decision.status, "decidedBy": decision.by[:80]})
+    item.update(
+        {"reason": paging.shortened(decision.comment, 300), "reworded": outcome.reworded, "undone": outcome.undone}
+    )
+    if outcome.merge:
+        item["commit"] = outcome.merge
     return item
 
 
@@ -110,8 +126,16 @@ def describe(session: Session, proposal_id: str) -> Item:
     proposal, decision = previews.find_proposal(session, proposal_id)
     for path in proposal.targets:
         session.locate(path)
-    seen = previews.preview(session, proposal, decided=bool(decision))
-    item = _item(proposal, decision, not decision and not seen.conflict)
+    if decision:
+        with session.view([paths.DECISIONS]) as view:
+            outcome = view.outcome_of(decision)
+        seen = previews.preview(session, proposal, decided=True, merge=outcome.merge)
+        item = _decided_item(proposal, decision, outcome)
+        if outcome.reworded:
+            item["proposedDiff"] = previews.diff_of(previews.as_proposed(session, proposal))
+    else:
+        seen = previews.preview(session, proposal)
+        item = _item(proposal, mergeable=not seen.conflict)
     item.update({"rationale": visible(proposal.rationale), "diff": seen.diff, "warnings": seen.warnings})
     if seen.conflict:
         item["conflict"] = paging.shortened(seen.conflict, 700)
@@ -148,7 +172,8 @@ def _in_pages(whole: Item, cursor: str | None) -> Listing:
     """The diff comes first, since an agent may accept only what it could read at once. The rest may take more pages."""
     full: dict[str, Any] = dict(whole)
     full["comments"] = [part for remark in whole["comments"] for part in _split(remark)]
-    long_fields = ("diff", "rationale", "similar", "comments", "sources", "deletes")
+    in_order = "diff", "rationale", "similar", "comments", "sources", "deletes", "proposedDiff"
+    long_fields = [name for name in in_order if name in full]
     done = paging.numbers(cursor, len(long_fields))
     page = full | {name: full[name][:0] for name in long_fields}
     for number, name in enumerate(long_fields):

@@ -8,11 +8,12 @@ from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.operations import paging
 from gitmem.operations.base import AS_LIST, Label, Operation, Remark, require_text
-from gitmem.operations.editing import Editing, base_version, edit_of, edited
+from gitmem.operations.editing import Editing, base_version, edit_of
 from gitmem.operations.previews import preview
 from gitmem.review.proposal import operation_trailer
 from gitmem.session import Session
 from gitmem.store.trees import blob_id
+from gitmem.writing import edited
 
 
 class Propose(Editing):

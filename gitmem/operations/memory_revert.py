@@ -1,24 +1,34 @@
+from typing import NotRequired
+
+from pydantic import Field
 from typing_extensions import TypedDict
 
+from gitmem import paths
 from gitmem.errors import Conflict
 from gitmem.history import log
 from gitmem.history.undo import own_changes, undone
 from gitmem.operations import paging, past
 from gitmem.operations.base import Arguments, Label, Operation
+from gitmem.operations.editing import warnings_after
+from gitmem.operations.previews import Texts, diff_of
 from gitmem.session import Session
 from gitmem.store.message import Message
-from gitmem.store.repository import Version
+from gitmem.store.repository import Commit, Version
 from gitmem.text import counted
 from gitmem.writing import Change
 
 
 class Revert(Arguments):
     commit: Label
+    dry_run: bool = Field(False, description="Only show the diff.")
 
 
 class Reverted(TypedDict):
+    # After a dry run, the branch's tip, which has not moved.
     commit: str
     paths: list[str]
+    diff: str
+    warnings: NotRequired[list[str]]
 
 
 class AlreadyUndone(Conflict):
@@ -30,23 +40,36 @@ def revert(session: Session, arguments: Revert) -> Reverted:
     commit, branch = past.find_change(session, arguments.commit)
     for change in own_changes(session.store, commit):
         session.to_write(change.path)
-    files: dict[str, bytes | None] = {}
+    texts: Texts = {}
 
-    def build(version: Version) -> Change:
-        nonlocal files
-        try:
-            files = undone(commit, branch, version)
-        except Conflict:
-            # Later text that stands where the undone text stood looks like a change to it.
-            if not log.is_reverted(session.store, version.commit, commit):
-                raise
-            files = {}
-        if not files:
-            raise AlreadyUndone(f"What {commit.id[:7]} did is already undone.", "No action is needed.")
+    def build(version: Version) -> Change | None:
+        texts.clear()
+        files = _undoing(session, commit, branch, version)
+        texts.update({path: (_shown(path, version.read(path)), _shown(path, data)) for path, data in files.items()})
         where = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
-        return Change(files, Message(f"Revert {commit.id[:7]} in {where}", trailers={"Reverts": commit.id}))
+        message = Message(f"Revert {commit.id[:7]} in {where}", trailers={"Reverts": commit.id})
+        return None if arguments.dry_run else Change(files, message)
 
-    return Reverted(commit=session.commit(branch, build), paths=paging.take(files, paging.room_beside(""))[0])
+    tip = session.commit(branch, build)
+    result = Reverted(commit=tip, paths=paging.take(texts, 3000)[0], diff="")
+    warnings = [] if arguments.dry_run else warnings_after(session, tip, texts)
+    result["diff"] = paging.shown_diff(diff_of(texts), [result, warnings], warnings)
+    if warnings:
+        result["warnings"] = warnings
+    return result
+
+
+def _undoing(session: Session, commit: Commit, branch: str, version: Version) -> dict[str, bytes | None]:
+    # Asked first: the same text may have been added again since, and a second click must not remove that.
+    if log.is_undone(session.store, version.commit, commit) or not (files := undone(commit, branch, version)):
+        raise AlreadyUndone(f"What {commit.id[:7]} did is already undone.", "No action is needed.")
+    return files
+
+
+def _shown(path: str, data: bytes | None) -> str | None:
+    if data is None:
+        return None
+    return f"(an attachment of {len(data):,} bytes)\n" if paths.is_attachment(path) else data.decode(errors="replace")
 
 
 OPERATION = Operation(

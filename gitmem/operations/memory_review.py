@@ -5,25 +5,35 @@ from typing_extensions import TypedDict
 
 from gitmem import paths
 from gitmem.errors import Forbidden, Invalid
-from gitmem.operations import previews
-from gitmem.operations.base import ANY_CASE, Arguments, Content, Label, Operation, Remark, require_text
-from gitmem.operations.editing import size_warnings
+from gitmem.markdown.edits import Mode
+from gitmem.operations import paging, previews
+from gitmem.operations.base import ANY_CASE, Content, Label, Operation, Remark, require_text
+from gitmem.operations.editing import Editing, base_version, edit_of, warnings_after
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
+from gitmem.review.replay import OwnEdit, Wording, only_target
 from gitmem.session import Session
+from gitmem.text import is_blank
 
 
-class Review(Arguments):
+class Review(Editing):
     id: Label
     action: Annotated[Literal["accept", "reject", "comment", "withdraw"], ANY_CASE]
     comment: Remark = Field("", description="Your reason. The proposer sees it.")
-    content: Content | None = Field(None, description="With accept: your own wording, in place of the proposal's.")
+    content: Content | None = Field(
+        None, description="With accept: your wording of the text that it adds, or of its replacement."
+    )
+    mode: Annotated[Mode, ANY_CASE] = Field(
+        "append", description="With accept: store your own edit of today's file instead, as memory_update would."
+    )
 
 
 class Reviewed(TypedDict):
     id: str
     status: str
     commit: str
+    # What an acceptance stored.
+    diff: NotRequired[str]
     warnings: NotRequired[list[str]]
 
 
@@ -31,9 +41,8 @@ def review(session: Session, arguments: Review) -> Reviewed:
     rights, action, comment = session.rights, arguments.action, arguments.comment
     client = rights.identity()
     rights.require_any_scope(("review",) if action in ("accept", "reject") else ("propose",))
-    wording = arguments.content if arguments.content and arguments.content.strip() else None
-    if wording and action != "accept":
-        raise Invalid("`content` is the wording to accept with.", "Put a remark or a reason in `comment`.")
+    if action != "accept":
+        arguments.refuse("content", "mode", "heading", "old", "base", because="it is for accept; a reason is `comment`")
     proposal, decision = previews.find_proposal(session, arguments.id)
     if action in ("accept", "reject"):
         rights.require_curator()
@@ -43,7 +52,7 @@ def review(session: Session, arguments: Review) -> Reviewed:
         raise session.queue.already_decided(proposal.id)
     session.writer.scan(comment=comment)
     if action == "accept":
-        return _accept(session, proposal, comment, wording)
+        return _accept(session, proposal, arguments)
     if action == "comment":
         status, commit = "open", session.queue.comment(session.writer, proposal, require_text(comment, "comment"))
     else:
@@ -53,25 +62,38 @@ def review(session: Session, arguments: Review) -> Reviewed:
     return Reviewed(id=proposal.id, status=status, commit=commit)
 
 
-def _accept(session: Session, proposal: Proposal, comment: str, wording: str | None) -> Reviewed:
+def _accept(session: Session, proposal: Proposal, arguments: Review) -> Reviewed:
     for path in proposal.targets:
         session.to_write(path)
     if not session.rights.is_owner and (reason := previews.preview(session, proposal).for_owner):
         raise Forbidden(f"You may not accept this proposal. {reason}", "Leave it for the owner, or reject it.")
-    commit = Decider(session.queue, session.writer).accept(proposal, comment, wording)
+    wording = _wording(session, proposal, arguments)
+    commit = Decider(session.queue, session.writer).accept(proposal, arguments.comment, wording)
     session.after_write(paths.MAIN)
     result = Reviewed(id=proposal.id, status="accepted", commit=commit)
-    if paths.MEMORY_FILE in proposal.targets and (
-        warnings := size_warnings(paths.MEMORY_FILE, session.store.version(commit).text(paths.MEMORY_FILE), "has")
-    ):
+    stored = previews.texts_of(session, session.store.commit(commit).parents[0], commit)
+    warnings = warnings_after(session, commit, stored) if stored else ["Main already said this, so nothing changed."]
+    result["diff"] = paging.shown_diff(previews.diff_of(stored), [result, warnings], warnings)
+    if warnings:
         result["warnings"] = warnings
     return result
+
+
+def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording | None:
+    if "mode" in arguments.model_fields_set:
+        edit = edit_of(session, arguments, session.locate(only_target(proposal)))
+        base = base_version(session, arguments.base, paths.MAIN)
+        return OwnEdit(edit, base.commit if base else None)
+    arguments.refuse("heading", "old", "base", because="it belongs to your own edit of the file, which needs `mode`")
+    if arguments.content is not None and is_blank(arguments.content):
+        raise Invalid("The wording is empty.", "Leave `content` out to accept the proposal as it is, or reject it.")
+    return arguments.content
 
 
 OPERATION = Operation(
     "memory_review",
     "Decide a proposal after reading it with memory_proposals. Only a curator may accept or reject; anyone may "
-    "comment, or withdraw their own. On a conflict, accept with `content`, or reject.",
+    "comment, or withdraw their own. On a conflict, or to replace a line that it contradicts, accept with `mode`.",
     Review,
     Reviewed,
     review,

@@ -24,6 +24,9 @@ class Decided(TypedDict):
     by: str
     time: str
     comment: str
+    # Accepted, but in the curator's own words; and accepted, but taken back since. memory_proposals shows more.
+    reworded: bool
+    undone: bool
 
 
 class Backup(TypedDict):
@@ -96,8 +99,11 @@ def recent_decisions(session: Session) -> list[Decided]:
                 by=each.by[:80],
                 time=each.time[:32],
                 comment=paging.shortened(each.comment, 400),
+                reworded=outcome.reworded,
+                undone=outcome.undone,
             )
             for each in islice(view.decisions("client = ?", [session.rights.client]), _RECENT_DECISIONS)
+            for outcome in [view.outcome_of(each)]
         ]
 
 

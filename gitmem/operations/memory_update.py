@@ -5,20 +5,20 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem import limits, metadata
-from gitmem.errors import Invalid
+from gitmem.errors import Conflict, Invalid
 from gitmem.markdown import edits, entries
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import merge_text
 from gitmem.operations.base import Label, Metadata, Operation, require_text
-from gitmem.operations.editing import Editing, base_version, edit_of, edited, size_warnings
+from gitmem.operations.editing import Editing, base_version, edit_of, warnings_after
 from gitmem.operations.memory_append import check_filter, check_relations
 from gitmem.paths import Location
 from gitmem.session import Session, is_entry_id, no_such_entry
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import to_json
-from gitmem.writing import Change, encoded
+from gitmem.writing import Change, edited, encoded
 
 _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
 
@@ -43,18 +43,20 @@ def update(session: Session, arguments: Update) -> Updated:
     location = session.to_write(arguments.target)
     if arguments.metadata:
         raise Invalid("Only an entry has metadata.", "Give the entry's id as `target`.")
-    if location.is_attachment and arguments.mode != "delete":
+    if location.is_attachment and (arguments.mode != "delete" or arguments.heading):
         raise Invalid("An attachment can only be deleted.", "Use memory_attach to replace it.")
     edit, base = edit_of(session, arguments, location), base_version(session, arguments.base, location.branch)
-    text = None
 
     def build(version: Version) -> Change:
-        nonlocal text
         text = edited(edit, location, version, base)
         return Change({location.path: encoded(text)}, Message(f"{_verb(edit)} {location.path}"))
 
-    result = Updated(path=location.path, commit=session.commit(location.branch, build))
-    if warnings := size_warnings(location.path, text, "has"):
+    return _updated(session, location, session.commit(location.branch, build))
+
+
+def _updated(session: Session, location: Location, commit: str) -> Updated:
+    result = Updated(path=location.path, commit=commit)
+    if warnings := warnings_after(session, commit, [location.path]):
         result["warnings"] = warnings
     return result
 
@@ -63,7 +65,12 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
     entry_id = arguments.target.strip()
     location = session.to_write(session.find_entry(entry_id).location.path)
     only_metadata = arguments.metadata and arguments.content is None and arguments.mode == "append"
+    if only_metadata:
+        arguments.refuse("heading", "old", "base", because="with no `content`, only the metadata changes")
     edit = None if only_metadata else edit_of(session, arguments, location)
+    deletes = bool(edit and edit.mode == "delete" and not edit.heading)
+    if deletes:
+        arguments.refuse("metadata", because="delete mode removes the entry")
     base = base_version(session, arguments.base, location.branch)
     if arguments.metadata:
         session.writer.scan(metadata=to_json(arguments.metadata))
@@ -72,15 +79,17 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
         text = version.text(location.path) or ""
         if not (placed := entries.find(text, entry_id)):
             raise no_such_entry(entry_id)
+        as_read = _as_read(base, location, placed.entry)
         files: dict[str, bytes | None] = {}
-        if edit and edit.mode == "delete":
+        if deletes:
+            if as_read != placed.entry:
+                raise Conflict(f"The entry {entry_id} has changed since `base`.", "Nothing was deleted. Read it again.")
             entry = None
             files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
         else:
             entry = replace(_with_metadata(session, placed.entry, location, arguments), updated=session.now)
             if edit:
-                read = base and entries.find(base.text(location.path) or "", entry_id)
-                entry = replace(entry, content=_content(edit, entry, (read or placed).entry))
+                entry = replace(entry, content=_content(edit, entry, as_read))
             if entry == placed.entry:
                 return None
             if entry.metadata.get("filterName"):
@@ -89,20 +98,29 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
         subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
         return Change(files, Message(subject, trailers={"Changed-entry": entry_id}))
 
-    return Updated(path=location.path, commit=session.commit(location.branch, build))
+    return _updated(session, location, session.commit(location.branch, build))
+
+
+def _as_read(base: Version | None, location: Location, entry: Entry) -> Entry:
+    if base is None:
+        return entry
+    if not (placed := entries.find(base.text(location.path) or "", entry.id)):
+        raise Invalid(f"`base` is older than the entry {entry.id}.", "Pass the `commit` from memory_get on that entry.")
+    return placed.entry
 
 
 def _content(edit: Edit, entry: Entry, as_read: Entry) -> str:
     name = f"the entry {entry.id}"
-    if edit.mode == "rewrite":
-        merged = merge_text(*(text + "\n" for text in (as_read.content, entry.content, edit.content)))
-        content = (edits.settled(name, merged) or "").removesuffix("\n")
+    if edit.mode == "append":
+        edits.check_append(edit.content, entry.content)
+    if edit.mode == "rewrite" and not edit.heading:
+        content = edit.content
     else:
-        if edit.mode == "append":
-            edits.check_append(edit.content, entry.content)
-        content = edits.apply_to_text(edit, name, entry.content)
-        if edit.mode != "replace" and not entry.content.endswith("\n"):
+        content = edits.apply_to_text(edit, name, as_read.content)
+        if edit.mode != "replace" and not as_read.content.endswith("\n"):
             content = content.removesuffix("\n").removesuffix("\r")
+    merged = merge_text(*(text + "\n" for text in (as_read.content, entry.content, content)))
+    content = (edits.settled(name, merged) or "").removesuffix("\n")
     limits.CONTENT.check(len(content.encode()), "The entry")
     return require_text(content, "content")
 
@@ -123,7 +141,7 @@ def _with_metadata(session: Session, entry: Entry, location: Location, arguments
 
 
 def _verb(edit: Edit) -> str:
-    return _VERBS.get(edit.mode, edit.mode.capitalize())
+    return _VERBS.get(edit.mode, edit.mode.capitalize() + (" a section of" if edit.heading else ""))
 
 
 OPERATION = Operation(

@@ -7,9 +7,10 @@ from typing_extensions import TypedDict
 
 from gitmem import paths
 from gitmem.errors import NotFound
-from gitmem.history import log
+from gitmem.history.blame import blame
 from gitmem.markdown.lines import Document
 from gitmem.operations import paging
+from gitmem.operations.line_undo import Call, undoing_line
 from gitmem.operations.memory_proposals import Source, sources_of
 from gitmem.paths import Location
 from gitmem.review.decisions import Decision
@@ -35,6 +36,8 @@ class Origin(TypedDict):
     sourceNotes: NotRequired[list[Source]]
     comment: NotRequired[str]
     reworded: NotRequired[bool]
+    # The call that takes back this line and no other, for a caller that may.
+    undo: NotRequired[Call]
 
 
 class Run(TypedDict):
@@ -50,14 +53,16 @@ def origin_of(session: Session, location: Location, line: int) -> Origin:
     lines = Document(text).lines
     if line > len(lines):
         raise NotFound(f"{location.path} has only {len(lines)} lines.", "Find the line's number with memory_get.")
-    trail = log.blame(session.store, version.commit, location.path, [line])[line]
-    origin, decision = _outline(session, location, trail)
+    trail = blame(session.store, version.commit, location.path, [line])[line]
+    origin, decision = _outline(session, location, trail.commits)
+    if session.rights.writes(location) and (call := undoing_line(location, version, line, trail, origin["commit"])):
+        origin["undo"] = call
     origin["text"] = paging.shortened(visible(lines[line - 1][:1000]), 1000)
     if decision and session.rights.reads_proposals_of(decision.client):
         proposal = session.queue.decided(decision)
         origin["rationale"] = paging.shortened(visible(proposal.rationale), 3000)
         origin["comment"] = paging.shortened(decision.comment, 500)
-        origin["reworded"] = "Reworded" in trail[-1].message.trailers
+        origin["reworded"] = "Reworded" in trail.commits[-1].message.trailers
         origin["sources"] = paging.take(proposal.sources, 1200)[0]
         origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)[0]
     return origin
@@ -69,7 +74,8 @@ def runs_of_origin(session: Session, path: str) -> list[Run]:
     location = session.to_read(path)
     version = session.snapshot.branch(location.branch)
     lines = [] if location.is_attachment else Document(version.text(location.path) or "").lines
-    trails = log.blame(session.store, version.commit, location.path, range(1, len(lines) + 1)) if lines else {}
+    found = blame(session.store, version.commit, location.path, range(1, len(lines) + 1)) if lines else {}
+    trails = {number: trail.commits for number, trail in found.items()}
     runs = (list(numbers) for _, numbers in groupby(sorted(trails), key=lambda number: trails[number][-1].id))
     return [
         Run(first=run[0], lines=lines[run[0] - 1 : run[-1]], origin=_outline(session, location, trails[run[0]])[0])

@@ -3,6 +3,7 @@
 from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.markdown import wiki
+from gitmem.search.view import IndexedFile, View
 from gitmem.session import Session
 from gitmem.text import one_line
 
@@ -30,3 +31,16 @@ def as_slug(name: str) -> str:
     if not slug:
         raise Invalid(f"The slug {one_line(name, 60)!r} has no letter or digit.", "Name the page, as in `queue`.")
     return slug
+
+
+def pages_named(view: View, name: str) -> list[IndexedFile]:
+    """The pages that a name means. `C#` does not mean the page C++, though both have the slug `c`."""
+    name = name.strip()
+    name = name[:-3] if paths.is_markdown(name) else name
+    files = view.files("slug IN (?, ?)", [wiki.slugify(name), wiki.second_slug(name)])
+    return [file for file in files if is_named(file.location.path, file.title or "", name)]
+
+
+def is_named(path: str, title: str, name: str) -> bool:
+    """For a page that has the name's slug. Its file's own name always means it."""
+    return name == wiki.stem(path) or not wiki.are_namesakes(name, title)

@@ -51,3 +51,11 @@ def numbers(cursor: str | None, count: int = 1) -> list[int]:
 
 def bad_cursor() -> Invalid:
     return Invalid("`cursor` is not one that this tool returned.", "Pass `nextCursor` as it came, or leave it out.")
+
+
+def shown_diff(diff: str, rest: Any, warnings: list[str]) -> str:
+    """As much of a diff as fits beside the rest of a result. If that is not all of it, `warnings` is told."""
+    shown = shortened(diff, room_beside(rest) - _RESERVE)
+    if shown != diff:
+        warnings.append("The diff is too long to show whole. memory_get reads the file as it is now.")
+    return shown

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from gitmem import limits, paths
-from gitmem.errors import Busy, GitmemError, NotFound, Unavailable
-from gitmem.markdown.diff import hunks, unified
+from gitmem.errors import Busy, GitmemError, Invalid, NotFound, Unavailable
+from gitmem.markdown.diff import changed_lines, unified
 from gitmem.markdown.lines import Document
+from gitmem.markdown.sections import Sections
 from gitmem.operations.editing import size_warnings
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
@@ -57,20 +58,30 @@ def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
 
 def is_mergeable(session: Session, proposal: Proposal) -> bool:
     main = session.snapshot.branch(paths.MAIN)
-    # gitmem's own append to MEMORY.md always merges, which spares a long queue a replay of each.
+    # gitmem's own append to MEMORY.md merges unless its heading is ambiguous. That spares a long queue many replays.
     if proposal.change.by_gitmem and (proposal.mode, proposal.targets) == ("append", [paths.MEMORY_FILE]):
-        return True
+        heading = str((proposal.operation or {}).get("heading", ""))
+        key = "heading", heading, main.blob(paths.MEMORY_FILE)
+        return not heading or _remembered(key, lambda: _names_one_place(heading, main.text(paths.MEMORY_FILE)))
     return _remembered(
         ("merges", proposal.change.id, *map(main.blob, proposal.targets)),
         lambda: isinstance(outcome(session, proposal), dict),
     )
 
 
+def _names_one_place(heading: str, text: str | None) -> bool:
+    try:
+        Sections(text or "").headings.find(heading)
+    except Invalid:
+        return False
+    return True
+
+
 def added_by(session: Session, proposal: Proposal) -> list[str]:
     """The first of the lines that it adds."""
     return _remembered(
         ("adds", proposal.change.id),
-        lambda: [line[:2000] for line in changed_lines(as_proposed(session, proposal))[0][:40]],
+        lambda: [line[:2000] for line in _added_and_deleted(as_proposed(session, proposal))[0][:40]],
     )
 
 
@@ -84,35 +95,50 @@ def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
 
 
 def as_proposed(session: Session, proposal: Proposal) -> Texts:
-    changes = session.store.changes(proposal.base, proposal.change.id)
-    return {each.path: (session.store.read_text(each.old), session.store.read_text(each.new)) for each in changes}
+    return texts_of(session, proposal.base, proposal.change.id)
 
 
-def changed_lines(texts: Texts) -> tuple[list[str], list[str]]:
+def texts_of(session: Session, old: str, new: str) -> Texts:
+    """The files that differ between two commits."""
+    read = session.store.read_text
+    return {each.path: (read(each.old), read(each.new)) for each in session.store.changes(old, new)}
+
+
+def diff_of(texts: Texts) -> str:
+    for context in (3, 0):  # a long neighbouring line should not make a short change too long to review
+        diff = visible("".join(unified(path, *pair, context) for path, pair in texts.items()))
+        if _fits(diff):
+            break
+    return diff
+
+
+def _fits(diff: str) -> bool:
+    return len(to_json(diff)) <= limits.REVIEWABLE_DIFF_CHARS
+
+
+def _added_and_deleted(texts: Texts) -> tuple[list[str], list[str]]:
     """Those added, and those deleted."""
     added: list[str] = []
     deleted: list[str] = []
     for pair in texts.values():
-        old, new = (Document(text or "").lines for text in pair)
-        for hunk in hunks(old, new):
-            added += filter(str.strip, new[hunk.new_start : hunk.new_end])
-            deleted += filter(str.strip, old[hunk.start : hunk.end])
+        own = changed_lines(*(Document(text or "").lines for text in pair))
+        added += own[0]
+        deleted += own[1]
     return added, deleted
 
 
-def preview(session: Session, proposal: Proposal, *, decided: bool = False) -> Preview:
-    """Against today's main; or, for one that is decided or no longer merges, as it was proposed."""
+def preview(session: Session, proposal: Proposal, *, decided: bool = False, merge: str | None = None) -> Preview:
+    """What it would do to today's main; what its `merge` did; or, failing those, what was proposed."""
     merged = None if decided else outcome(session, proposal)
+    if merge:
+        merged = texts_of(session, session.store.commit(merge).parents[0], merge)
     texts = merged if isinstance(merged, dict) else as_proposed(session, proposal)
-    for context in (3, 0):  # a long neighbouring line should not make a short change too long to review
-        diff = visible("".join(unified(path, *pair, context) for path, pair in texts.items()))
-        if fits := len(to_json(diff)) <= limits.REVIEWABLE_DIFF_CHARS:
-            break
-    added, deleted = changed_lines(texts)
+    diff = diff_of(texts)
+    added, deleted = _added_and_deleted(texts)
     for_owner = None
     if proposal.restores:
         for_owner = "It offers back text that a direct edit or a sync pushed out, so only the owner can accept it."
-    elif not fits:
+    elif not _fits(diff):
         for_owner = "Its diff is too long for an agent to read in one result, so only the owner can accept it."
     warnings = [for_owner] if for_owner else []
     if any(visible(line) != line for line in added):

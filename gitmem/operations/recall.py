@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 from gitmem import paths
 from gitmem.errors import Invalid
 from gitmem.history import log
-from gitmem.history.undo import own_changes
+from gitmem.history.undo import own_changes, undone_commit
 from gitmem.operations.memory_proposals import visible_open
 from gitmem.session import Session
 from gitmem.text import one_line
@@ -46,6 +46,6 @@ def plan(session: Session, client: str, since: str) -> list[Step]:
         if client in (commit.client, trailers.get("Proposed-by")):
             if "Sync" not in trailers and own_changes(session.store, commit):
                 steps.append(Step(action="revert", id=commit.id, time=iso(commit.time), summary=commit.message.subject))
-        elif "Reverts" in trailers:
-            already_undone.add(trailers["Reverts"])
+        elif undone := undone_commit(commit):
+            already_undone.add(undone)
     return steps

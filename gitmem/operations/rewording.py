@@ -1,11 +1,12 @@
 """The text that a curator edits to put a proposal in their own words."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from gitmem import paths
 from gitmem.errors import Invalid
-from gitmem.markdown.diff import unified
-from gitmem.markdown.lines import BOM
+from gitmem.markdown.diff import hunks
+from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
 from gitmem.operations import previews
 from gitmem.paths import Location
@@ -15,22 +16,17 @@ from gitmem.session import Session
 
 @dataclass(frozen=True)
 class Editable:
-    path: str
-    # What an append adds; for other modes, the whole file as it would be.
+    # What an append adds or a replacement puts in; otherwise the whole file as it would be.
     text: str
-    # The file as it is, when `text` is the whole of it.
-    today: str | None
+    # When `text` is a whole file: the commit of main that it was made from.
+    base: str | None = None
 
-    def wording(self, edited: str) -> str:
-        """A whole file goes back as a diff, so that a change to main made meanwhile is kept."""
-        if not edited.strip():
-            raise Invalid("The wording is empty.", "Reject the proposal instead.")
-        if self.today is None:
-            return edited
-        diff = unified(self.path, self.today, _plain(edited).rstrip("\n") + "\n")
-        if not diff:
-            raise Invalid("That is the file as it already stands.", "Reject the proposal instead.")
-        return diff
+
+def review_arguments(edited: str, base: str | None) -> dict[str, str]:
+    """The arguments of memory_review that store an edited text."""
+    if base:
+        return {"content": edited.rstrip("\r\n") + "\n", "mode": "rewrite", "base": base}
+    return {"content": edited.rstrip("\r\n")}  # an editor ends the last line, which a replacement must not
 
 
 def editable(session: Session, proposal_id: str) -> Editable:
@@ -38,18 +34,32 @@ def editable(session: Session, proposal_id: str) -> Editable:
     if len(proposal.targets) > 1:
         raise Invalid("This proposal changes several files, so it cannot be edited here.", "Accept or reject it whole.")
     [(path, (base, proposed))] = previews.as_proposed(session, proposal).items()
-    location = Location(path, paths.MAIN)
-    edit = recorded_edit(proposal, location, base, proposed)
-    if edit and edit.mode == "append":
-        return Editable(path, edit.content.rstrip("\n") + "\n", None)
-    today, merged = session.snapshot.text(location), previews.outcome(session, proposal)
-    result = (
-        next(iter(merged.values()))[1]
-        if isinstance(merged, dict)
-        else merge_file(location, base, today, proposed).theirs
-    )
-    return Editable(path, _plain(result or ""), _plain(today or ""))
+    location = session.locate(path)
+    edit = recorded_edit(proposal, Location(path, paths.MAIN), base, proposed)
+    outcome = previews.outcome(session, proposal)
+    if isinstance(outcome, dict):
+        if edit and edit.mode == "append":
+            return Editable(edit.content.rstrip("\r\n") + "\n")
+        if edit and edit.mode == "replace" and edit.content.strip() and not edit.content.endswith("\n"):
+            return Editable(edit.content + "\n")
+        lines = Document(outcome[location.path][1] or "").lines
+    else:
+        merged = merge_file(location, base, session.snapshot.text(location), proposed)
+        lines = _with_disputed_lines(Document(merged.ours or "").lines, Document(merged.theirs or "").lines)
+    return Editable("".join(f"{line}\n" for line in lines), session.snapshot.branch(paths.MAIN).commit)
 
 
-def _plain(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n")
+def _with_disputed_lines(today: list[str], proposed: list[str]) -> list[str]:
+    """Each proposed line takes the place of the one most like it. Lines that were added beside those stay."""
+    lines = list(today)
+    for hunk in reversed(hunks(today, proposed)):
+        disputed = today[hunk.start : hunk.end]
+        rivals = list(disputed)
+        for line in proposed[hunk.new_start : hunk.new_end]:
+            if closest := get_close_matches(line, rivals[:50], n=1, cutoff=0.4):
+                rivals.remove(closest[0])
+                disputed[disputed.index(closest[0])] = line
+            else:
+                disputed.append(line)
+        lines[hunk.start : hunk.end] = disputed
+    return lines

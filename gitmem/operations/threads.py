@@ -12,6 +12,7 @@ from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
 from gitmem.metadata import names
 from gitmem.operations import paging
+from gitmem.operations.pages import pages_named
 from gitmem.paths import Location
 from gitmem.search.view import Found, View
 from gitmem.session import Session, is_entry_id
@@ -102,7 +103,7 @@ def _links(view: View, entry: Entry) -> Iterator[Related]:
         try:
             files = view.files("path = ?", [paths.normalise(target)])
         except Invalid:
-            files = view.files("slug = ?", [wiki.slug_of_link(target)])
+            files = iter(pages_named(view, target.rpartition("/")[2]))
         for file in sorted(files, key=lambda each: not each.location.curated)[:1]:
             yield Related(path=file.location.path, client=file.location.client, curated=file.location.curated)
 

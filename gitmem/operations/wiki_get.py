@@ -50,7 +50,7 @@ def get_page(session: Session, arguments: WikiGet) -> Page:
     for folder in () if path else (paths.SYNTHESES, own_inbox):
         session.locate(f"{folder}{slug}.md")
     with session.view() as view:
-        named = [file.location.path for file in view.files("slug = ?", [slug])]
+        named = [file.location.path for file in pages.pages_named(view, wiki.stem(path) if path else arguments.slug)]
         linking = [
             found.entry.id if found.entry else found.location.path
             for found in islice(view.linking_to("wiki", slug), 50)

@@ -11,13 +11,13 @@ from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim
 from gitmem.operations import pages
 from gitmem.operations.base import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
-from gitmem.operations.editing import Heading, stamp
+from gitmem.operations.editing import Heading, stamp, warnings_after
 from gitmem.operations.wiki_get import digest
 from gitmem.paths import Location
 from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.text import to_json
+from gitmem.text import is_blank, to_json
 from gitmem.writing import Change
 
 
@@ -53,7 +53,7 @@ class WikiUpdate(Arguments):
     content: Content | None = Field(None, description="Added to the page's notes.")
     claims: Annotated[list[Any] | None, AS_LIST, AfterValidator(_checked_claims)] = Field(
         None,
-        description="Strings, or {text, id, status, confidence, evidence}. Upserted by id, else by text.",
+        description="Strings, or {text, id, status, confidence, evidence}. Upserted by id or, with none, by text.",
         json_schema_extra={"items": {"anyOf": [{"type": "string"}, {"type": "object"}]}},
     )
     title: OptionalLabel = None
@@ -66,12 +66,15 @@ class Updated(TypedDict):
     path: str
     commit: str
     curated: bool
+    warnings: NotRequired[list[str]]
     digest: NotRequired[str]
     digestCursor: NotRequired[str | None]
 
 
 def update_page(session: Session, arguments: WikiUpdate) -> Updated:
     claims = arguments.claims or []
+    if is_blank(arguments.content or ""):
+        arguments.refuse("heading", because="there is no `content` to put under it")
     if arguments.refresh:
         session.rights.require_any_scope(("read",))
     session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
@@ -95,6 +98,8 @@ def update_page(session: Session, arguments: WikiUpdate) -> Updated:
         return Change({path: updated.encode()}, Message(f"{'Create' if text is None else 'Update'} {path}"))
 
     result = Updated(path=path, commit=session.commit(location.branch, build), curated=location.curated)
+    if warnings := warnings_after(session, result["commit"], [path]):
+        result["warnings"] = warnings
     if arguments.refresh:
         page = digest(session, None, beside=result)
         result.update({"digest": page["content"], "digestCursor": page["nextCursor"]})
@@ -109,13 +114,15 @@ def _page_to_write(session: Session, name: str) -> str:
     if not session.rights.writes(Location(f"{folder}{slug}.md", paths.MAIN)):
         folder = paths.inbox_folder(session.rights.identity())
     location = session.to_write(f"{folder}{slug}.md")
-    if session.snapshot.branch(location.branch).blob(location.path):
+    text = session.snapshot.text(location)
+    if text is not None and pages.is_named(location.path, wiki.read(location.path, text).title, name.strip()):
         return location.path
     # A person may have named the file `Q3 Plan.md`.
     session.look_at_disk()
     with session.view([location.branch]) as view:
-        named = (file.location.path for file in view.files("slug = ?", [slug]))
-        return next((path for path in named if path.startswith(folder)), location.path)
+        named = [file.location.path for file in pages.pages_named(view, name)]
+    free = location.path if text is None else f"{folder}{wiki.second_slug(name.strip())}.md"
+    return next((path for path in named if path.startswith(folder)), free)
 
 
 OPERATION = Operation(

@@ -8,8 +8,10 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
 
 from gitmem import files, paths
 from gitmem.errors import Busy, Conflict, GitmemError, Unavailable
@@ -17,7 +19,7 @@ from gitmem.review import decisions
 from gitmem.review.decisions import Decision, Verdict, decision_on
 from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal
 from gitmem.review.queue import ID, Queue
-from gitmem.review.replay import replay
+from gitmem.review.replay import Wording, replay
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Commit, Version
@@ -26,6 +28,14 @@ from gitmem.writing import Change, Writer, encoded
 
 _SETTLED_MAIN = "refs/gitmem/settled/main"
 _SETTLED_DECISIONS = "refs/gitmem/settled/decisions"
+
+
+@dataclass(frozen=True)
+class _Acceptance:
+    """What the note of an acceptance holds."""
+
+    decision: Decision
+    wording: Wording | None
 
 
 class Decider:
@@ -41,7 +51,7 @@ class Decider:
         self._queue.remove_branch(proposal.id)
         return self._store.branch(paths.DECISIONS).commit
 
-    def accept(self, proposal: Proposal, comment: str, wording: str | None) -> str:
+    def accept(self, proposal: Proposal, comment: str, wording: Wording | None) -> str:
         decision = decision_on(proposal, "accepted", self._writer.author, iso(self._writer.now), comment)
         # Built first, so that a conflict or a secret stops it before anything is decided.
         main = self._store.branch(paths.MAIN)
@@ -75,7 +85,7 @@ class Decider:
         if not decisions.record(self._writer, decision):
             raise self._queue.already_decided(decision.id)
 
-    def _merge(self, proposal: Proposal, decision: Decision, wording: str | None, main: Version) -> str:
+    def _merge(self, proposal: Proposal, decision: Decision, wording: Wording | None, main: Version) -> str:
         texts = replay(self._store, proposal, main, wording)
         trailers = {"Proposal": proposal.id, "Proposed-by": proposal.client, "Accepted-by": decision.by}
         trailers |= {"Reworded": "yes"} if wording is not None else {}
@@ -83,7 +93,7 @@ class Decider:
         change = Change({path: encoded(text) for path, text in texts.items()}, message, [proposal.tip])
         return self._writer.prepare(paths.MAIN, main, change)
 
-    def _finish(self, proposal: Proposal, decision: Decision, wording: str | None) -> str:
+    def _finish(self, proposal: Proposal, decision: Decision, wording: Wording | None) -> str:
         for _ in attempts():
             main = self._store.branch(paths.MAIN)
             if self._store.contains(main.commit, proposal.change.id):
@@ -100,7 +110,7 @@ class Decider:
         raise AssertionError
 
     @contextmanager
-    def _note(self, decision: Decision, wording: str | None) -> Iterator[None]:
+    def _note(self, decision: Decision, wording: Wording | None) -> Iterator[None]:
         """Stays behind only if the process dies, or fails in a way that may pass."""
         while True:
             path = self._notes / os.urandom(8).hex()
@@ -108,7 +118,7 @@ class Decider:
                 if not (files.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink):
                     continue
                 # Not synced: if a power cut takes it, settle() reopens the proposal.
-                note.write(json.dumps({"decision": asdict(decision), "wording": wording}).encode())
+                note.write(json.dumps(asdict(_Acceptance(decision, wording))).encode())
                 note.flush()
                 try:
                     yield
@@ -120,15 +130,15 @@ class Decider:
 
     def _resume(self, note: bytes) -> None:
         try:
-            content = json.loads(note)
-        except ValueError:
+            acceptance = TypeAdapter(_Acceptance).validate_json(note)
+        except ValidationError:
             return  # cut short before anything was decided
-        decision = Decision(**content["decision"])
+        decision = acceptance.decision
         if self._queue.decision(decision.id) != decision:
             return
         acceptor = Decider(self._queue, replace(self._writer, acting_for=decision.by))
         try:
-            acceptor._finish(self._queue.decided(decision), decision, content["wording"])
+            acceptor._finish(self._queue.decided(decision), decision, acceptance.wording)
         except (Busy, Unavailable):
             raise
         except GitmemError:

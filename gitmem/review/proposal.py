@@ -60,7 +60,7 @@ class Proposal:
 
 
 def operation_trailer(edit: Edit) -> str:
-    kept = asdict(edit) if edit.mode in REPLAYED_MODES else {"mode": edit.mode}
+    kept = asdict(edit) if edit.mode in REPLAYED_MODES else {"mode": edit.mode, "heading": edit.heading}
     return embedded_json({key: value for key, value in kept.items() if value})
 
 

@@ -1,7 +1,10 @@
 """What a proposal would do to today's main, as it stands or in a curator's own words."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pydantic import TypeAdapter, ValidationError
 
 from gitmem import paths
 from gitmem.errors import Conflict, GitmemError, Invalid
@@ -9,35 +12,61 @@ from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.lines import Document
-from gitmem.markdown.merge import Clash, Merged, describe_clashes
+from gitmem.markdown.merge import Clash, describe_clashes
 from gitmem.markdown.merge_files import merge_file
-from gitmem.markdown.patch import looks_like_diff
 from gitmem.paths import Location
 from gitmem.review.proposal import REPLAYED_MODES, Proposal
 from gitmem.store.repository import Repository, Version
+from gitmem.writing import edited
 
-_WHOLE_HINT = "Send the whole file, or a unified diff, as `content`."
-_REDO_HINT = "Reject it, and make the change with memory_update."
+_EDIT_HINT = (
+    "Nothing was changed. Accept it with your own edit of today's file, which names its `mode` (with `old`, `heading` "
+    "or `base`, as in memory_update); or reject it."
+)
+
+
+@dataclass(frozen=True)
+class OwnEdit:
+    """A curator's edit of today's file, which stands in for the proposal's."""
+
+    edit: Edit
+    # The commit of main that the curator had read.
+    base: str | None = None
+
+
+# A plain text stands for what the proposal adds, or for its replacement.
+Wording = str | OwnEdit
 
 
 def replay(
-    repository: Repository, proposal: Proposal, main: Version, wording: str | None = None
+    repository: Repository, proposal: Proposal, main: Version, wording: Wording | None = None
 ) -> dict[str, str | None]:
     """Each target's text if the proposal were accepted now. Raises Conflict, naming the lines."""
-    if wording is not None and len(proposal.targets) > 1:
-        raise Invalid("This proposal changes several files, so one wording cannot stand for it.", _REDO_HINT)
-    base, proposed = repository.version(proposal.base), repository.version(proposal.change.id)
-    result = {}
-    for path in proposal.targets:
-        location = Location(main.spelling(path), paths.MAIN)
-        texts = base.text(path), main.text(location.path), proposed.text(path)
-        edit = recorded_edit(proposal, location, texts[0], texts[2])
-        if wording is None:
-            result[location.path] = _replayed(edit, location, *texts)
-        else:
-            result[location.path] = _reworded(edit, location, wording, *texts)
-            edits.check_unforged(location, texts[1], result[location.path])
-    return result
+    targets = {main.spelling(path): path for path in proposal.targets}
+    if wording is None:
+        return {name: replay_file(repository, proposal, path, main.text(name)) for name, path in targets.items()}
+    location = Location(main.spelling(only_target(proposal)), paths.MAIN)
+    if isinstance(wording, OwnEdit):
+        base = repository.version(wording.base) if wording.base else None
+        return {location.path: edited(wording.edit, location, main, base)}
+    return {location.path: _reworded(repository, proposal, location, main, wording)}
+
+
+def replay_file(repository: Repository, proposal: Proposal, path: str, today: str | None) -> str | None:
+    base, proposed = _texts(repository, proposal, path)
+    if today == base:
+        return proposed
+    location = Location(path, paths.MAIN)
+    return _replayed(recorded_edit(proposal, location, base, proposed), location, base, today, proposed)
+
+
+def only_target(proposal: Proposal) -> str:
+    if len(proposal.targets) > 1:
+        raise Invalid(
+            "This proposal changes several files, so one wording cannot stand for it.",
+            "Reject it, and make the change with memory_update.",
+        )
+    return proposal.targets[0]
 
 
 def recorded_edit(proposal: Proposal, location: Location, base: str | None, proposed: str | None) -> Edit | None:
@@ -45,17 +74,25 @@ def recorded_edit(proposal: Proposal, location: Location, base: str | None, prop
     if not proposal.operation or proposal.mode not in REPLAYED_MODES:
         return None
     try:
-        edit = Edit(**proposal.operation)
+        edit = _edit_model().validate_python(proposal.operation)
         return edit if edits.apply(edit, location, base) == proposed else None
-    except (GitmemError, TypeError, AttributeError, IndexError):
+    except (GitmemError, ValidationError):
         return None
+
+
+@cache
+def _edit_model() -> TypeAdapter[Edit]:
+    return TypeAdapter(Edit)
+
+
+def _texts(repository: Repository, proposal: Proposal, path: str) -> tuple[str | None, str | None]:
+    """A target before the proposal's change, and after it."""
+    return repository.version(proposal.base).text(path), repository.version(proposal.change.id).text(path)
 
 
 def _replayed(
     edit: Edit | None, location: Location, base: str | None, today: str | None, proposed: str | None
 ) -> str | None:
-    if today == base:
-        return proposed
     if edit and edit.mode != "replace":
         return edits.apply(edit, location, today)
     merged = merge_file(location, base, today, proposed)
@@ -94,48 +131,26 @@ def _word_at(text: str, side: int) -> str:
     return found[0] if found else ""
 
 
-def _reworded(
-    edit: Edit | None, location: Location, wording: str, base: str | None, today: str | None, proposed: str | None
-) -> str | None:
-    if looks_like_diff(wording):
-        return edits.apply(Edit("patch", wording), location, today)
-    if edit:
-        if edits.is_copy_of(wording, today or "", 0.8) and not edits.is_copy_of(edit.old or "", today or "", 0.8):
-            raise Invalid(
-                f"The wording repeats most of {location.path}, but it stands only for the proposal's own text.",
-                "Send just that text; or, to change more, a unified diff.",
-            )
-        reworded = replace(edit, content=wording)
-        if edit.mode != "replace":
-            return edits.apply(reworded, location, today)
-        proposed = edits.apply(reworded, location, base)
-        try:
-            return _replayed(reworded, location, base, today, proposed)
-        except Conflict:
-            return merge_file(location, base, today, proposed).theirs
-    if today is None or proposed is None:
-        return edits.styled_like(wording, today or "")
-    if not any(edits.is_copy_of(wording, each, 0.5) for each in (today, proposed)):
-        return _in_place_of_the_change(wording, today, merge_file(location, base, today, proposed))
-    if Document(wording).lines[:1] not in (Document(each).lines[:1] for each in (today, proposed)):
-        raise Invalid(f"The wording is much of {location.path}, but not from its first line.", _WHOLE_HINT)
-    return merge_file(location, base, today, edits.styled_like(wording, today)).theirs
-
-
-def _in_place_of_the_change(wording: str, today: str, merged: Merged) -> str:
-    # The wording stands for the lines in dispute or, if there are none, for all that the proposal changes.
-    start = Document(merged.ours or "") if merged.clashes else Document(today)
-    places = hunks(start.lines, Document(merged.theirs or "").lines)
-    if len(places) != 1:
+def _reworded(repository: Repository, proposal: Proposal, location: Location, main: Version, text: str) -> str | None:
+    base, proposed = _texts(repository, proposal, proposal.targets[0])
+    if not (edit := recorded_edit(proposal, location, base, proposed)):
         raise Invalid(
-            "This proposal changes several places, so it is not clear what the wording replaces.",
-            _WHOLE_HINT,
+            "A wording with no `mode` is the text that a proposal adds, or its replacement, and this one has neither.",
+            _EDIT_HINT,
         )
-    return start.spliced((places[0].start, places[0].end, Document(wording).lines))
+    edit, today = replace(edit, content=text), main.text(location.path)
+    try:
+        edits.check_append(text, None if edit.mode == "replace" and edits.is_copy_of(edit.old, today) else today)
+    except Invalid:
+        raise Invalid(
+            "The wording is a diff or a whole file, but with no `mode` it stands only for the proposal's own text.",
+            _EDIT_HINT,
+        ) from None
+    reworded = edits.apply(edit, location, base)
+    result = _replayed(edit, location, base, today, reworded)
+    edits.check_unforged(location, today, result)
+    return result
 
 
 def _conflict(path: str, clashes: list[Clash]) -> Conflict:
-    return Conflict(
-        f"The proposal conflicts with {path} as it is now: {describe_clashes(clashes)}.",
-        "Nothing was changed. Accept it with your own wording in `content`, or reject it.",
-    )
+    return Conflict(f"The proposal conflicts with {path} as it is now: {describe_clashes(clashes)}.", _EDIT_HINT)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gitmem import paths
 from gitmem.attachments import as_text
 from gitmem.database import Database, Outdated
+from gitmem.history.undo import undone_commit
 from gitmem.markdown import entries, wiki
 from gitmem.metadata import names
 from gitmem.paths import Location
@@ -23,7 +24,7 @@ from gitmem.text import to_json
 from gitmem.times import iso, parsed_time
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 2
+VERSION = 3
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -53,9 +54,16 @@ CREATE VIRTUAL TABLE words USING fts5 (
 CREATE TABLE decisions (file PRIMARY KEY, status, client, time, overruled, record) WITHOUT ROWID;
 CREATE INDEX by_status ON decisions (status, time);
 CREATE INDEX by_proposer ON decisions (client, time);
-CREATE INDEX disputed ON decisions (time) WHERE overruled
+CREATE INDEX disputed ON decisions (time) WHERE overruled;
+-- The commits on main that propose, accept, merge or undo something, oldest first.
+CREATE TABLE events (commit_id, proposal, accepts, reworded, merges, undoes);
+CREATE INDEX by_proposal ON events (proposal);
+CREATE INDEX by_merged ON events (merges);
+CREATE INDEX undos ON events (undoes) WHERE undoes NOTNULL
 """
 _MANY_FILES = 100
+# A row in `branches` that says how far `events` has followed main. It is brought up to date with the decisions.
+EVENTS = "events"
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
 
@@ -104,10 +112,12 @@ class Index:
     def _behind(self, wanted: list[str] | None) -> list[tuple[str, str | None, str | None]]:
         indexed = dict(self.database.sql.execute("SELECT name, tip FROM branches"))
         if wanted is None:
-            tips: dict[str, str | None] = dict.fromkeys(indexed.keys() - {paths.DECISIONS})
+            tips: dict[str, str | None] = dict.fromkeys(indexed.keys() - {paths.DECISIONS, EVENTS})
             tips.update(self._store.content_tips())
         else:
             tips = {branch: self._store.refs.read(branch) for branch in wanted}
+            if paths.DECISIONS in wanted:
+                tips[EVENTS] = self._store.main
         return [(branch, indexed.get(branch), tip) for branch, tip in tips.items() if indexed.get(branch) != tip]
 
     def _follow(self, sql: sqlite3.Connection, branch: str, old: str | None, new: str | None) -> None:
@@ -118,7 +128,10 @@ class Index:
             count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
             row = [count + FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
             sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
-        for change in (changes := self._store.changes(old, new)):
+        if branch == EVENTS and new:
+            self._index_events(sql, old, new)
+        changes = [] if branch == EVENTS else self._store.changes(old, new)
+        for change in changes:
             if branch == paths.DECISIONS:
                 self._index_decision(sql, change)
             elif paths.belongs_on(change.path, branch):
@@ -126,6 +139,14 @@ class Index:
         if len(changes) > _MANY_FILES:
             sql.execute("INSERT INTO words (words) VALUES ('optimize')")  # or each term is looked up in many segments
         sql.execute("UPDATE branches SET tip = ? WHERE no = ?", [new, row[0]])
+
+    def _index_events(self, sql: sqlite3.Connection, old: str | None, new: str) -> None:
+        for commit in self._store.commits(new, [old], oldest_first=True):
+            trailers, undoes = commit.message.trailers, undone_commit(commit)
+            merges = commit.parents[-1] if len(commit.parents) > 1 else None
+            if merges or undoes or "Operation" in trailers:
+                row = commit.id, trailers.get("Proposal"), "Accepted-by" in trailers, "Reworded" in trailers
+                sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, merges, undoes))
 
     def _index_decision(self, sql: sqlite3.Connection, change: FileChange) -> None:
         sql.execute("DELETE FROM decisions WHERE file = ?", [ascii(change.path)])

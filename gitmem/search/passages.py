@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from gitmem.markdown import entries, sections, wiki
+from gitmem.markdown import entries, wiki
+from gitmem.markdown.blocks import Block, body_start, outline
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
 from gitmem.paths import Location
@@ -45,7 +46,7 @@ def of_file(location: Location, text: str, page: wiki.Page | None) -> Iterator[P
     if page:
         title, day = page.title, day or parsed_time(page.fields.get("updatedAt"))
         if not page.problem:
-            start = sections.body_start(lines)
+            start = body_start(lines)
             yield from _front_matter(lines[:start], page, day)
     found = list(_sections(lines, start, title, day, skip_empty=page is not None))
     yield from found or ([Passage(start + 1, max(len(lines), 1), title, "", day)] if title else [])
@@ -73,13 +74,13 @@ def _front_matter(lines: list[str], page: wiki.Page, time: datetime | None) -> I
 def _sections(
     lines: list[str], start: int, title: str, time: datetime | None, *, skip_empty: bool
 ) -> Iterator[Passage]:
-    found = sections.headings(lines, start)
-    trail: list[sections.Heading] = []
+    found = outline(lines, start).headings
+    trail: list[Block] = []
     for number, heading in enumerate([None, *found]):
-        first = heading.line if heading else start
+        first = heading.start if heading else start
         following = found[number] if number < len(found) else None
         trail = [each for each in trail if heading and each.level < heading.level]
-        body = [n for n in range(first, following.line if following else len(lines)) if _has_text(lines[n])]
+        body = [n for n in range(first, following.start if following else len(lines)) if _has_text(lines[n])]
         has_subsections = heading and following and following.level > heading.level
         if len(body) > bool(heading) or (body and not skip_empty and not has_subsections):
             for part in _parts(lines, body):

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from gitmem import paths
 from gitmem.access import Rights
+from gitmem.history.undo import stands_undone
 from gitmem.markdown.entries import Entry, keyed_id
 from gitmem.paths import Location
 from gitmem.review.decisions import Decision
-from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
 _COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"
 
@@ -39,12 +40,22 @@ class IndexedFile(NamedTuple):
     updated: str | None
 
 
+class Outcome(NamedTuple):
+    """What became of a decided proposal on main."""
+
+    # The merge that stored it. None if it was not accepted, or main was moved forward to it with git.
+    merge: str | None = None
+    reworded: bool = False
+    undone: bool = False
+
+
 class View:
     def __init__(self, sql: sqlite3.Connection, rights: Rights, curators: Sequence[str]) -> None:
         self.sql = sql
         self.curators = [paths.OWNER, *curators]
         self._rights = rights
-        rows = sql.execute("SELECT no, name, passages, length FROM branches WHERE name != 'decisions' ORDER BY no")
+        query = "SELECT no, name, passages, length FROM branches WHERE name NOT IN (?, ?) ORDER BY no"
+        rows = sql.execute(query, [paths.DECISIONS, EVENTS])
         branches = [(*row, rights.reads_branch(row[1])) for row in rows]
         readable = [branch for branch in branches if branch[4]]
         self.main_no = next((branch[0] for branch in branches if branch[1] == paths.MAIN), -1)
@@ -177,6 +188,21 @@ class View:
         ):
             if self._rights.reads_proposals_of(client) and (decision := Decision.decode(record)):
                 yield decision
+
+    @cached_property
+    def _undos(self) -> list[tuple[str, str]]:
+        query = "SELECT commit_id, undoes FROM events INDEXED BY undos WHERE undoes NOTNULL ORDER BY rowid"
+        return self.sql.execute(query).fetchall()
+
+    def outcome_of(self, decision: Decision) -> Outcome:
+        if decision.status != "accepted":
+            return Outcome()
+        # Two machines may each have accepted it. Then a wording of its own is what stands.
+        query = "SELECT commit_id, merges, reworded FROM events WHERE proposal = ? OR merges = ?"
+        rows = self.sql.execute(f"{query} ORDER BY reworded DESC, accepts DESC, rowid", [decision.id, decision.tip])
+        commits = rows.fetchall()
+        merge, reworded = next(((commit, reworded) for commit, merges, reworded in commits if merges), (None, False))
+        return Outcome(merge, bool(reworded), stands_undone([decision.tip, *(row[0] for row in commits)], self._undos))
 
 
 def any_of(terms: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import ConfigLevel, ObjectType, RepositoryOpenFlag
+from pygit2.enums import ConfigLevel, ObjectType, RepositoryOpenFlag, SortMode
 
 from gitmem import files
 from gitmem.errors import Unavailable
@@ -146,9 +146,9 @@ class Repository:
         found = self._repo.merge_base(first, second)
         return str(found) if found else None
 
-    def commits(self, tip: str, hidden: Sequence[str | None] = ()) -> Iterator[Commit]:
-        """What `tip` holds and the hidden commits do not, newest first."""
-        walker = self._repo.walk(tip)
+    def commits(self, tip: str, hidden: Sequence[str | None] = (), *, oldest_first: bool = False) -> Iterator[Commit]:
+        """What `tip` holds and the hidden commits do not; by default, newest first."""
+        walker = self._repo.walk(tip, SortMode.TOPOLOGICAL | SortMode.REVERSE if oldest_first else SortMode.NONE)
         for commit_id in filter(None, hidden):
             walker.hide(commit_id)
         return map(_as_commit, walker)

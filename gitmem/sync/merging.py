@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from gitmem import paths
-from gitmem.errors import Conflict
-from gitmem.history.undo import undone
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
-from gitmem.store.trees import EMPTY_TREE
+from gitmem.sync.common_ground import common_ground
 from gitmem.sync.tree_merge import Plan, merge_trees
 from gitmem.writing import Change, Writer
 
@@ -73,8 +72,13 @@ class Merger:
 
     def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> Plan:
         ours, theirs = self._store.version(ours_tip), self._store.version(theirs_tip)
-        ours, taken_out = self._without_acceptances_of(theirs, ours) if branch == paths.MAIN else (ours, [])
-        return merge_trees(branch, self._base(ours_tip, theirs_tip, taken_out), ours, theirs)
+        # By age and not by side, so that the text is the same whichever machine syncs first.
+        earlier, later = sorted((ours_tip, theirs_tip), key=self._age)
+        base = common_ground(self._store, branch, earlier, later)
+        return merge_trees(branch, base, ours, theirs, ours_first=earlier == ours_tip)
+
+    def _age(self, tip: str) -> tuple[datetime, str]:
+        return self._store.commit(tip).time, tip
 
     def _move_shadowed_aside(self) -> None:
         """A folder can be a client's on one machine, and the workspace's on another."""
@@ -95,46 +99,6 @@ class Merger:
             return Change(files, Message("Move aside files that a client's branch has too"))
 
         self._writer.commit(paths.WORKSPACE, build)
-
-    def _without_acceptances_of(self, theirs: Version, ours: Version) -> tuple[Version, list[Proposal]]:
-        """A proposal that both machines accepted is taken out of our side, or its text would be there twice."""
-        store = self._store
-        unsent = [c for c in store.commits(ours.commit, [theirs.commit]) if "Accepted-by" in c.message.trailers]
-        taken_out = []
-        for merge in unsent:
-            proposal = read_proposal(
-                store, merge.message.trailers.get("Proposal", ""), merge.parents[-1], merge.parents[0]
-            )
-            if "Reworded" not in merge.message.trailers and self._holds(theirs.commit, ours.commit, proposal):
-                try:
-                    ours = replace(ours, tree=store.write_tree(ours.tree, undone(merge, paths.MAIN, ours)))
-                except Conflict:
-                    continue  # edited here since, so both versions stay
-                taken_out.append(proposal)
-        return ours, taken_out
-
-    def _holds(self, theirs: str, ours: str, proposal: Proposal) -> bool:
-        """By its id too, since two machines may each have made the same proposal."""
-        grep = f"--grep=^Proposal: {proposal.id}$"
-        return self._store.contains(theirs, proposal.change.id) or bool(
-            self._store.git.run("rev-list", "-1", grep, theirs, f"^{ours}")
-        )
-
-    def _base(self, ours: str, theirs: str, taken_out: list[Proposal]) -> Version:
-        """The last main that both had. A proposal that both hold is a common ancestor too, but a poorer one."""
-        store = self._store
-        if not store.merge_base(ours, theirs):
-            return Version(store, "", EMPTY_TREE)
-        bases = set(store.git.run("merge-base", "--all", ours, theirs).split())
-        for proposal in taken_out:
-            own = {
-                each for each in bases if store.contains(proposal.tip, each) and not store.contains(proposal.base, each)
-            }
-            bases = bases - own | {proposal.base} if own else bases
-        commits = map(store.commit, store.git.run("merge-base", "--independent", *bases).split())
-        return store.version(
-            min(commits, key=lambda c: "Proposal" in c.message.trailers and "Accepted-by" not in c.message.trailers).id
-        )
 
     def _offer_back_conflicts(self, their_main: str) -> None:
         """For every merge that is not pushed yet, so that a crash just after one loses nothing."""

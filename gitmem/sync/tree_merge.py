@@ -22,8 +22,11 @@ class Plan:
     overruled: dict[str, str | None] = field(default_factory=dict)
 
 
-def merge_trees(branch: str, base: Version, ours: Version, theirs: Version) -> Plan:
-    """Where they conflict theirs stands, and ours is kept beside it or, on main, reported."""
+def merge_trees(branch: str, base: Version, ours: Version, theirs: Version, *, ours_first: bool) -> Plan:
+    """Where they conflict theirs stands, and ours is kept beside it or, on main, reported.
+
+    `ours_first` says whose text goes first where both added some at one place.
+    """
     store = ours.repository
     files: Files = {}
     overruled = {}
@@ -36,7 +39,12 @@ def merge_trees(branch: str, base: Version, ours: Version, theirs: Version) -> P
         if mine != change.old and location.is_attachment:
             files |= {paths.conflict_copy(path, mine): ours.read(path)} if mine else {}
         elif mine != change.old:
-            merged = merge_file(location, *map(store.read_text, (change.old, mine, change.new)))
+            was, here, there = map(store.read_text, (change.old, mine, change.new))
+            merged = (
+                merge_file(location, was, here, there)
+                if ours_first
+                else merge_file(location, was, there, here).mirrored()
+            )
             files[path] = encoded(merged.theirs)
             if merged.clashes and location.curated:
                 overruled[path] = merged.ours

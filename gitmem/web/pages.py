@@ -15,7 +15,7 @@ from gitmem.markdown import entries, wiki
 from gitmem.operations.memory_get import whole_file
 from gitmem.operations.memory_proposals import describe
 from gitmem.operations.origins import runs_of_origin
-from gitmem.operations.rewording import Editable, editable
+from gitmem.operations.rewording import editable, review_arguments
 from gitmem.refusals import failure
 from gitmem.session import Session
 from gitmem.web import rendering, replies, signin
@@ -171,12 +171,11 @@ async def change_note(browser: Browser) -> str | None:
 
 async def decide(browser: Browser) -> str | None:
     fields = browser.fields
-    action, content = fields.get("action", ""), None
+    action, wording = fields.get("action", ""), {}
     if action == "reword":
-        start = Editable(fields.get("path", ""), "", fields.get("today", "") if "whole" in fields else None)
-        action, content = "accept", start.wording(fields.get("wording", ""))
+        action, wording = "accept", review_arguments(fields.get("wording", ""), fields.get("base"))
     result = await browser.call(
-        "memory_review", id=browser.named, action=action, comment=fields.get("comment"), content=content
+        "memory_review", id=browser.named, action=action, comment=fields.get("comment"), **wording
     )
     browser.done(f"{_DONE.get(action, 'Closed')} {result['id']}.", result)
     return None if action == "comment" else "/proposals"

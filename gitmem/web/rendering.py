@@ -11,7 +11,8 @@ from markdown_it.rules_inline import StateInline
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from gitmem.markdown import sections, wiki
+from gitmem.markdown import wiki
+from gitmem.markdown.blocks import body_start
 from gitmem.markdown.claims import is_contested
 from gitmem.markdown.lines import Document
 from gitmem.markdown.marked_diff import marked
@@ -22,7 +23,7 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
     if not (found := wiki.LINK.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("link_open", "a", 1).attrs = {"href": f"/wiki/{quote(wiki.slug_of_link(found[1]))}"}
+        state.push("link_open", "a", 1).attrs = {"href": f"/wiki/{quote(wiki.address_of_link(found[1]))}"}
         state.push("text", "", 0).content = found[0][2:-2].rpartition("|")[2]
         state.push("link_close", "a", -1)
     state.pos = found.end()
@@ -52,7 +53,7 @@ def markdown(text: str) -> Markup:
 def without_scaffolding(text: str) -> str:
     """No front matter, no marker lines, and no heading of a wiki page's frame that has nothing under it."""
     lines = Document(text).lines
-    body = "\n".join(line for line in lines[sections.body_start(lines) :] if not wiki.MARKER_LINE.match(line))
+    body = "\n".join(line for line in lines[body_start(lines) :] if not wiki.MARKER_LINE.match(line))
     return re.sub(r"(?m)^## (?:Notes|Summary|Related)\s*(?=^## |\Z)", "", body)
 
 

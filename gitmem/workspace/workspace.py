@@ -101,6 +101,20 @@ class Workspace:
                 self._take_in_everything(reconciler)
         self._scanned_at = began
 
+    def why_not_updated(self, path: str) -> str | None:
+        """Why a mirrored file on disk does not have what was just committed, if it does not."""
+        if error := self.outside_link(path):
+            return f"{error.message} The change is in the store only."
+        return self._failures.get(path)
+
+    def outside_link(self, path: str) -> Invalid | None:
+        if self.disk.real_file(self.disk.name_of(path)):
+            return None
+        return Invalid(
+            f"{path} is behind a link that leads outside the workspace, so gitmem neither reads nor writes that file.",
+            "Put the file itself there, and link to it from the other place; or set MCP_MEMORY_WIKI_ROOT for a wiki.",
+        )
+
     def rewrite_all(self) -> None:
         """Compare every mirrored file with its branch, whatever the state says."""
         self.state.save(tips=None, settings=None)
