@@ -377,6 +377,7 @@ def test_any_order_of_syncs_ends_with_the_same_text(here, there, remote, tmp_pat
     facts = {here["codex"].propose(f"- fact {n}", heading=chance.choice("ABC")): f"- fact {n}" for n in range(6)}
     settle(here, there)
     accepted, undone = set(), set()
+    chance.choice([here, there]).now = utc_now() + timedelta(minutes=1)
     for machine in (here, there):
         for proposal in chance.sample(list(facts), 4):
             merge = machine["openclaw"].accept(proposal)
