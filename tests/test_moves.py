@@ -236,3 +236,30 @@ def test_a_clients_history_has_its_accepted_proposals(world, curator):
     merge = curator.accept(world["codex"].propose("- fact"))["commit"]
     curator.accept(world["claude"].propose("- other"))
     assert [each["commit"] for each in world.cli_json("history", "--client", "codex")["commits"]] == [merge]
+
+
+def test_a_line_that_was_moved_and_touched_up_is_not_called_undone(world, curator):
+    merge = curator.accept(world["codex"].propose("- Skip the tests on Fridays", heading="B"))
+    rewrite(curator, START.replace("- a1", "- Skip the tests on Fridays.\n- a1"))
+    with refused("conflict", "'- Skip the tests on Fridays.' would stay"):
+        curator.call("memory_revert", commit=merge["commit"])
+
+
+def test_twin_lines_keep_their_own_origins_when_their_sections_change_places(world, curator):
+    world.write("MEMORY.md", f"{A}- off\n\n{B}")
+    merge = curator.accept(world["codex"].propose("- off", heading="B"))
+    rewrite(curator, f"{B}- off\n\n{A}- off\n")
+    kinds = [curator.call("memory_history", path="MEMORY.md", line=line)["origin"]["kind"] for line in (5, 12)]
+    assert kinds == ["proposal", "edit"]
+    curator.call("memory_revert", commit=merge["commit"])
+    assert world.read() == f"{B}\n{A}- off\n"
+
+
+def test_the_undo_of_a_files_only_line_leaves_its_headings(world):
+    world.write("MEMORY.md", "# Memory\n\n## People\n\n## Infra\n\n- port 1\n")
+    assert origin(world, "- port 1")["undo"]["tool"] == "memory_update"
+
+
+def test_a_heading_keeps_its_blank_line_when_the_section_above_it_is_removed_and_added_to():
+    merged = merge_text(START, START.replace("a3\n", "a3\n- a4\n"), B)
+    assert merged.ours == f"## A\n\n- a4\n\n{B}"

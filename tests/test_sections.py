@@ -189,3 +189,26 @@ def test_trusted_memory_behind_a_link_to_elsewhere_is_not_changed_in_name_only(w
     assert "link that leads outside" in world.cli("accept", proposal, code=1).stderr
     assert (world["codex"].proposal(proposal)["status"], outside.read_text()) == ("open", "- Mine\n")
     assert "in the store only" in world["owner"].update("memory/a.md", "Text")["warnings"][0]
+
+
+def test_an_empty_heading_never_means_the_whole_file(world):
+    world.write("MEMORY.md", START)
+    base = world["owner"].get("MEMORY.md")["commit"]
+    for rest in (["--mode", "delete"], ["--mode", "rewrite", "--base", base, "--content", "- x"]):
+        assert "`heading` is empty" in world.cli("update", "MEMORY.md", "--heading", " ", *rest, code=1).stderr
+    assert world.read() == START
+
+
+def test_an_edit_of_a_section_keeps_to_what_is_in_it_now(world):
+    world.write("MEMORY.md", START)
+    curator, codex = world["openclaw"], world["codex"]
+    base = curator.get("MEMORY.md")["commit"]
+    rewrite = codex.propose("- db 9", mode="rewrite", heading="Ports", base=base)
+    ports, people = (codex.propose(mode="delete", heading=heading) for heading in ("Ports", "People"))
+    moved = START.replace("- ftp 2\n", "").replace("- Ann\n", "- Ann\n- ftp 2\n")
+    curator.update("MEMORY.md", moved, mode="rewrite", base=base)
+    for proposal in (rewrite, people):
+        with refused("conflict", "ftp 2"):
+            curator.accept(proposal)
+    curator.accept(ports)
+    assert world.read() == "# Memory\n\n" + moved[moved.index("## People") :]

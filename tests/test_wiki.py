@@ -181,6 +181,7 @@ def test_changing_one_field_of_a_claim_keeps_its_other_lines_and_comments(world)
 def test_titles_that_share_a_slug_are_different_pages(world):
     curator = world["openclaw"]
     names = ["C++", "C#", "C"]
+    assert len({curator.call("wiki_update", slug=name, content="Text")["path"] for name in (".NET", "NET")}) == 2
     written = [curator.call("wiki_update", slug=name, content=f"About {name}.")["path"] for name in names * 2]
     assert written[:3] == written[3:]
     assert len(set(written)) == 3
@@ -201,6 +202,10 @@ def test_a_draft_is_not_promoted_into_its_namesake(world):
     world["openclaw"].accept(ids[0])
     with refused("conflict", "'C++'", "'C#'"):
         world["openclaw"].accept(ids[1])
+    with refused("invalid", "That page is wiki/syntheses/c.md"):
+        world["claude"].propose("wiki/inbox/claude/c.md", target="wiki/syntheses/C++.md", mode="promote")
+    with refused("invalid", "one id"):
+        world["claude"].call("wiki_update", slug="a", claims=[{"id": "k", "text": text} for text in "ab"])
 
 
 def test_claim_ids_that_two_writers_chose_apart_never_overwrite_each_other(world):

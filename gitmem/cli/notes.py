@@ -219,7 +219,9 @@ def update(
         )
     text = read_text(text, content, file, needed=not fields and arguments["mode"] != "delete")
     result = app.call("memory_update", content=text, metadata=fields, **arguments)
-    app.show(result, f"Updated {result['path']} ({result['commit'][:7]})")
+    removed = arguments["mode"] == "delete" and not arguments["heading"]
+    done = f"Deleted {arguments['target']}" if removed else f"Updated {result['path']}"
+    app.show(result, f"{done} ({result['commit'][:7]})")
     output.warnings(result.get("warnings", ()))
 
 

@@ -70,14 +70,16 @@ def _settle(app: App, proposal: dict[str, Any]) -> None:
         if key == "c" and (comment := _ask("Comment:")):
             decide(app, "comment", proposal_id, comment=comment)
         if key == "e":
-            draft, wording = _edit(app, proposal_id, draft)
+            draft, wording = _edit(app, proposal_id, draft, conflicts="conflict" in proposal)
             if wording and decide(app, "accept", proposal_id, seen=None, **wording):
                 return
         if key not in _KEYS:
             say("\n".join(f"{letter} - {meaning}" for letter, meaning in _KEYS.items()))
 
 
-def _edit(app: App, proposal_id: str, draft: "Editable | None") -> tuple["Editable | None", dict[str, str]]:
+def _edit(
+    app: App, proposal_id: str, draft: "Editable | None", *, conflicts: bool
+) -> tuple["Editable | None", dict[str, str]]:
     """What the person typed, kept for another try, and the arguments to accept with."""
     from gitmem.operations.rewording import Editable, editable, review_arguments
 
@@ -88,6 +90,14 @@ def _edit(app: App, proposal_id: str, draft: "Editable | None") -> tuple["Editab
         edited = click.edit(opened.text, extension=".md", require_save=False)
         if edited and edited.strip() not in ("", start.text.strip()):
             return Editable(edited, opened.base), review_arguments(edited, opened.base)
+        # After a conflict the text is the proposal's side of it, which may be just what the person wants.
+        if (
+            edited
+            and edited.strip()
+            and conflicts
+            and _ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y"
+        ):
+            return opened, review_arguments(edited, opened.base)
         output.note("The text was not changed, so nothing was accepted.")
     except GitmemError as error:
         app.report(error)

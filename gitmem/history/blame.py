@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
 from gitmem.history.undo import own_changes, undone_commit
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import Document
-from gitmem.markdown.moves import is_telling, same_lines
+from gitmem.markdown.moves import is_telling, same_lines, section_titles
 from gitmem.store.repository import Commit, Repository
 
 _BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
@@ -60,10 +61,27 @@ def _placed_by(
     span = f"-L{min(wanted)},{max(wanted)}"
     told = repository.git.run("blame", "--line-porcelain", "-w", "--first-parent", span, tip, "--", path)
     groups: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for commit_id, there, here, name in _BLAMED_LINE.findall(told):
-        if int(here) in wanted:
-            groups[commit_id, path if name.startswith('"') else name][int(there)] = wanted[int(here)]
+    lines = _lines(repository, tip, path)
+    twins = {text for text, count in Counter(lines).items() if count > 1 and is_telling(text)}
+    titles = cache(lambda commit, name: section_titles(_lines(repository, commit, name)))
+    for commit_id, there, here, quoted_name in _BLAMED_LINE.findall(told):
+        if (number := int(here)) not in wanted:
+            continue
+        name = path if quoted_name.startswith('"') else quoted_name
+        if lines[number - 1] in twins and titles(tip, path)[number - 1] != titles(commit_id, name)[int(there) - 1]:
+            # git may have taken it for its twin in another section, so it is followed one change at a time.
+            groups[_last_change(repository, tip, path), path][number] = wanted[number]
+        else:
+            groups[commit_id, name][int(there)] = wanted[number]
     return [((repository.commit(commit_id), name), found) for (commit_id, name), found in groups.items()]
+
+
+def _last_change(repository: Repository, tip: str, path: str) -> str:
+    blob = repository.version(tip).blob(path)
+    commits = repository.first_parents(tip)
+    return next(
+        each.id for each in commits if not each.parents or repository.version(each.parents[0]).blob(path) != blob
+    )
 
 
 def _earlier_places(repository: Repository, commit: Commit, path: str, at_tip: Counter[str]) -> Iterator[_Earlier]:

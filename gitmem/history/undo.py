@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from gitmem.errors import Conflict
 from gitmem.markdown import entries, wiki
@@ -18,6 +19,7 @@ from gitmem.text import one_line
 from gitmem.writing import encoded
 
 _HINT = "Nothing was changed. Revert the later change first, or edit the text with memory_update."
+_ALIKE, _MOST_COMPARED = 0.85, 20
 _BY_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40})", re.MULTILINE)
 
 
@@ -96,16 +98,24 @@ def _check_gone(commit: Commit, location: Location, change: FileChange, today: V
     added = made - before
     left = statements(location, (result or b"").decode(errors="replace")) - before
     remains = [(text, location.path) for text in added if left[text]]
-    if added.keys() - statements(location, today.text(location.path)).keys():
-        for later in repository.changes(commit.id, today.commit):
-            other = Location(later.path, location.branch)
-            if later.path != location.path and not other.is_attachment:
-                was, now = (statements(other, repository.read_text(blob)) for blob in (later.old, later.new))
-                remains += [(text, later.path) for text in now - was if text in added]
+    missing = added.keys() - statements(location, today.text(location.path)).keys()
+    for later in repository.changes(commit.id, today.commit) if missing else ():
+        other = Location(later.path, location.branch)
+        if not other.is_attachment:
+            was, now = (statements(other, repository.read_text(blob)) for blob in (later.old, later.new))
+            arrived = list(now - was - (before if other == location else Counter()))
+            remains += [(text, later.path) for text in _among(arrived, missing, by_likeness=not other.holds_entries)]
     if remains:
         text, path = remains[0]
         raise Conflict(
-            f"{commit.id[:7]} cannot be undone: what it added was moved or copied since, and "
+            f"{commit.id[:7]} cannot be undone: what it added was moved, copied or changed since, and "
             f"{one_line(text, 200)!r} would stay in {path}.",
             "Nothing was changed. Revert that later change first, or remove the text with memory_update.",
         )
+
+
+def _among(lines: list[str], wanted: set[str], *, by_likeness: bool) -> list[str]:
+    """A line that was moved may have been touched up too. Comparing is quadratic, so only a few are tried so."""
+    same = [line for line in lines if line in wanted]
+    tried = sorted(wanted)[:_MOST_COMPARED] if by_likeness and not same else []
+    return same or [line for text in tried for line in get_close_matches(text, lines, n=1, cutoff=_ALIKE)]

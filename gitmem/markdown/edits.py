@@ -1,20 +1,24 @@
 """An edit of one file, in any mode. Updates apply it once; proposals record it and apply it again later."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gitmem.errors import Conflict, Invalid, NotFound
 from gitmem.markdown import entries, sections, wiki
 from gitmem.markdown.claims import Claim
+from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import BOM, Document, line_end
 from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch, looks_like_diff
 from gitmem.markdown.sections import Sections
 from gitmem.paths import Location
+from gitmem.text import one_line
 
 Mode = Literal["append", "replace", "patch", "rewrite", "promote", "delete"]
+_REDO_HINT = "Nothing was changed. Read it again with memory_get, and redo the change on what is there now."
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,37 @@ def apply(edit: Edit, location: Location, text: str | None) -> str | None:
 
 def apply_since(edit: Edit, location: Location, base: str | None, text: str | None) -> str | None:
     """The file after an edit of its version `base`. What has changed since is kept, or is a conflict."""
+    if edit.mode == "delete" and edit.heading:
+        return without_section(edit, location, base, text)
     result = settled(location.path, merge_file(location, base, text, apply(edit, location, base)))
+    if edit.heading:
+        check_confined(edit.heading, location, text, result)
     check_unforged(location, text, result)
     return result
+
+
+def without_section(edit: Edit, location: Location, base: str | None, text: str | None) -> str | None:
+    """Today's file without a section, if that holds nothing that it did not in `base`. What has left it stays."""
+    result = apply(edit, location, text)
+    seen, going = (
+        changed_lines(Document(old or "").lines, Document(new or "").lines)[1]
+        for old, new in ((base, apply(edit, location, base)), (text, result))
+    )
+    if unseen := Counter(going) - Counter(seen):
+        raise _changed_since(location, f"the section has gained {one_line(next(iter(unseen)), 200)!r}")
+    return result
+
+
+def check_confined(heading: str, location: Location, text: str | None, result: str | None) -> None:
+    """A merge follows moved lines, but the rewrite of one section must not follow them out of it."""
+    before, after = (Document(apply(Edit("delete", heading=heading), location, each) or "") for each in (text, result))
+    added, removed = changed_lines(before.lines, after.lines)
+    if added or removed:
+        raise _changed_since(location, f"{one_line((removed or added)[0], 200)!r} has moved to another section")
+
+
+def _changed_since(location: Location, how: str) -> Conflict:
+    return Conflict(f"The change conflicts with later ones in {location.path}: {how}.", _REDO_HINT)
 
 
 def check_unforged(location: Location, old: str | None, new: str | None) -> None:
@@ -126,7 +158,7 @@ def settled(path: str, merged: Merged) -> str | None:
     if merged.clashes:
         raise Conflict(
             f"The change conflicts with later ones in {path}: {describe_clashes(merged.clashes)}.",
-            "Nothing was changed. Read it again with memory_get, and redo the change on what is there now.",
+            _REDO_HINT,
         )
     return merged.ours
 

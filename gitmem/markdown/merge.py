@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from gitmem.markdown.blocks import atx_heading
@@ -78,8 +78,19 @@ def merge_text(base: str | None, ours: str | None, theirs: str | None) -> Merged
     # A side that converted the file's line ends or BOM did so on purpose.
     converted = base is not None and (sides[1].bom, sides[1].eol) != (original.bom, original.eol)
     style = sides[1 if converted and original.lines else 0]
-    first = dressed(merged.ours, style)
-    return Merged(first, dressed(merged.theirs, style) if merged.clashes else first, merged.clashes)
+    first, second = (_with_headings_apart(lines, [side.lines for side in sides]) for lines in merged[:2])
+    text = dressed(first, style)
+    return Merged(text, dressed(second, style) if merged.clashes else text, merged.clashes)
+
+
+def _with_headings_apart(lines: list[str], sides: list[list[str]]) -> list[str]:
+    """A heading keeps the blank line above it, though a diff counted that as part of a neighbour that has gone."""
+    crowded = {line for side in sides for above, line in pairwise(side) if above and line.startswith("#")}
+    spaced = {line for side in sides for above, line in pairwise(side) if not above and line.startswith("#")} - crowded
+    result: list[str] = []
+    for line in lines:
+        result += ["", line] if line in spaced and result and result[-1] else [line]
+    return result
 
 
 def _common_lines(ours: list[str], theirs: list[str]) -> list[str]:
@@ -244,7 +255,7 @@ def _items_kept(base: list[str], region: list[_Change]) -> list[str] | None:
     if not all(line.startswith(_BULLETS) for line in [*removed, *new, *removal.lines]):
         return None
     headings = [_last_heading(base[removal.start : change.start]) for change in added]
-    if any(each != headings[0] for each in headings) or _has_heading(base[added[-1].start : removal.end]):
+    if any(each != headings[0] for each in headings):
         return None
     return [*removal.lines, *headings[0], *(line for line in new if line not in removal.lines)]
 

@@ -6,9 +6,10 @@ back. So the merge first puts the base and both sides in one order, and only the
 
 import re
 from bisect import bisect_right
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.diff import Hunk, changes, unchanged_lines
@@ -24,18 +25,47 @@ def is_telling(line: str) -> bool:
 
 def same_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
     """By its place in `old`, the place in `new` of each line that stayed or moved."""
-    stayed = dict(unchanged_lines(old, new))
+    stayed = _stayed_lines(old, new)
     return stayed | _moved_lines(old, new, stayed)
+
+
+def section_titles(lines: Sequence[str]) -> list[str]:
+    """For each line, the title of the heading above it."""
+    titles = {heading.start: heading.title for heading in outline(lines).headings}
+    return list(accumulate(range(len(lines)), lambda title, at: titles.get(at, title), initial=""))[1:]
+
+
+def _stayed_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
+    """A diff may take a line for its twin in another section. Such twins are paired by their sections instead."""
+    stayed = dict(unchanged_lines(old, new))
+    counts = Counter(old)
+    twins = [at for at in stayed if counts[old[at]] > 1 and is_telling(old[at])]
+    if twins:
+        was_in, now_in = section_titles(old), section_titles(new)
+        still_there = set(zip(new, now_in, strict=True))
+        for at in twins:
+            if was_in[at] != now_in[stayed[at]] and (old[at], was_in[at]) in still_there:
+                del stayed[at]
+    return stayed
 
 
 def _moved_lines(old: Sequence[str], new: Sequence[str], stayed: dict[int, int]) -> dict[int, int]:
     kept = set(stayed.values())
-    arrivals: dict[str, deque[int]] = defaultdict(deque)
-    for at, line in enumerate(new):
-        if at not in kept and is_telling(line):
-            arrivals[line.strip()].append(at)
-    gone = (at for at in range(len(old)) if at not in stayed)
-    return {at: arrivals[old[at].strip()].popleft() for at in gone if arrivals.get(old[at].strip())}
+    gone = [at for at in range(len(old)) if at not in stayed and is_telling(old[at])]
+    texts = Counter(old[at].strip() for at in gone)
+    arrived = [at for at, line in enumerate(new) if at not in kept and line.strip() in texts]
+    moved: dict[int, int] = {}
+    rounds = [([""] * len(old), [""] * len(new))]
+    if len(arrived) > len({new[at].strip() for at in arrived}) or any(texts[new[at].strip()] > 1 for at in arrived):
+        rounds.insert(0, (section_titles(old), section_titles(new)))  # twins go by their sections first
+    for was_in, now_in in rounds:
+        arrivals: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+        for at in sorted(set(arrived) - set(moved.values())):
+            arrivals[new[at].strip(), now_in[at]].append(at)
+        for at in gone:
+            if at not in moved and (waiting := arrivals.get((old[at].strip(), was_in[at]))):
+                moved[at] = waiting.popleft()
+    return moved
 
 
 class Side:
@@ -108,7 +138,7 @@ class _Layout:
 
 def _order(base: Sequence[str], lines: Sequence[str]) -> list[int]:
     """The base's line numbers, in the order that this side has those lines."""
-    stayed = dict(unchanged_lines(base, lines))
+    stayed = _stayed_lines(base, lines)
     moved = _moved_lines(base, lines, stayed)
     if not moved:
         return list(range(len(base)))

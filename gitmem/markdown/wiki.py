@@ -61,7 +61,8 @@ def _spelled_out(title: str) -> str:
     def tells(letter: str) -> bool:
         return letter in "#&@%" or unicodedata.category(letter) in ("Sm", "Sc")
 
-    return slugify("".join(f" {ord(letter)} " if tells(letter) else letter for letter in title))
+    dotted = re.sub(r"(?<!\S)\.(?=\w)", " dot ", title)  # as in .NET
+    return slugify("".join(f" {ord(letter)} " if tells(letter) else letter for letter in dotted))
 
 
 def stem(path: str) -> str:

@@ -74,6 +74,8 @@ def edit_of(session: Session, arguments: Editing, location: Location) -> Edit:
             raise Invalid(
                 f"`{name}` is for {modes} mode, but the mode is {mode}.", f"Set `mode`, or leave `{name}` out."
             )
+    if mode in ("delete", "rewrite") and "heading" in arguments.model_fields_set and not arguments.heading:
+        raise Invalid("`heading` is empty.", f"Name a section; or leave `heading` out, to {mode} the whole text.")
     if mode == "delete":
         if content and not is_blank(content):
             raise Invalid(
@@ -134,5 +136,13 @@ def _promotion(session: Session, source: str, target: Location, heading: str | N
     page = wiki.read(path, text)
     if page.problem:
         raise page.problem
+    if session.snapshot.text(target) is None:
+        with session.view([target.branch]) as view:
+            named = (file.location.path for file in pages.pages_named(view, wiki.stem(target.path)))
+            folder = target.path.rpartition("/")[0]
+            if there := next((each for each in named if each.rpartition("/")[0] == folder), None):
+                raise Invalid(
+                    f"That page is {there}, and {target.path} would be a second.", f"Give {there} as `target`."
+                )
     claims = drafted_by(draft.client, page.claims)
     return Edit("promote", wiki.notes_of(text), heading, claims=claims, title=page.title, **stamp(session))

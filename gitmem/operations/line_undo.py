@@ -8,8 +8,9 @@ from gitmem.errors import Conflict
 from gitmem.history.blame import Trail
 from gitmem.history.undo import statements, undone
 from gitmem.markdown import entries
-from gitmem.markdown.diff import changes, unified
-from gitmem.markdown.lines import Document
+from gitmem.markdown.blocks import atx_heading
+from gitmem.markdown.diff import changed_lines, changes, unified
+from gitmem.markdown.lines import Document, split_lines
 from gitmem.paths import Location
 from gitmem.store.repository import Version
 from gitmem.text import to_json, visible
@@ -48,8 +49,12 @@ def _reverts_only(statement: str, location: Location, today: Version, commit: st
         return False
     if [path for path in files if not Location(path, location.branch).is_attachment] != [location.path]:
         return False
-    before = statements(location, today.text(location.path))
-    after = statements(location, (files[location.path] or b"").decode(errors="replace"))
+    texts = today.text(location.path) or "", (files[location.path] or b"").decode(errors="replace")
+    # The heading that came with a line may go with it, but no other.
+    headings = [line for line in changed_lines(*map(split_lines, texts))[1] if atx_heading(line)]
+    if len(headings) > 1 and not location.holds_entries:
+        return False
+    before, after = (statements(location, text) for text in texts)
     brought_back = after - before
     # In a page's front matter, a claim's text is only part of its line.
     removed = [text in statement for text in (before - after).elements()]

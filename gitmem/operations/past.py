@@ -3,7 +3,7 @@
 import re
 
 from gitmem import paths
-from gitmem.errors import NotFound
+from gitmem.errors import Invalid, NotFound
 from gitmem.history import log
 from gitmem.history.undo import own_changes
 from gitmem.paths import Location
@@ -57,4 +57,8 @@ def find_change(session: Session, named: str) -> tuple[Commit, str]:
         )
         if commit and readable and store.contains(store.branch(branch).commit, commit.id):
             return commit, branch
+    if commit and not changed and "Accepted-by" in commit.message.trailers and store.contains(store.main, commit.id):
+        raise Invalid(
+            f"{commit.id[:7]} accepted what main said already, so it changed nothing.", "No action is needed."
+        )
     raise NotFound(f"There is no change {one_line(named, 50)}.", "Take a `commit` from memory_history.")

@@ -23,7 +23,11 @@ from gitmem.writing import Change
 
 def _checked_claims(claims: list[Any] | None) -> list[Claim]:
     limits.CONTENT.check(len(metadata.storable_json({"claims": claims}, "`claims`")), "`claims`")
-    return list(map(_checked_claim, claims or []))
+    checked = list(map(_checked_claim, claims or []))
+    ids = [claim["id"] for claim in checked if "id" in claim]
+    if len(set(ids)) < len(ids):
+        raise ValueError("must not give one id to two claims")
+    return checked
 
 
 def _checked_claim(given: Any) -> Claim:

@@ -7,7 +7,7 @@ from functools import cache
 from pydantic import TypeAdapter, ValidationError
 
 from gitmem import paths
-from gitmem.errors import Conflict, GitmemError, Invalid
+from gitmem.errors import Conflict, GitmemError, Invalid, NotFound
 from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.edits import Edit
@@ -57,7 +57,18 @@ def replay_file(repository: Repository, proposal: Proposal, path: str, today: st
     if today == base:
         return proposed
     location = Location(path, paths.MAIN)
-    return _replayed(recorded_edit(proposal, location, base, proposed), location, base, today, proposed)
+    edit, heading = recorded_edit(proposal, location, base, proposed), (proposal.operation or {}).get("heading")
+    if edit or not isinstance(heading, str) or proposal.mode not in ("delete", "rewrite"):
+        return _replayed(edit, location, base, today, proposed)
+    deletion = Edit("delete", heading=heading)
+    try:
+        if edits.apply(deletion, location, base) == proposed:
+            return edits.without_section(deletion, location, base, today)
+        result = _replayed(None, location, base, today, proposed)
+        edits.check_confined(heading, location, today, result)
+    except (Conflict, NotFound) as error:
+        raise Conflict(error.message, _EDIT_HINT) from None
+    return result
 
 
 def only_target(proposal: Proposal) -> str:
