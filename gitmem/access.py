@@ -37,6 +37,7 @@ class Rights:
         self.is_external = bool(client and client.startswith(paths.EXTERNAL))
         self._own = config.namespaces.get(client) if client and caller.pinned else None
         self._shared = config.namespaces.get("external") if self.is_external and caller.pinned else None
+        self._mirrors = config.mirrors
         self.has_grants = bool(self._own or self._shared)
 
     def identity(self) -> str:
@@ -69,7 +70,7 @@ class Rights:
         return paths.is_client(client) and self.reads(Location(paths.notes_folder(client), paths.branch_of(client)))
 
     def writes(self, location: Location) -> bool:
-        if self.client is None:
+        if self.client is None or self._needs_pinning(location):
             return False
         if location.private:
             return self.reads_branch(location.branch)
@@ -90,6 +91,11 @@ class Rights:
             raise Forbidden(
                 "Private notes need a pinned identity, or a token with the `private` scope.",
                 "Have MCP_MEMORY_CLIENT_ID set for this server. Write the note as shared only if anyone may read it.",
+            )
+        if self._needs_pinning(location):
+            raise Forbidden(
+                f"{location.path} is also a file on disk, which agents load, so writing it needs a pinned identity.",
+                "Have MCP_MEMORY_CLIENT_ID set for this server.",
             )
         raise Forbidden(
             f"{client} may not write {location.path}.",
@@ -118,11 +124,17 @@ class Rights:
         if self.is_owner:
             return [paths.MEMORY_FILE, "memory/", "wiki/"]
         prefixes = [paths.notes_folder(self.client), paths.inbox_folder(self.client)]
+        if self._needs_pinning(Location(prefixes[0], paths.branch_of(self.client))):
+            return []
         prefixes += [paths.MEMORY_FILE, paths.SYNTHESES] if self.is_curator else []
         for namespace in filter(None, (self._own, self._shared)):
             granted = (prefix for prefix in namespace.write if self._granted(prefix, read=False))
             prefixes += [paths.MEMORY_FILE if prefix == "memory.md/" else prefix for prefix in granted]
         return list(dict.fromkeys(prefixes))
+
+    def _needs_pinning(self, location: Location) -> bool:
+        """OpenClaw promotes text from the files on disk into MEMORY.md, so a mere claim to a name is not enough."""
+        return not self.caller.pinned and self._mirrors(location.branch)
 
     def _in_own_folder(self, path: str) -> bool:
         client = self.client

@@ -11,7 +11,9 @@ from pydantic.alias_generators import to_camel
 
 from gitmem import paths
 from gitmem.errors import Unavailable
+from gitmem.purged import Purged
 from gitmem.resources import shipped_text
+from gitmem.secret_scan import Scanner
 
 
 def _client_pattern(raw: str) -> str:
@@ -64,6 +66,7 @@ class Config(Section):
     allowed_hosts: list[Annotated[Lowered, AfterValidator(_host)]]
     # Where the allow-list was read, for refusals.
     _origin: str = "the default config"
+    _purged: Purged = Purged()
 
     @field_validator("timezone")
     @classmethod
@@ -77,6 +80,10 @@ class Config(Section):
     @cached_property
     def zone(self) -> tzinfo | None:
         return _zone(self.timezone)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.allowed_secrets, [*self._purged.texts, *self._purged.entries])
 
     @property
     def origin(self) -> str:
@@ -124,7 +131,7 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
     return settings
 
 
-def parse_config(data: bytes, file: str) -> Config:
+def parse_config(data: bytes, file: str, purged: Purged | None = None) -> Config:
     settings, known = parse_settings(data, file), defaults()
     for key in settings.keys() - known.keys():
         # Ignoring a misspelt allow-list would let the default clients in.
@@ -141,6 +148,7 @@ def parse_config(data: bytes, file: str) -> Config:
         where = ".".join(map(str, first["loc"]))
         problem = first["msg"].removeprefix("Value error, ")
         raise _unreadable(file, _line_of(str(first["loc"][0]), data), f"{where}: {problem}") from None
+    config._purged = purged or Purged()
     if "allowedClients" in settings:
         config._origin = f"{file}, line {_line_of('allowedClients', data)}"
     return config

@@ -82,7 +82,9 @@ class Database:
             return self.sql
 
     def _open(self) -> int:
-        self._connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         # Also at exit, or SQLite's log stays, grows, and is read whole by every later process.
         weakref.finalize(self, self._connection.close)
         self._inode = files.inode(self.path)
@@ -101,7 +103,9 @@ class Database:
     @contextmanager
     def _setting_up(self) -> Iterator[None]:
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        with files.locked(f"{self.path}.lock", _BUSY_SECONDS):
+        with files.locked(
+            f"{self.path}.lock", _BUSY_SECONDS, f"Another gitmem process is setting up {self.path.name}."
+        ):
             yield
 
 

@@ -7,21 +7,31 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from gitmem import paths
+from gitmem import incoming, paths
+from gitmem.access import Caller, Rights
 from gitmem.clients import openclaw
 from gitmem.clients.plan import Plan
-from gitmem.errors import GitmemError
+from gitmem.errors import Conflict, GitmemError
+from gitmem.markdown import entries
 from gitmem.memory import WHOLE_STORE, Memory
+from gitmem.paths import Location
 from gitmem.session import Session
 from gitmem.store import upkeep
 from gitmem.store.git import GitFailed
+from gitmem.store.message import Message
+from gitmem.store.refs import RefCopy
+from gitmem.store.repository import Version
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
-from gitmem.sync.remote import Standing, tips_to_send
+from gitmem.sync.merging import Merger
+from gitmem.sync.remote import Standing, private_on_remote, tips_to_send
 from gitmem.text import counted
 from gitmem.workspace import disk
+from gitmem.workspace.workspace import describe_copy
+from gitmem.writing import Change
 
 
 @dataclass
@@ -34,8 +44,11 @@ class Finding:
     fixed: bool = False
 
 
-def examine(memory: Memory, *, fix: bool) -> dict[str, list[Finding]]:
-    """By check. Fixes run as they are found, since a later check may need an earlier one's."""
+def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Finding]]:
+    """By check. Fixes run as they are found, since a later check may need an earlier one's.
+
+    It checks the whole store, but names only the files that the caller may read.
+    """
     memory.ensure_store(create=False)
     report: dict[str, list[Finding]] = {}
 
@@ -56,13 +69,16 @@ def examine(memory: Memory, *, fix: bool) -> dict[str, list[Finding]]:
             run(name, lambda: check(session))  # noqa: B023 - called at once
 
     def with_session() -> Iterator[Finding]:
-        memory.call(WHOLE_STORE, in_session)
+        memory.call(caller, in_session)
         yield from ()
 
     run("config", lambda: _config(memory))
     run("locks", lambda: _locks(Store(memory.places.store)))
+    usable = all(finding.fixed or finding.advisory for finding in report["config"])
+    if usable:  # before git's own check, which would take a copy's name for damage
+        run("copies", lambda: _ref_copies(memory, caller))
     run("store", lambda: _store(Store(memory.places.store)))
-    if all(finding.fixed or finding.advisory for finding in report["config"]):
+    if usable:
         run("store", with_session)
     return report
 
@@ -125,6 +141,65 @@ def _may_be_held(lock: str, status: os.stat_result) -> bool:
     return bool(reading and reading.in_use)
 
 
+def _ref_copies(memory: Memory, caller: Caller) -> Iterator[Finding]:
+    rights, store = Rights(caller, memory.config()), Store(memory.places.store)
+    by_file: dict[str, list[RefCopy]] = {}
+    for copy in store.refs.copies():
+        by_file.setdefault(copy.file, []).append(copy)
+    for copies in by_file.values():
+        named = next((copy.describe() for copy in copies if rights.reads_branch(copy.branch)), None)
+        problem = named or "A file syncer has left a copy of a branch in the store."
+        if all(store.has(copy.tip) for copy in copies):
+            merge = partial(memory.call, WHOLE_STORE, partial(_merge_ref_copies, copies=copies))
+            yield Finding(problem, f"{_OWNERS_FIX} {_NO_SYNCER}", merge if rights.is_owner else None)
+        else:
+            yield Finding(problem, f"Its commits are not here yet. Let the syncer finish. {_NO_SYNCER}")
+
+
+def _merge_ref_copies(session: Session, copies: list[RefCopy]) -> None:
+    store = session.store
+    tips = {copy.branch: copy.tip for copy in copies if incoming.is_known_branch(copy.branch)}
+    if not all(store.merge_base(store.main, tip) for tip in tips.values()):
+        raise Conflict(
+            f"{copies[0].file} is of another history, such as the one before a purge, so it was not merged.",
+            f"If nothing in it is wanted, delete that file from {store.git_dir}.",
+        )
+    Merger(session.own_writer, session.queue).merge_all(tips)
+    store.refs.remove_copy(copies[0].file)
+    session.settle_proposals()
+    session.after_write(paths.MAIN)
+
+
+def _doubled_entries(session: Session) -> Iterator[Finding]:
+    with session.view() as view:
+        pairs = [pair for pair in view.doubled_entries() if session.rights.reads(pair[0])]
+    for original, copy in pairs:
+        fix = partial(_keep_entries_once, session, original, copy) if session.rights.is_owner else None
+        yield Finding(
+            f"{copy.path} has entries that {original.path} has too, so their ids are doubled.", _OWNERS_FIX, fix
+        )
+
+
+def _keep_entries_once(session: Session, original: Location, copy: Location) -> None:
+    """The copy keeps what only it has. Its version of an entry, if different, is kept beside the original."""
+
+    def build(version: Version) -> Change:
+        standing = {placed.entry.id: placed.entry for placed in entries.parse(version.text(original.path) or "")}
+        text = version.text(copy.path) or ""
+        files: dict[str, bytes | None] = {}
+        for placed in reversed(list(entries.parse(text))):
+            if placed.entry.id in standing:
+                text = entries.replaced(text, placed, None)
+                if placed.entry != standing[placed.entry.id]:
+                    block = entries.render(placed.entry).encode()
+                    files[paths.conflict_copy(original.path, blob_id(block))] = block
+        says_more = not set(text.split("\n")) <= {"", *(version.text(original.path) or "").split("\n")}
+        files[copy.path] = text.encode() if says_more else None
+        return Change(files, Message(f"Remove doubled entries from {copy.path}"))
+
+    session.commit(copy.branch, build)
+
+
 def _store(store: Store) -> Iterator[Finding]:
     empty = [path for path in store.git_dir.glob("objects/??/*") if len(path.name) == 38 and not _size(path)]
     if empty:
@@ -133,6 +208,8 @@ def _store(store: Store) -> Iterator[Finding]:
     try:
         store.git.run("fsck", "--no-dangling", "--no-progress")
     except GitFailed as error:
+        if store.refs.copies():
+            return  # git reports those as damage, and they have been named
         advice = "Copy the store's folder aside. Then restore a backup, or clone your remote, into a new root."
         yield Finding(f"git fsck found damage: {' '.join(error.stderr.split())[:500]}", advice)
         return
@@ -179,11 +256,19 @@ def _mirror(session: Session) -> Iterator[Finding]:
         advice = f"{_FIX} Files that differ from their branch are then merged with it."
         yield Finding("The record of the files on disk is damaged.", advice, workspace.state.database.discard)
     session.look_at_disk(force=True)
-    warned = set()
-    for path, warning in list(workspace.warnings()):
-        warned.add(path)
-        yield Finding(warning, "", advisory=path is None)
-    behind = [path for path in _not_mirrored(session) if path not in warned]
+    owner = session.rights.is_owner
+    for name, original in list(workspace.copies.items()):
+        if session.may_know_of(original):
+            yield Finding(
+                describe_copy(name, original), _OWNERS_FIX, partial(workspace.merge_copy, name) if owner else None
+            )
+    problems = list(workspace.problems())
+    yield from (Finding(problem, "") for path, problem in problems if session.may_know_of(path))
+    if not session.rights.is_external and not all(session.may_know_of(path) for path, _ in problems):
+        yield Finding("A file that only the owner may know of cannot be stored.", "The owner runs `gitmem doctor`.")
+    yield from (Finding(told, "", advisory=True) for path, told in workspace.notices() if session.may_know_of(path))
+    warned = {path for path, _ in problems}
+    behind = [path for path in _not_mirrored(session) if path not in warned and session.may_know_of(path)]
     if behind:
         problem = f"The store does not match {counted(len(behind), 'file')} on disk, such as {behind[0]}."
         yield Finding(problem, _FIX, workspace.rewrite_all)
@@ -202,7 +287,10 @@ def _not_mirrored(session: Session) -> Iterator[str]:
 
 def _backup(session: Session) -> Iterator[Finding]:
     standing = Standing.of(session.store, tips_to_send(session.store, session.config))
-    return (Finding(warning, "", advisory=not standing.record.problem) for warning in standing.warnings())
+    if not session.rights.is_external:
+        yield from (Finding(warning, "", advisory=not standing.record.problem) for warning in standing.warnings())
+    left = private_on_remote(standing.record, session.config, session.rights.reads_branch)
+    yield from (Finding(warning, "") for warning in left)
 
 
 def _openclaw(session: Session) -> Iterator[Finding]:
@@ -218,10 +306,13 @@ def _openclaw(session: Session) -> Iterator[Finding]:
 
 
 _FIX = "Run `gitmem doctor --fix`."
+_OWNERS_FIX = "The owner can merge it in with `gitmem doctor --fix`."
+_NO_SYNCER = "Keep .gitmem out of file syncers, and give the store a remote instead."
 _SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "proposals": _branches,
     "index": _index,
     "mirror": _mirror,
+    "copies": _doubled_entries,
     "backup": _backup,
     "openclaw": _openclaw,
 }

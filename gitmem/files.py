@@ -1,11 +1,14 @@
 """Durable files and locks that die with their process."""
 
+import errno
 import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from gitmem.errors import Busy
 
 Signature = tuple[int, int, int, int]
 
@@ -29,10 +32,22 @@ def is_settled(changed_ns: int) -> bool:
     return time.time() - changed_ns / 1e9 > (0.02 if changed_ns % 10**9 else 2.0)
 
 
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. F_FULLFSYNC empties that, of libgit2's writes too."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):  # as on a network share
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path | str) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -41,7 +56,7 @@ def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(data)
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -73,8 +88,17 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
 
 
 @contextmanager
-def locked(path: Path | str, wait: float, *, shared: bool = False) -> Iterator[bool]:
-    """Yields whether the lock was had within `wait` seconds."""
+def locked(path: Path | str, wait: float, holder: str, *, shared: bool = False) -> Iterator[None]:
+    """Hold a lock, or raise Busy after `wait` seconds. `holder` says, for that refusal, who is in the way."""
+    with lock_if_free(path, wait, shared=shared) as held:
+        if not held:
+            raise Busy(holder, "Nothing was changed. Try again.")
+        yield
+
+
+@contextmanager
+def lock_if_free(path: Path | str, wait: float = 0, *, shared: bool = False) -> Iterator[bool]:
+    """For work that may be left to whoever has the lock. Yields whether it was had."""
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         deadline, pause = time.monotonic() + wait, 0.0005

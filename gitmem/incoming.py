@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gitmem import paths, secret_scan
+from gitmem import paths
 from gitmem.config import Config
 from gitmem.errors import GitmemError, Invalid
 from gitmem.paths import Location
@@ -43,7 +43,7 @@ def check_paths(branch: str, changes: Sequence[FileChange]) -> None:
 def check_commit(repository: Repository, branch: str | None, commit: Commit, config: Config) -> None:
     """A secret that one commit adds and the next removes is still in history. Without a branch, only secrets count."""
     try:
-        secret_scan.check(commit.text, "its message", config.allowed_secrets)
+        config.scanner.check(commit.text, "its message")
         for change in _new_in(repository, commit):
             if branch:
                 # The commits of decided proposals are parents on `decisions`.

@@ -70,7 +70,7 @@ def main(job: str, *flags: str) -> int:
     if job == "upkeep":
         upkeep.tidy(Store(places.store))
         return 0
-    with files.locked(places.store / "embed.lock", 0) as alone:
+    with files.lock_if_free(places.store / "embed.lock") as alone:
         for _ in embed_missing(Memory(places)) if alone else ():
             pass
     return 0

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TypeVar
 
-from gitmem import paths
+from gitmem import files, paths, purged
 from gitmem.access import Caller, Rights
 from gitmem.config import Config, parse_config
 from gitmem.database import is_damage
 from gitmem.errors import Busy, NotFound, Unavailable
 from gitmem.parts import Parts, identity_of
-from gitmem.places import STORE_IN_ROOT, Places, is_store
+from gitmem.places import STORE_IN_ROOT, Places, is_remembered, is_store, remember_store
 from gitmem.session import Session
-from gitmem.store import gate
+from gitmem.store import gate, upkeep
 from gitmem.store.repository import GitError
 from gitmem.store.store import Store
 from gitmem.times import utc_now
@@ -32,8 +32,10 @@ class Memory:
         # For starting background jobs, which is the interface's choice.
         self.on_write: Callable[[], object] = lambda: None
         self.start_job: Callable[[str], object] = lambda _: None
+        self._has_seen_store = False
+        self._purge_journal = gate.purge_journal(places.store)
         self._parts: Parts | None = None
-        self._config: tuple[bytes, Config] | None = None
+        self._config: tuple[tuple[bytes, bytes], Config] | None = None
 
     def config(self) -> Config:
         """Read at every call, so that a client that is removed is out at once."""
@@ -47,18 +49,37 @@ class Memory:
                     "Nobody is let in until it can be. Create it (`{}` is enough), or unset MCP_MEMORY_CONFIG.",
                 ) from None
             data = b"{}"
-        if not self._config or self._config[0] != data:
-            self._config = data, parse_config(data, str(file))
+        record = purged.read_record(self.places.store)
+        if not self._config or self._config[0] != (data, record):
+            self._config = (data, record), parse_config(data, str(file), purged.Purged.parse(record))
         return self._config[1]
 
     def ensure_store(self, *, create: bool) -> None:
         places = self.places
-        if is_store(places.store):
-            return
-        if not create:
+        if not is_store(places.store):
             where = places.root if places.store == places.root / STORE_IN_ROOT else places.store
-            raise NotFound(f"There is no gitmem store in {where}.", "Run `gitmem init`, or point --root at one.")
-        Store.create(places.store, lambda store: store.start_history(self.clock()))
+            if self._has_seen_store or is_remembered(places):
+                raise Unavailable(
+                    f"The gitmem store that was in {where} is not there now, and no empty one was made in its place.",
+                    "If its disk is not mounted, mount it. If it has moved, the owner runs `gitmem init --default "
+                    "FOLDER` and connects each client again. To start afresh there, the owner runs `gitmem init`.",
+                )
+            if not create:
+                raise NotFound(f"There is no gitmem store in {where}.", "Run `gitmem init`, or point --root at one.")
+            self.create_store()
+            if places.guessed:  # or the next command, from another folder, would make a second
+                remember_store(places)
+        self._has_seen_store = True
+
+    def create_store(self) -> None:
+        """Even where one has gone missing. If there is one already, it stays as it is."""
+        if not is_store(self.places.store):
+            Store.create(self.places.store, lambda store: store.start_history(self.clock()))
+
+    def for_another_thread(self) -> "Memory":
+        other = Memory(self.places, self.clock)
+        other._has_seen_store = self._has_seen_store
+        return other
 
     def open(self, *, create: bool) -> Parts:
         if self._parts and self._parts.identity != identity_of(self.places):
@@ -81,13 +102,13 @@ class Memory:
 
     def call(self, caller: Caller, work: Callable[[Session], T], *, create: bool = False) -> T:
         """Run `work` for an admitted caller. Failures of the machine come out as gitmem's own errors."""
-        config = self.config()
-        rights = Rights(caller, config)
+        rights = Rights(caller, self.config())
         with self.failures_explained():
             if not self._parts:
                 self.open(create=create)
-            with gate.passing(self.places.store):
-                session = self.session(rights, config, create=create)
+            with self._between_purges():
+                # Read again, since the call may have waited for a purge, which adds to what is refused.
+                session = self.session(rights, self.config(), create=create)
                 try:
                     session.catch_up()
                     return work(session)
@@ -99,8 +120,38 @@ class Memory:
                 session.catch_up()
                 return work(session)
 
+    def call_alone(self, work: Callable[[Session], T]) -> T:
+        """Run `work` on the whole store, with every other call waiting and all direct edits recorded first."""
+        with self.failures_explained(), self._alone():
+            session = self.session(Rights(WHOLE_STORE, self.config()), self.config())
+            session.catch_up()
+            session.look_at_disk(force=True)
+            session.settle_proposals()
+            return work(session)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Shut the gate, and finish any purge that was cut short."""
+        store = self.open(create=False).store
+        with files.locked(upkeep.lock_file(store), 600, "The store is being packed."), gate.shut(store.folder):
+            if self._purge_journal.exists():
+                from gitmem.purge.replacing import finish_move
+
+                finish_move(self.open(create=False))
+            yield
+
+    @contextmanager
+    def _between_purges(self) -> Iterator[None]:
+        while True:
+            with gate.passing(self.places.store):
+                if not self._purge_journal.exists():
+                    yield
+                    return
+            with self._alone():
+                pass
+
     def session(self, rights: Rights, config: Config, *, create: bool = False) -> Session:
-        """For one who has passed the gate, or shut it."""
+        """Open a session. The caller must hold the gate, shared or alone."""
         parts = self.open(create=create)
         parts.store.refresh()
         parts.workspace.config = config

@@ -23,6 +23,14 @@ _RESERVED = frozenset({"external", "workspace", "disk", "dreaming", "imports"})
 _CLIENT_FOLDER = re.compile(r"(memory|wiki/inbox)/((?:external/)?[^/]+)/(private/)?(attachments/[^/]+/)?")
 _FIXED_FOLDERS = re.compile(r"wiki/(?:syntheses/|inbox/)?|memory/")
 _CONFLICT_COPY = re.compile(r"\.conflict-[0-9a-f]{8}\.md$")
+# What Syncthing, Dropbox, Nextcloud and ownCloud put in the name of a copy; and what iCloud, Drive and people do.
+_CONFLICT_MARK = r"\.sync-conflict-[\w-]+| \([^()/]*conflict[^()/]*\)|_conflict-\d{8}-\d+"
+_COPY_MARK = r" \d{1,3}| ?\(\d{1,3}\)| copy(?: \d+)?"
+# `Chapter 2.md` is no copy of `Chapter.md`, so a mere number counts only after a date or after MEMORY.
+_COPIED_FILE = re.compile(
+    rf"(?:{_CONFLICT_MARK})(?=\.md$)|(\d{{4}}-\d\d-\d\d(?:-\d+)?|^memory)(?:{_COPY_MARK})(?=\.md$)", re.I
+)
+_COPIED_REF = re.compile(rf"(?:{_CONFLICT_MARK}|{_COPY_MARK})(?=/|$)", re.I)
 _SEGMENT_BYTES = 230
 _PATH_BYTES = 800
 _PATH_HINT = "Paths look like MEMORY.md, memory/claude/2027-01-02.md or wiki/syntheses/queue.md."
@@ -102,6 +110,19 @@ def attachments_folder(entry_id: str) -> str:
 def conflict_copy(path: str, blob: str) -> str:
     """Where the losing side of a conflict is kept."""
     return f"{path[:-3] if is_markdown(path) else path}.conflict-{blob[:8]}{'.md' if is_markdown(path) else ''}"
+
+
+def copied_from(name: str) -> str:
+    """The file that this one is a file syncer's copy of, going by its name. Empty if it is none."""
+    maybe = " " in name or "(" in name or "conflict-" in name
+    original = _COPIED_FILE.sub(r"\1", name) if maybe else name
+    return "" if original == name else original
+
+
+def ref_copied_from(name: str) -> str:
+    """The same for a ref."""
+    original = _COPIED_REF.sub("", name)
+    return "" if original == name else original
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from gitmem import files
 from gitmem.errors import Invalid
+from gitmem.paths import MEMORY_FILE
 
 CLIENT_VARIABLE = "MCP_MEMORY_CLIENT_ID"
 STORE_IN_ROOT = Path(".gitmem/repo")
 # A folder in .git that tells a store from any other repository, a clone of it included.
 LOCAL_FOLDER = "gitmem"
+_USUAL_ROOT = "agent-memory"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Places:
     config: Path
     # None: whichever the store remembers, or <root>/wiki.
     wiki: Path | None = None
+    # The user's own folder of settings, which remembers their stores.
+    user_settings: Path | None = None
+    # Nobody named the root: it is the current folder, for its MEMORY.md.
+    guessed: bool = False
 
     def variables(self) -> dict[str, str]:
         """The least that another process needs to find the same places."""
@@ -42,13 +48,18 @@ def find_places(environ: Mapping[str, str], root_option: str | None = None) -> P
         value = environ.get(f"MCP_MEMORY_{name}", "").strip()
         return absolute(value) if value else None
 
-    root = absolute(root_option) if root_option else given("ROOT") or _default_root(environ)
+    home = Path(environ.get("HOME") or Path.home())
+    # Not XDG_CONFIG_HOME: clients do not pass it on, and a server must find what the shell saved.
+    user_settings = home / ".config/gitmem"
+    root = absolute(root_option) if root_option else given("ROOT") or _root_in_use(user_settings)
+    guessed = root is None and Path(MEMORY_FILE).is_file()
+    root = root or (Path.cwd() if guessed else home / _USUAL_ROOT)
     if root.exists() and not root.is_dir():
         raise Invalid(f"The root {root} is a file.", "Point MCP_MEMORY_ROOT or --root at a folder.")
     store = _store_at(named) if (named := given("GIT_REPO")) else root / STORE_IN_ROOT
     if store == root:
         store = root / STORE_IN_ROOT
-    return Places(root, store, given("CONFIG") or store / "config.json", given("WIKI_ROOT"))
+    return Places(root, store, given("CONFIG") or store / "config.json", given("WIKI_ROOT"), user_settings, guessed)
 
 
 def is_store(folder: Path) -> bool:
@@ -67,31 +78,40 @@ def remembered_places(store: Path) -> Places:
     return Places(absolute(store / root), store, absolute(store / config))
 
 
-def save_root(environ: Mapping[str, str], root: Path, *, replace: bool = True) -> None:
-    if replace or not _saved_root_file(environ).exists():
-        files.write_atomically(_saved_root_file(environ), os.fsencode(root) + b"\n")
+def default_root(user_settings: Path | None) -> Path | None:
+    """The root that commands use when none is named, if the user has one yet."""
+    if user_settings is None:
+        return None
+    if saved := _saved_paths(user_settings / "root"):
+        return saved[0]
+    usual = user_settings.parent.parent / _USUAL_ROOT
+    return usual if is_store(usual / STORE_IN_ROOT) else None
 
 
-def saved_root(environ: Mapping[str, str]) -> Path | None:
-    file = _saved_root_file(environ)
-    line = file.read_text(encoding="utf-8-sig", errors="surrogateescape").strip() if file.is_file() else ""
-    return absolute(line) if line else None
+def remember_store(places: Places, *, as_default: bool = False) -> None:
+    """Note that there is a store here. The user's first becomes the default, and a later one only `as_default`."""
+    if not (folder := places.user_settings):
+        return
+    if as_default or default_root(folder) in (None, places.root):
+        files.keep_written(folder / "root", os.fsencode(places.root) + b"\n")
+    known = dict.fromkeys([*_saved_paths(folder / "stores"), places.store])
+    files.keep_written(folder / "stores", b"".join(os.fsencode(path) + b"\n" for path in known))
 
 
-def _saved_root_file(environ: Mapping[str, str]) -> Path:
-    # Not XDG_CONFIG_HOME: clients do not pass it on, and a server must find what the shell saved.
-    return _home(environ) / ".config/gitmem/root"
+def is_remembered(places: Places) -> bool:
+    if not (folder := places.user_settings):
+        return False
+    saved_roots = _saved_paths(folder / "root")
+    return places.store in (*_saved_paths(folder / "stores"), *(root / STORE_IN_ROOT for root in saved_roots))
 
 
-def _home(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("HOME") or Path.home())
+def _saved_paths(file: Path) -> list[Path]:
+    text = file.read_text(encoding="utf-8-sig", errors="surrogateescape") if file.is_file() else ""
+    return [absolute(line.strip()) for line in text.split("\n") if line.strip()]
 
 
-def _default_root(environ: Mapping[str, str]) -> Path:
-    here = Path.cwd()
-    if (here / ".gitmem").is_dir() or (here / "MEMORY.md").is_file():
-        return here
-    return saved_root(environ) or _home(environ) / "agent-memory"
+def _root_in_use(user_settings: Path) -> Path | None:
+    return Path.cwd() if is_store(STORE_IN_ROOT) else default_root(user_settings)
 
 
 def _store_at(named: Path) -> Path:

@@ -1,6 +1,7 @@
 """What the git hooks do when someone pushes to a store, or to a self-hosted remote."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from gitmem import incoming, paths
@@ -12,7 +13,10 @@ from gitmem.review.proposal import is_well_formed, read_proposal
 from gitmem.review.queue import ID
 from gitmem.session import Session
 from gitmem.store.refs import HEADS, Refs
-from gitmem.store.repository import Repository
+from gitmem.store.repository import GitError, Repository
+from gitmem.store.store import install_hooks
+
+_HOOKS_SETTING = "core.hooksPath"
 
 
 class Update(NamedTuple):
@@ -56,7 +60,9 @@ class Push:
         for update in self._updates.values():
             old = None if replacing else update.old
             if not update.new:
-                if old and not update.branch.startswith(paths.PROPOSALS):
+                # A remote may be rid of private notes; the store has them still.
+                removable = (paths.PROPOSALS,) if self._is_store else (paths.PROPOSALS, "private/")
+                if old and not update.branch.startswith(removable):
                     raise Forbidden(f"{update.branch} may not be deleted.", "Only a proposal's branch may be.")
                 continue
             if old and not self._repository.contains(update.new, old):
@@ -126,3 +132,28 @@ def after_push(session: Session, updates: list[Update]) -> None:
             proposal = read_proposal(session.store, proposal_id, update.old, session.store.main)
             Decider(session.queue, session.own_writer).close(proposal, "withdrawn", "Its branch was deleted with git.")
     session.after_write(paths.MAIN)
+
+
+def guard_remote(folder: Path) -> Path:
+    """Install the pre-receive hook in a bare repository, where it is sure to run and able to."""
+    hook = folder / "hooks/pre-receive"
+    if not (folder / "objects").is_dir():
+        raise Invalid(f"{folder} is not a bare git repository.", "Make one with: git init --bare")
+    try:
+        repository = Repository(folder)
+    except (GitError, ValueError) as error:
+        raise Invalid(
+            f"The hook could not read {folder}, so it would refuse every push: {error}",
+            "Sync works without the hook. To have it, use a repository with SHA-1 ids and with refs as files: "
+            "git init --bare --object-format=sha1 --ref-format=files",
+        ) from None
+    own_hooks = repository.setting(_HOOKS_SETTING)
+    foreign = hook.exists() and b"gitmem hook pre-receive" not in hook.read_bytes()
+    if foreign or (own_hooks and (folder / own_hooks).resolve() != hook.parent.resolve()):
+        raise Invalid(
+            f"{folder} has hooks of its own, in {hook if foreign else own_hooks}.",
+            "Have its pre-receive hook call `gitmem hook pre-receive`.",
+        )
+    install_hooks(folder, ["pre-receive"])
+    repository.set_setting(_HOOKS_SETTING, "hooks")  # or a global setting would send git to another folder
+    return hook

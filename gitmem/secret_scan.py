@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from gitmem.errors import SecretFound
+from gitmem.purged import PurgedText
 
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
@@ -17,6 +18,7 @@ _MID_WORD = re.compile(
 )
 _END = r"(?![A-Za-z0-9])"
 _ASSIGNED = r"""[\\"'`*]{0,4}[ \t]{0,8}[:=：][ \t\\"'`*]{0,10}"""
+_NOT_IN_LOGIN = r"\s/@\"'<>\x00-\x1f\x7f\ufffd"
 _HAS_DIGIT = r"(?=[A-Za-z_+/-]{0,200}[0-9])"
 
 # Kind, lower-case words of which one must be in the text, pattern. A group marks the secret part.
@@ -70,7 +72,7 @@ FORMATS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "password in a URL",
         ("://",),
-        r"://[^\s:/@\"'<>]{0,100}+:([^\s/@\"'<>]{3,200}+)@[A-Za-z0-9\[](?:[\w.-]{0,250})",
+        rf"://[^:{_NOT_IN_LOGIN}]{{0,100}}+:([^{_NOT_IN_LOGIN}]{{3,200}}+)@[A-Za-z0-9\[](?:[\w.-]{{0,250}})",
     ),
     (
         "bearer token",
@@ -86,10 +88,15 @@ FORMATS: tuple[tuple[str, tuple[str, ...], str], ...] = (
 )
 
 _PLACEHOLDER = re.compile(
-    r"example|placeholder|redacted|changeme|your[_-]|x{6}|\*{3}|\.\.\.|…|^[$%{\[(]|^#\{|[_-]0{20}"
+    r"example|placeholder|redacted|changeme|your[_-]|x{6}|\*{3}|\.\.\.|…|[_-]0{20}"
+    # A variable or a blank to fill in, as a whole: a password may well start with $ or %.
+    r"|^(?:[$#]?\{.*\}|\$?\([a-z_ -]*\)|\[[a-z_ -]*\]|%[a-z_]\w*%|%\(\w+\)s|(?-i:\$[A-Z_][A-Z_]*\d?))$"
+    r"|^\$(?:env:)?[a-z_]*(?:pass|pwd?|secret|token|key)[a-z_]*$"
     r"|^(?:my|your|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|key|x+)$",
     re.IGNORECASE,
 )
+# Such as guest:guest@localhost: the password only repeats the user's name, on a host that is on no network.
+_DEFAULT_LOGIN = re.compile(r"://([^:]+):\1@(?:[\w-]+|127\.0\.0\.1|0\.0\.0\.0|\[)")
 
 
 @dataclass(frozen=True)
@@ -121,23 +128,39 @@ def findings(text: str) -> Iterator[Finding]:
                 continue
             position = found.end()
             start, end = found.span(found.lastindex or 0)
-            if not _PLACEHOLDER.search(text[start:end]):
+            if not _PLACEHOLDER.search(text[start:end]) and not _DEFAULT_LOGIN.fullmatch(found[0]):
                 # The same key has one fingerprint, whether it is bare, quoted in an entry or escaped in JSON.
                 value = re.sub(r"[\s>]|\\[nr]", "", text[start:end])
                 yield Finding(kind, start, end, hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12])
 
 
-def check(text: str, where: str, allowed: Collection[str], known: Callable[[], str] = str, offset: int = 0) -> None:
-    """Refuse the first secret in `text` that is neither allowed nor already in `known`. `offset` lines precede it."""
-    new = [finding for finding in findings(text) if finding.fingerprint not in allowed]
-    stored = {finding.fingerprint for finding in findings(known())} if new else set()
-    if first := min((each for each in new if each.fingerprint not in stored), key=lambda f: f.start, default=None):
-        line = text.count("\n", 0, first.start) + 1 + offset
-        raise SecretFound(
-            f"Line {line} of {mask(where)} looks like a secret ({first.kind}), so it was not stored.",
-            "History is permanent. Leave the value out, and say where it is kept instead. "
-            f"If it is no secret, the owner can run: gitmem allow {first.fingerprint}",
-        )
+@dataclass(frozen=True)
+class Scanner:
+    """What one store refuses: the formats, and what was purged from it, less what its owner has allowed."""
+
+    allowed: Collection[str] = ()
+    purged: Sequence[PurgedText] = ()
+    formats: bool = True
+
+    def check(self, text: str, where: str, known: Callable[[], str] = str, offset: int = 0) -> None:
+        """Refuse the first secret in `text` that is not in `known` already. `offset` lines precede the text."""
+        new = [finding for finding in self._findings(text) if finding.fingerprint not in self.allowed]
+        stored = {finding.fingerprint for finding in self._findings(known())} if new else set()
+        new = [finding for finding in new if finding.fingerprint not in stored]
+        if first := min(new, key=lambda finding: finding.start, default=None):
+            line = text.count("\n", 0, first.start) + 1 + offset
+            raise SecretFound(
+                f"Line {line} of {mask(where)} looks like a secret ({first.kind}), so it was not stored.",
+                "History is permanent. Leave the value out, and say where it is kept instead. "
+                f"If it is no secret, the owner can run: gitmem allow {first.fingerprint}",
+            )
+
+    def _findings(self, text: str) -> Iterator[Finding]:
+        yield from findings(text) if self.formats else ()
+        for purged in self.purged:
+            if purged.find(text) is not None:
+                start = purged.start_in(text)
+                yield Finding("text that was purged", start, start, purged.fingerprint)
 
 
 def mask(text: str) -> str:

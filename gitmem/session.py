@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gitmem import paths
 from gitmem.access import Rights
 from gitmem.config import Config
-from gitmem.errors import GitmemError, NotFound
+from gitmem.errors import GitmemError, Invalid, NotFound
 from gitmem.markdown import entries
 from gitmem.notes import DailyNotes
 from gitmem.parts import Parts
@@ -33,7 +33,7 @@ class Session:
     def __init__(self, memory: "Memory", parts: Parts, config: Config, rights: Rights) -> None:
         self.places = memory.places
         self._on_write, self.start_job = memory.on_write, memory.start_job
-        self._parts = parts
+        self.parts = parts
         self.config = config
         self.rights = rights
         self.store, self.queue, self.index, self.workspace = parts.store, parts.queue, parts.index, parts.workspace
@@ -67,6 +67,16 @@ class Session:
         """With any direct edit recorded, and no rule applied. A file that is being left alone is no obstacle."""
         self._record(path)
         return self.snapshot.locate(path)
+
+    def may_know_of(self, name: str | None) -> bool:
+        """Whether the caller may be told of a file on disk or, for None, of the workspace as a whole."""
+        if name is None:
+            return not self.rights.is_external
+        try:
+            return self.rights.reads(self.snapshot.locate(paths.clean(name)))
+        except Invalid:
+            # A name that cannot be stored may still be that of a private file.
+            return self.rights.is_owner or (not self.rights.is_external and "/private/" not in name.lower())
 
     def to_read(self, raw: str) -> Location:
         """Locate a file, with any direct edit of it recorded. What the caller may not read is not found."""
@@ -118,9 +128,9 @@ class Session:
             return None
         from gitmem.search.embeddings import Vectors, load_model
 
-        if not self._parts.vectors or self._parts.vectors.model.name != name:
-            self._parts.vectors = Vectors(self.index, load_model(name))
-        return self._parts.vectors
+        if not self.parts.vectors or self.parts.vectors.model.name != name:
+            self.parts.vectors = Vectors(self.index, load_model(name))
+        return self.parts.vectors
 
     def readable_tips(self) -> dict[str, str]:
         return {branch: tip for branch, tip in self.store.content_tips().items() if self.rights.reads_branch(branch)}

@@ -9,6 +9,8 @@ from gitmem.config import defaults, parse_config, parse_settings
 from gitmem.errors import Invalid, Unavailable
 from gitmem.places import Places
 
+_LOCK_WAIT = 10.0
+
 
 def read_settings(places: Places) -> dict[str, Any]:
     """What the file itself says."""
@@ -20,7 +22,7 @@ def change_setting(places: Places, key: str, change: Callable[[Any], Any]) -> An
     *sections, name = key.split(".")
     if (sections or [name])[0] not in defaults():
         raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(defaults())}.")
-    with files.locked(places.store / "config.lock", 10):
+    with files.locked(places.store / "config.lock", _LOCK_WAIT, "Another command is changing the config."):
         settings = read_settings(places)
         holder, default = settings, defaults()
         for section in sections:

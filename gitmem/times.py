@@ -54,6 +54,16 @@ def parse_when(text: str, now: datetime, zone: tzinfo | None, *, day_end: bool =
         ) from None
 
 
+def parse_deadline(text: str, now: datetime, zone: tzinfo | None) -> datetime:
+    """A time to come: a span from now such as `30d`, a time, or a day, which means its end."""
+    if (span := parse_duration(text)) is None:
+        return parse_when(text, now, zone, day_end=True)
+    try:
+        return now + span
+    except OverflowError:
+        raise Invalid(f"{one_line(text, 60)!r} is past the year 9999.", "Give a shorter span.") from None
+
+
 def parsed_time(value: object) -> datetime | None:
     """Of a time in a file that anyone may have edited. One without an offset is taken as UTC."""
     try:

@@ -13,7 +13,7 @@ from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
 from gitmem import files
 from gitmem.access import SCOPES, Caller
-from gitmem.errors import Busy, Invalid, NotFound, Unavailable
+from gitmem.errors import Invalid, NotFound, Unavailable
 from gitmem.text import one_line
 from gitmem.times import iso
 
@@ -21,7 +21,7 @@ DEFAULT_SCOPES = SCOPES[:3]
 DEFAULT_LIFE = "90d"
 
 
-class Token(BaseModel):
+class Token(BaseModel, extra="allow"):
     id: str
     sha256: str
     client: str
@@ -110,8 +110,6 @@ class Tokens:
     @contextmanager
     def _changing(self) -> Iterator[list[Token]]:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with files.locked(self._folder / "lock", 10) as held:
-            if not held:
-                raise Busy("Another command is changing the tokens.", "Try again.")
+        with files.locked(self._folder / "lock", 10, "Another command is changing the tokens."):
             yield (kept := list(self.all()))
             files.write_atomically(self._file, _LIST.dump_json(kept, indent=1))

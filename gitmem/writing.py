@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from gitmem import limits, paths, secret_scan
+from gitmem import limits, paths
 from gitmem.access import Rights
 from gitmem.config import Config
 from gitmem.errors import Invalid
@@ -73,20 +73,10 @@ def check_form(location: Location, data: bytes, start: int = 0) -> None:
 
 def check_no_secret(path: str, old: bytes | None, new: bytes, config: Config, start: int = 0) -> None:
     if old is None:
-        secret_scan.check(path, "the path", config.allowed_secrets)
-    sample = new[:8000].replace(b"\0", b"").decode(errors="replace")
-    if (
-        len(new) > limits.MIB
-        and b"\0" in new[:8000]
-        and (not sample or sample.count("\ufffd") > len(sample) // 10)
-        and new[:2] != b"\xff\xfe"
-    ):
-        return  # a large binary attachment
+        config.scanner.check(path, "the path")
     # Without the NULs, a token reads the same in UTF-16, which is how Windows saves some text.
     text = new[start:].replace(b"\0", b"").decode(errors="replace")
-    secret_scan.check(
-        text, path, config.allowed_secrets, lambda: (old or b"").decode(errors="replace"), new.count(b"\n", 0, start)
-    )
+    config.scanner.check(text, path, lambda: (old or b"").decode(errors="replace"), new.count(b"\n", 0, start))
 
 
 @dataclass(frozen=True)
@@ -107,7 +97,7 @@ class Writer:
     def scan(self, **texts: str | None) -> None:
         """Scan arguments by name, so that a refusal can point to the caller's own line."""
         for name, text in texts.items():
-            secret_scan.check(text or "", f"`{name}`", self.config.allowed_secrets)
+            self.config.scanner.check(text or "", f"`{name}`")
 
     def commit(self, branch: str, build: Callable[[Version], Change | None]) -> str:
         """Commit what `build` makes of the branch, building again after a lost race. Returns the new tip."""
@@ -134,10 +124,9 @@ class Writer:
             if data is not None:
                 check_file(Location(path, branch), olds[path], data, self.config)
         message = change.message
-        secret_scan.check(
+        self.config.scanner.check(
             "\n".join([message.body, message.subject, *message.trailers.values()]),
             "the commit message",
-            self.config.allowed_secrets,
             known=lambda: b"\n".join(filter(None, olds.values())).decode(errors="replace"),
         )
         signed = {"Client": self.author}

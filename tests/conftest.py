@@ -4,6 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import World
 
+from gitmem.cli.framework import AGENT_VARIABLES
+
+TERMINAL_SETTINGS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,7 +21,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith(("MCP_MEMORY_", "GIT_", "XDG_")) or name in ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL"):
+        if name.startswith(("MCP_MEMORY_", "GIT_", "XDG_")) or name in (*TERMINAL_SETTINGS, *AGENT_VARIABLES):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

@@ -7,14 +7,17 @@ import shutil
 import pytest
 from support import World
 
-from gitmem.store import trees
+from gitmem.purge import purging
+from gitmem.purge.scrubber import Scrubber
+from gitmem.store.git import Git
+from gitmem.store.repository import Repository
 from gitmem.workspace import swap
 from gitmem.workspace.state import State
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 START = "# Memory\n\n- one\n- two\n"
 STEPS = [(os, name) for name in ("link", "rename", "replace", "unlink", "fsync", "mkdir")]
-STEPS += [(swap, "exchange"), (State, "save"), (trees, "write_object")]
+STEPS += [(swap, "exchange"), (State, "save"), (Repository, "write_object"), (Git, "run")]
 
 
 def dies_at(step, act):
@@ -150,3 +153,22 @@ def test_recording_an_edit_that_drops_recent_text(started):
         assert by_disk(after) == 4
         after["owner"].accept(offer["id"])
         assert after.read() == START.replace("one", "ONE") + "- three\n"
+
+
+def test_a_purge_is_either_not_begun_or_finished_by_the_next_call(started):
+    started.write("memory/claude/old.md", "On disk: hunter22\n")
+    started["openclaw"].update("MEMORY.md", "- hunter22")
+    started["claude"].add("It is hunter22.")
+    proposal = started["codex"].propose("- three")
+    outcomes = set()
+    for after in every_cut(started, lambda w: purging.purge(w.memory(), Scrubber(["hunter22"])), at_least=30):
+        [note] = after["claude"].snippets()
+        word = note.removeprefix("It is ").removesuffix(".")
+        outcomes.add(word)
+        assert after.read() == after["claude"].text("MEMORY.md") == f"{START}- {word}\n"
+        assert after.read("memory/claude/old.md") == f"On disk: {word}\n"
+        assert [each["id"] for each in after["codex"].proposals()] == [proposal]
+        if word == "(purged)":
+            assert b"hunter22" not in after.all_objects()
+            assert [path for path in after.root.rglob("*") if path.is_file() and b"hunter22" in path.read_bytes()] == []
+    assert outcomes == {"hunter22", "(purged)"}

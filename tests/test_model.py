@@ -1,12 +1,13 @@
 """The store against a simple model, under any order of operations."""
 
+import os
 import tempfile
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
-from support import World
+from support import World, git
 
 from gitmem.store import upkeep
 from gitmem.store.store import Store
@@ -21,6 +22,10 @@ class MemoryModel(RuleBasedStateMachine):
         self.world = World(Path(self.folder.name))
         self.world.write("MEMORY.md", "# Memory\n")
         self.notes, self.waiting, self.facts, self.count = {}, {}, [], 0
+        self.copies, self.merges = [], {}
+        self.world["owner"].status()
+        git(self.world.root, "init", "-q")
+        self.commit_the_workspace()
 
     def teardown(self):
         self.world.close()
@@ -56,8 +61,43 @@ class MemoryModel(RuleBasedStateMachine):
     @rule(pick=st.integers(0, 99), action=st.sampled_from(["accept", "reject"]))
     def decide(self, pick, action):
         proposal = list(self.waiting)[pick % len(self.waiting)]
-        self.world["openclaw"].review(proposal, action)
-        self.facts += [self.waiting.pop(proposal)][: action == "accept"]
+        done, fact = self.world["openclaw"].review(proposal, action), self.waiting.pop(proposal)
+        if action == "accept":
+            self.facts.append(fact)
+            self.merges[fact] = done["commit"]
+
+    @precondition(lambda self: self.facts)
+    @rule(pick=st.integers(0, 99))
+    def remove_a_fact(self, pick):
+        fact = self.facts.pop(pick % len(self.facts))
+        if fact in self.merges:
+            self.world["openclaw"].call("memory_revert", commit=self.merges[fact])
+        else:
+            self.world["openclaw"].update("MEMORY.md", "", mode="replace", old=f"{fact}\n")
+
+    @rule()
+    def commit_the_workspace(self):
+        git(self.world.root, "add", "-A")
+        git(self.world.root, "commit", "-q", "--allow-empty", "-m", "Mine")
+        self.copies.append({path: path.read_bytes() for path in self.world.root.rglob("*.md")})
+
+    @rule(how=st.sampled_from(["stash -u", "reset --hard", "clean -fd", "restore", "empty"]), pick=st.integers(0, 99))
+    def bring_back_old_files(self, how, pick):
+        if how in ("restore", "empty"):
+            for path, data in self.copies[pick % len(self.copies)].items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data if how == "restore" else b"")
+        else:
+            git(self.world.root, *how.split())
+        owner = self.world["owner"]
+        owner.status()
+        assert set(self.facts_on_main()) <= set(self.facts), "a removed line has returned"
+        # The owner takes back what was dropped, and turns down what had been removed.
+        for offer in (each for each in owner.proposals() if each["client"] == "disk"):
+            owner.review(offer["id"], "accept" if "dropped" in offer["rationale"] else "reject")
+
+    def facts_on_main(self):
+        return [line for line in self.world.git("show", "main:MEMORY.md").split("\n") if line.startswith("-")]
 
     @rule()
     def edit_on_disk(self):
@@ -74,7 +114,7 @@ class MemoryModel(RuleBasedStateMachine):
     @invariant()
     def agrees_with_the_model(self):
         assert self.world["claude"].text("MEMORY.md") == self.world.read()
-        assert [line for line in self.world.read().split("\n") if line.startswith("-")] == self.facts
+        assert self.facts_on_main() == self.facts
         assert {each["id"] for each in self.world["openclaw"].proposals()} == set(self.waiting)
         for reader in CLIENTS:
             visible = {
@@ -85,5 +125,5 @@ class MemoryModel(RuleBasedStateMachine):
             assert {hit["id"]: hit["snippet"] for hit in self.world[reader].search("note", maxResults=99)} == visible
 
 
-MemoryModel.TestCase.settings = settings(max_examples=12, stateful_step_count=25)
+MemoryModel.TestCase.settings = settings(max_examples=int(os.environ.get("GITMEM_SEEDS", "12")), stateful_step_count=30)
 TestMemoryModel = MemoryModel.TestCase

@@ -1,9 +1,18 @@
+import os
+import random
+import re
 import subprocess
+import tarfile
 import threading
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from machines import another_machine, bare, first_machine, heads, sync
-from support import git
+from support import GITMEM, World, git, refused
+
+from gitmem.purge.matching import replaced_parts
+from gitmem.times import utc_now
 
 SECRET = 'tr0ub4dor"&3é'
 PART = b"tr0ub"
@@ -133,7 +142,7 @@ def test_another_machine_is_refused_then_follows_with_its_unsent_work(world, rem
     for flags in ([], ["--join"]):
         assert "sync --follow" in there.cli("sync", *flags, code=1).stderr
     assert heads(remote) == replaced
-    there.cli("sync", "--follow", who=None)
+    there.cli("sync", "--follow")
     sync(world)
 
     assert heads(world.store) == heads(there.store)
@@ -180,12 +189,19 @@ def test_pushing_a_purge_sends_no_private_note_that_is_kept_back_and_names_other
     assert b"Kept back" not in objects_of(remote)
 
 
-def test_a_machine_that_purged_separately_is_told_to_purge_again(world, remote):
+def test_two_separate_purges_both_hold(world, remote):
     world["claude"].add("first-secret second-secret")
     there = another_machine(first_machine(world, remote), remote, "there")
+    there["claude"].add("Unsent first-secret")
     world.cli("purge", "--yes", "--push", stdin="first-secret")
-    assert "purge its text again" in there.cli("purge", "--yes", "--push", stdin="second-secret", code=1).stderr
-    assert "Purge that text again" in there.cli("sync", "--follow").stderr
+    assert "keeps both purges" in there.cli("purge", "--yes", "--push", stdin="second-secret", code=1).stderr
+    there.cli("sync", "--follow", who="codex", code=1)
+    assert "purge --push" in there.cli("sync", "--follow").stderr
+    assert_gone(there, b"-secret")
+    there.cli("purge", "--push")
+    world.cli("sync", "--follow")
+    assert world["claude"].snippets() == ["Unsent (purged)", "(purged) (purged)"]
+    assert b"-secret" not in world.all_objects() + objects_of(remote)
 
 
 def test_a_page_named_after_the_text_still_parses(world):
@@ -198,3 +214,111 @@ def test_a_page_named_after_the_text_still_parses(world):
     assert b"ter2x" not in world.all_objects().lower()
     assert world["claude"].call("wiki_get", slug="plain")["claims"][0]["text"] == "(purged) is it"
     assert_gone(world, b"ter2x")
+
+
+def test_nothing_that_is_pushed_or_archived_depends_on_the_purged_text(tmp_path):
+    """Two stores that differ only in a PIN must be the same after it is purged, but for what is random."""
+    now, left = utc_now(), []
+    for name, pin in (("a", "492817"), ("b", "730564"), ("control", "492817")):
+        with World(tmp_path / name) as world:
+            world.now = now
+            world["claude"].add(f"The PIN is {pin}.", key=f"pin {pin}")
+            world.cli("import", "-", stdin=f'{{"content": "It is {pin}", "time": "2026-01-01T00:00:00Z"}}')
+            world["openclaw"].call("wiki_update", slug="door", claims=[f"The PIN is {pin}"])
+            world["openclaw"].accept(world["codex"].propose(f"- PIN {pin}"))
+            world.cli("purge", "--yes", stdin=pin)
+            world.cli("backup", tmp_path / f"{name}.tar")
+            with tarfile.open(tmp_path / f"{name}.tar") as archive:
+                assert sorted(archive.getnames()) == ["config.json", "gitmem-backup.json", "store.bundle"]
+            text = world.git("log", "-p", "--branches", "--format=%B")
+            assert not re.search("Was:|text:\\d", text)
+            left.append(set(re.findall("[0-9a-f]{6,}", re.sub("(?m)^index .*", "", text))))
+    # A hash of the PIN would be the same in the two stores that had it, and different in the third.
+    assert (left[0] & left[2]) - left[1] == set()
+
+
+def test_a_purged_text_is_refused_until_the_owner_allows_it(world):
+    world["claude"].add("The code is blue heron.")
+    world.cli("purge", "--yes", stdin="blue heron")
+    with refused("secret", "Line 2", "purged") as caught:
+        world["codex"].add("Again:\nblue\nheron")
+    world.cli("allow", caught.value.hint.split()[-1])
+    world["codex"].add("A blue heron.")
+
+
+def test_a_text_that_only_unsent_work_held_is_refused_when_it_arrives(world, remote):
+    there = another_machine(first_machine(world, remote), remote, "there")
+    for machine in (world, there):
+        machine["claude"].add(f"It is {SECRET} on {machine.root.name}")
+    world.cli("purge", "--yes", "--push", stdin=SECRET)
+    there.cli("sync", "--follow")
+    assert "machine that wrote it" in world.cli("sync", code=1).stderr
+    there.cli("purge", "--yes", "--push", stdin=SECRET)
+    world.cli("sync", "--follow")
+    assert PART not in world.all_objects() + objects_of(remote)
+
+
+@pytest.mark.parametrize("had_the_entry", [False, True])
+def test_following_keeps_a_clean_note_that_reuses_a_purged_entrys_key(world, remote, had_the_entry):
+    there = another_machine(first_machine(world, remote), remote, "there")
+    doomed = world["claude"].add(f"It is {SECRET}", key="wifi")
+    if had_the_entry:
+        sync(world)
+        sync(there)
+        there["claude"].update(doomed["id"], "And more")
+        there["claude"].update(doomed["id"], mode="delete")
+    there["claude"].add("It is in the vault", key="wifi")
+    there["claude"].call("memory_attach", id=doomed["id"], name="a.txt", data="aGk=")
+    world.cli("purge", "--yes", "--push", "--entry", doomed["id"])
+    there.cli("sync", "--follow")
+    found = there["claude"].get(doomed["id"])
+    assert (found["text"], len(found["attachments"])) == ("It is in the vault", 1)
+    assert_gone(there)
+    assert_gone(there, b"And more")
+
+
+@pytest.mark.parametrize("by_hand", ["one\nunquoted-1\n> two", "one\n\nunquoted-1\n\n> two"])
+def test_an_entry_whose_quoting_was_broken_by_hand_goes_whole(world, by_hand):
+    note = world["openclaw"].add("one\ntwo-secret\nthree-secret")
+    world.write(note["path"], world.read(note["path"]).replace("one\n> two", by_hand) + "\nMy own words.\n")
+    world["openclaw"].add("Later")
+    world.cli("purge", "--yes", "--entry", note["id"])
+    for part in (b"-secret", b"unquoted-1"):
+        assert_gone(world, part)
+    assert (world["claude"].snippets(), "\n\nMy own words.\n" in world.read(note["path"])) == (["Later"], True)
+
+
+def test_a_huge_file_is_named_and_not_read(world):
+    world["claude"].add(SECRET)
+    os.truncate(world.write("memory/huge.md", ""), 3 << 30)
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -v 2000000; exec "$@"', "-", GITMEM, "--as", "owner", "purge", "--yes"],
+        input=SECRET.encode(),
+        env=world.environment(),
+        capture_output=True,
+    )
+    assert (done.returncode, b"huge.md is over 64 MiB" in done.stderr) == (0, True)
+
+
+def test_a_remote_that_forbids_forced_pushes_is_quoted_with_the_way_out(world, remote, tmp_path):
+    world["claude"].add(SECRET)
+    first_machine(world, remote)
+    git(remote, "config", "receive.denyNonFastForwards", "true")
+    told = world.cli("purge", "--yes", "--push", stdin=SECRET, code=1).stderr
+    assert ("denying non-fast-forward" in told, "forbids forced pushes" in told, "Try again" in told) == (
+        True,
+        True,
+        False,
+    )
+    world.cli("remote", bare(tmp_path / "new.git"))
+    world.cli("sync")
+
+
+@given(st.integers(0, 2**32))
+def test_what_was_purged_can_be_read_off_the_two_versions(seed):
+    chance = random.Random(seed)
+    secret = " ".join(chance.choices(["red", "fox", "a.b", "x"], k=chance.randint(1, 3))) + "!"
+    parts = chance.choices([secret, secret, "fox", "and", ".", "\n"], k=8)
+    old = " ".join(parts)
+    pairs = replaced_parts(old.encode(), old.replace(secret, "(purged)").encode())
+    assert {was.decode() for was, _ in pairs} == ({secret} if secret in old else set())

@@ -399,3 +399,84 @@ def test_any_order_of_syncs_ends_with_the_same_text(here, there, remote, tmp_pat
     [text] = texts
     assert sorted(line for line in text.split("\n") if "fact" in line) == sorted(accepted - undone)
     assert len(re.findall("(?m)^##", text)) == len(set(re.findall("(?m)^##.*", text)))
+
+
+def test_private_notes_that_were_sent_earlier_are_pointed_out_until_they_are_removed(here, remote):
+    here.cli("hook", "install", remote)
+    here["claude"].add("Hidden", visibility="private")
+    sync(here)
+    here.configure(pushPrivate=False)
+    assert "private/claude" not in here["codex"].warnings()
+    assert "still has private notes" in here.cli("sync").stderr
+    here.cli(*re.search("`gitmem (git push .*?)`", here["owner"].warnings())[1].split())
+    sync(here)
+    assert ("private" in heads(remote), here["owner"].warnings()) == (False, "")
+
+
+@pytest.mark.parametrize(
+    ("said", "hint"),
+    [
+        ("error: GH013: Repository rule violations. GITHUB PUSH PROTECTION", "gitmem purge"),
+        ("Reference already exists in a closed project", "rule or hook of its own"),
+    ],
+)
+def test_a_remote_that_refuses_is_quoted_and_not_tried_again(here, remote, tmp_path, said, hint):
+    hook = remote / "hooks/pre-receive"
+    hook.write_text(f"#!/bin/sh\necho '{said}'\necho >> '{tmp_path}/tries'\nexit 1\n")
+    hook.chmod(0o755)
+    here["claude"].add("A note")
+    told = here.cli("sync", code=1).stderr
+    assert (said in told, hint in told, (tmp_path / "tries").read_text()) == (True, True, "\n")
+
+
+def test_a_lost_race_is_tried_again(here, there, remote, tmp_path):
+    there["claude"].add("Theirs")
+    there.git("push", "-q", str(remote), "ns/claude:refs/keep/theirs")
+    hook = remote / "hooks/pre-receive"
+    move = "env -u GIT_QUARANTINE_PATH git update-ref refs/heads/ns/claude refs/keep/theirs"
+    hook.write_text(f'#!/bin/sh\nrm "$0"\n{move}\n')
+    hook.chmod(0o755)
+    here["claude"].add("Ours")
+    sync(here)
+    assert sorted(here["claude"].snippets()) == ["Ours", "Theirs"]
+
+
+def test_a_sha256_remote_is_named_as_such(world, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "--object-format=sha256", "new.git")
+    world["claude"].add("A note")
+    said = world.cli("remote", tmp_path / "new.git", code=None).stderr + world.cli("sync", code=1).stderr
+    assert "uses SHA-256" in said
+    assert "would refuse every push" in world.cli("hook", "install", tmp_path / "new.git", code=1).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_remote_of_another_os_user_is_named_as_such(here, remote):
+    os.chown(remote, 12345, 12345)
+    assert "safe.directory as git says" in here.cli("sync", code=1).stderr
+
+
+def test_the_hook_runs_under_a_global_hooks_path_and_is_kept_off_a_repository_that_it_cannot_read(
+    here, remote, tmp_path
+):
+    git(tmp_path, "config", "--global", "core.hooksPath", str(tmp_path / "elsewhere"))
+    here.cli("hook", "install", remote)
+    with pytest.raises(AssertionError, match="looks like a secret"):
+        by_hand(remote, tmp_path, "MEMORY.md", fake_token())
+    other = bare(tmp_path / "reftable.git")
+    with (other / "config").open("a") as config:
+        config.write("[core]\nrepositoryformatversion = 1\n[extensions]\nrefStorage = reftable\n")
+    here.cli("hook", "install", other, code=1)
+    assert not (other / "hooks/pre-receive").exists()
+
+
+@pytest.mark.parametrize("deleter_first", [False, True])
+def test_an_entry_that_one_machine_deleted_and_the_other_edited_keeps_its_attachments(here, there, deleter_first):
+    note = here["claude"].add("Disputed")
+    here["claude"].call("memory_attach", id=note["id"], name="old.txt", data="aGk=")
+    settle(here, there)
+    here["claude"].update(note["id"], mode="delete")
+    there["claude"].update(note["id"], "Edited")
+    there["claude"].call("memory_attach", id=note["id"], name="new.txt", data="aGk=")
+    settle(*((here, there) if deleter_first else (there, here)))
+    assert [path.rpartition("/")[2] for path in here["claude"].paths(pattern="*.txt")] == ["new.txt", "old.txt"]
+    assert here["claude"].search("edited")

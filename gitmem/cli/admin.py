@@ -90,7 +90,7 @@ def doctor(app: App, fix: bool) -> None:
     """Check the store, locks, index, mirror and config, and say what to do."""
     from gitmem.doctor import examine
 
-    report = examine(app.memory, fix=fix)
+    report = examine(app.memory, app.caller, fix=fix)
     findings = [
         {"check": name, "problem": each.problem, "advice": each.advice, "fixed": each.fixed, "advisory": each.advisory}
         for name, found in report.items()

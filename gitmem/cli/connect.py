@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gitmem import paths
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 from gitmem.errors import GitmemError
-from gitmem.places import is_store, save_root, saved_root
+from gitmem.places import default_root, is_remembered, is_store, remember_store
 from gitmem.text import one_line, to_json
 
 if TYPE_CHECKING:
@@ -80,8 +79,10 @@ def _plan_own_side(app: App, plan: "Plan", name: str) -> None:
 
     first = [] if is_store(app.places.store) else [(f"create the store in {app.places.root}", create)]
     first += [] if app.memory.config().allows(name) else [(f"add {name} to allowedClients", allow)]
-    if saved_root(os.environ) != app.places.root and not name.startswith(paths.EXTERNAL):
-        first.append((f"make {app.places.root} the default root", lambda: save_root(os.environ, app.places.root)))
+    if default_root(app.places.user_settings) is None:
+        first.append((f"make {app.places.root} the default root", lambda: remember_store(app.places)))
+    elif not is_remembered(app.places):
+        first.append((f"remember that there is a store in {app.places.root}", lambda: remember_store(app.places)))
     plan.steps[:0] = first
 
 

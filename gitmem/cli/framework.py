@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import click
 from gitmem import limits, paths
 from gitmem.cli import output
 from gitmem.errors import Forbidden, GitmemError, Invalid, Unavailable
-from gitmem.places import CLIENT_VARIABLE, Places, absolute, find_places
+from gitmem.places import CLIENT_VARIABLE, Places, absolute, default_root, find_places
 
 if TYPE_CHECKING:
     from gitmem.access import Caller
@@ -40,6 +41,16 @@ COMMANDS = {
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
 }
+# What agents' programs set for the commands that they run.
+AGENT_VARIABLES = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CODEX_SANDBOX",
+    "CODEX_THREAD_ID",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCLAW_SHELL",
+)
 _LONG_OPTION = re.compile(r"--[a-z][a-z-]*(=.*)?", re.DOTALL)
 # No argument can hold a NUL, so it can mark those that only look like options.
 _AS_TEXT = "\0"
@@ -66,8 +77,8 @@ class App:
     def caller(self) -> "Caller":
         from gitmem.access import Caller
 
-        # An agent's shell is no terminal, so being refused a tool does not make it the owner here.
-        at_terminal = sum(map(os.isatty, (0, 1, 2))) >= 2
+        # An agent that is refused a tool must not become the owner by running gitmem, even under a terminal.
+        at_terminal = sum(map(os.isatty, (0, 1, 2))) >= 2 and not any(map(os.environ.get, AGENT_VARIABLES))
         pinned = Caller.named(os.environ.get(CLIENT_VARIABLE), pinned=True)
         if self.acting_as is not None:
             return Caller.named(self.acting_as, pinned=True)
@@ -80,6 +91,16 @@ class App:
         if folder and self.root and absolute(folder) != absolute(self.root):
             raise Invalid("FOLDER and --root name different folders.", "Give only one.")
         self.root = folder or self.root
+
+    def not_the_default(self) -> str | None:
+        """What to tell a person who has just made a store beside the one that commands go on using."""
+        default, root = default_root(self.places.user_settings), shlex.quote(str(self.places.root))
+        if default == self.places.root:
+            return None
+        return (
+            f"Your default memory is still {default}. To use this one, give --root {root}; "
+            f"to make it the default, run: gitmem init --default {root}"
+        )
 
     def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
         from gitmem.operations import invoke

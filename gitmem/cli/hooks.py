@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from gitmem.cli.framework import App, Group, pass_app
-from gitmem.errors import Invalid
 from gitmem.places import LOCAL_FOLDER, remembered_places
 
 
@@ -21,15 +20,10 @@ def hook() -> None:
 @pass_app
 def install(app: App, repository: Path) -> None:
     """Install the pre-receive hook in a bare repository on this machine."""
-    from gitmem.store.store import install_hooks
+    from gitmem.receiving import guard_remote
 
-    existing = repository / "hooks/pre-receive"
-    if not (repository / "objects").is_dir():
-        raise Invalid(f"{repository} is not a bare git repository.", "Make one with: git init --bare")
-    if existing.exists() and b"gitmem hook pre-receive" not in existing.read_bytes():
-        raise Invalid(f"{existing} is there already, and is not gitmem's.", "Have it call `gitmem hook pre-receive`.")
-    install_hooks(repository, ["pre-receive"])
-    app.show({"hook": str(existing)}, f"Installed {existing}")
+    installed = guard_remote(repository)
+    app.show({"hook": str(installed)}, f"Installed {installed}")
 
 
 @hook.command("pre-receive", hidden=True)

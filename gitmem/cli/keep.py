@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -12,7 +11,7 @@ from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.history import confirmed
 from gitmem.cli.output import Styled, say
 from gitmem.errors import Invalid
-from gitmem.places import absolute, save_root
+from gitmem.places import absolute, remember_store
 from gitmem.text import counted
 
 _NEXT_STEP = {
@@ -20,7 +19,7 @@ _NEXT_STEP = {
     "related": "It holds this store. Servers now sync by themselves.",
     "unrelated": "It holds another gitmem store, so sync will refuse it. To merge the two, run `gitmem sync --join`.",
     "purged there": "It was purged since this copy was made. Run `gitmem sync --follow`.",
-    "purged on both": "Both it and this copy were purged. Run `gitmem sync --follow`, and then purge again.",
+    "purged on both": "Both it and this copy were purged. Run `gitmem sync --follow`, then `gitmem purge --push`.",
     "purged here": "It has the history from before the purge. To replace that, run `gitmem purge --push`.",
 }
 
@@ -58,14 +57,15 @@ def sync_now(app: App, join: bool, follow: bool) -> None:
     from gitmem.operations.memory_status import conflict_copies, disputes
     from gitmem.sync.syncing import Sync
 
-    if join:
-        app.require_owner("join two stores")
+    if join or follow:
+        app.require_owner("join two stores" if join else "move this store to another history")
     synced = Sync(app.memory, interactive=_at_terminal()).run(join=join, follow=follow)
     warnings = synced.warnings + app.on_whole_store(
         lambda session: [*disputes(session), *conflict_copies(session, None)]
     )
     moved = f"received {counted(len(synced.received), 'branch', 'branches')}, sent {len(synced.sent)}"
-    app.show(asdict(synced) | {"warnings": warnings}, f"In step with {synced.remote}: {moved}.")
+    told = f"In step with {synced.remote}: {moved}." if synced.in_step else f"Followed {synced.remote}."
+    app.show({"remote": synced.remote, "received": synced.received, "sent": synced.sent, "warnings": warnings}, told)
     output.warnings(warnings)
 
 
@@ -102,9 +102,14 @@ def restore(app: App, file: str) -> None:
 
 
 def _show_copy(app: App, verb: str, branches: int) -> None:
-    save_root(os.environ, app.places.root, replace=False)
+    from gitmem.operations.memory_status import disk_warnings
+
+    remember_store(app.places)
     root = str(app.places.root)
     app.show({"root": root, "branches": branches}, f"{verb} {counted(branches, 'branch', 'branches')} into {root}")
+    if advice := app.not_the_default():
+        output.note(advice)
+    output.warnings(app.memory.call(app.caller, lambda session: list(disk_warnings(session))))
 
 
 @command()
@@ -121,7 +126,7 @@ def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
         raise Invalid("No text was given.", "Pipe it in, or name an entry with --entry.")
     result: dict[str, Any] = {"purged": False, "pushed": False}
     if entry or text:
-        scrubber = purging.scrubber_for(text, entry)
+        scrubber = purging.scrubber_for(app.memory, text, entry)
         found = purging.preview(app.memory, scrubber)
         result |= {
             "files": found.files,
@@ -131,8 +136,9 @@ def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
         }
         _show_preview(result, found.found)
         if found.found and confirmed(app, "Rewrite history?", yes):
-            result |= {"purged": True, "stillIn": purging.purge(app.memory, scrubber)}
-            _show_purged(app, result["stillIn"], push)
+            left = purging.purge(app.memory, scrubber)
+            result |= {"purged": True, "stillIn": left.holding, "notSearched": left.too_large_to_search}
+            _show_purged(app, result, push)
         push = push and (result["purged"] or not found.found)
     if push:
         result |= purging.replace_remote(app.memory, interactive=_at_terminal()) | {"pushed": True}
@@ -166,9 +172,10 @@ def _show_preview(found: dict[str, Any], anywhere: bool) -> None:
         say(f"    {place}", error=True)
 
 
-def _show_purged(app: App, still_in: list[str], pushing: bool) -> None:
+def _show_purged(app: App, result: dict[str, Any], pushing: bool) -> None:
     say("Purged. Old archives and clones still hold it.", error=True)
-    output.warnings(f"{path} holds it too, and is not gitmem's to change." for path in still_in)
+    output.warnings(f"{path} holds it too, and is not gitmem's to change." for path in result["stillIn"])
+    output.warnings(f"{path} is over 64 MiB, and was not searched." for path in result["notSearched"])
     if (app.places.root / ".git").exists():
         output.warnings(["Your own repository in the workspace may have it in its history."])
     if not pushing:

@@ -10,7 +10,7 @@ from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.errors import Invalid
 from gitmem.paths import OWNER
-from gitmem.places import CLIENT_VARIABLE, absolute, is_store, save_root
+from gitmem.places import CLIENT_VARIABLE, absolute, is_remembered, is_store, remember_store
 from gitmem.text import counted
 
 if TYPE_CHECKING:
@@ -21,25 +21,36 @@ _PORT = 8765
 
 @command()
 @click.argument("folder", required=False, type=click.Path())
-def init(app: App, folder: str | None) -> None:
+@click.option("--default", "as_default", is_flag=True, help="Make it the default, in place of the one that is now.")
+def init(app: App, folder: str | None, as_default: bool) -> None:
     """Create the store, and adopt the Markdown that is already there.
 
-    The folder becomes the default root for later commands. Running it again is harmless.
+    Your first store becomes the default root for later commands. Running it again is harmless.
     """
+    from gitmem.operations.memory_status import disk_warnings
+
     app.choose_root(folder)
+    if as_default:
+        app.require_owner("change the default store")
     created = not is_store(app.places.store)
+    if created and is_remembered(app.places):
+        app.require_owner("start afresh where a store has gone missing")
+    with app.memory.failures_explained():
+        app.memory.create_store()
 
     def adopt(session: "Session") -> tuple[int, list[str]]:
         session.look_at_disk(force=True)
-        return len(session.workspace.state.signatures()), [warning for _, warning in session.workspace.warnings()]
+        names = session.workspace.state.signatures()
+        return sum(map(session.may_know_of, names)), list(disk_warnings(session))
 
-    files, warnings = app.on_whole_store(adopt, create=True)
-    save_root(os.environ, app.places.root)
+    files, warnings = app.memory.call(app.caller, adopt)
+    remember_store(app.places, as_default=as_default)
     root, store = str(app.places.root), str(app.places.store)
+    advice = app.not_the_default()
     app.show(
-        {"root": root, "store": store, "created": created, "files": files, "warnings": warnings},
+        {"root": root, "store": store, "created": created, "default": not advice, "files": files, "warnings": warnings},
         f"{'Created' if created else 'Found'} the memory in {root}, with {counted(files, 'file')} on disk.\n"
-        "Next: gitmem connect claude (or codex, openclaw), or gitmem add 'A first note'.",
+        + (advice or "Next: gitmem connect claude (or codex, openclaw), or gitmem add 'A first note'."),
     )
     output.warnings(warnings)
 

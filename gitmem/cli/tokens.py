@@ -24,20 +24,13 @@ def token() -> None:
 def create(app: App, client: str, scopes: tuple[str, ...], expires: str | None) -> None:
     """Make a token that pins CLIENT. It is shown only now."""
     from gitmem.access import Caller, Rights
-    from gitmem.times import parse_duration, parse_when, utc_now
+    from gitmem.times import parse_deadline, utc_now
     from gitmem.tokens import DEFAULT_LIFE, Tokens
 
     app.require_owner("make a token")
     config, now, when = app.memory.config(), utc_now(), expires or DEFAULT_LIFE
     name = Rights(Caller.named(client, pinned=True), config).identity()
-    life = parse_duration(when)
-    end = (
-        None
-        if when == "never"
-        else now + life
-        if life is not None
-        else parse_when(when, now, config.zone, day_end=True)
-    )
+    end = None if when.strip().lower() == "never" else parse_deadline(when, now, config.zone)
     app.memory.ensure_store(create=True)
     tokens = Tokens(app.places.store)
     made, secret = tokens.create(

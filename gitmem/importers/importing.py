@@ -1,9 +1,8 @@
 """Storing records in batches, each at most once however often it is imported."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import UTC
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from gitmem import attachments, limits, metadata, paths
 from gitmem.access import Caller
@@ -18,7 +17,7 @@ from gitmem.session import Session
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.text import check_storable, counted, one_line, to_json
-from gitmem.times import in_zone, iso
+from gitmem.times import in_zone
 from gitmem.writing import Change, check_file
 
 _BATCH_RECORDS = 5000
@@ -42,12 +41,26 @@ class Import:
         # The content of each entry by id, hashed; and the tips that this knowledge is of.
         self._known: dict[str, int] = {}
         self._tips: dict[str, str] | None = None
+        self._private: set[str] = set()
+        # Replies that came before the note that they are on, and so do not know yet whether they are private.
+        self._waiting: list[Record] = []
         self.report = Report()
 
     def run(self, items: Iterable[Record | Skipped]) -> Report:
         for batch in self._batches(items):
-            self._memory.call(self._caller, lambda session: self._store(session, batch), create=True)  # noqa: B023
+            self._store_batch(batch)
+        while waiting := self._waiting:
+            self._waiting = []
+            waiting_ids = {record.id for record in waiting}
+            # A reply to a reply that is itself waiting goes in a later round, unless they go round in a circle.
+            self._store_batch(
+                waiting, unborn=waiting_ids if any(_parent(r) not in waiting_ids for r in waiting) else ()
+            )
         return self.report
+
+    def _store_batch(self, batch: list[Record], unborn: Container[str | None] | None = None) -> None:
+        """A reply waits if its note is among the `unborn`; by default, if that has not been seen yet."""
+        self._memory.call(self._caller, lambda session: self._store(session, batch, unborn), create=True)
 
     def _batches(self, items: Iterable[Record | Skipped]) -> Iterator[list[Record]]:
         batch: list[Record] = []
@@ -63,14 +76,23 @@ class Import:
                 batch, size = [], 0
         yield batch
 
-    def _store(self, session: Session, batch: list[Record]) -> None:
+    def _store(self, session: Session, batch: list[Record], unborn: Container[str | None] | None) -> None:
         session.rights.identity()
         if self._tips is None:
             with session.view() as view:
                 self._tips = view.tips()
                 self._known = {entry_id: hash(text) for entry_id, text in view.entry_texts()}
+                self._private = view.private_entry_ids()
         by_branch = defaultdict(list)
         for record in batch:
+            if parent := _parent(record):
+                if parent in self._private:
+                    record = replace(record, metadata=record.metadata | {"visibility": "private"})
+                elif parent not in self._known and (unborn is None or parent in unborn):
+                    self._waiting.append(record)
+                    continue
+            if record.id and metadata.is_private(record.metadata):
+                self._private.add(record.id)  # even if it is skipped
             try:
                 branch, entry = self._checked(session, record)
             except (Busy, Unavailable):
@@ -78,6 +100,8 @@ class Import:
             except GitmemError as error:
                 self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
                 continue
+            if metadata.is_private(entry.metadata):
+                self._private.add(entry.id)
             if entry.id not in self._known:
                 self._known[entry.id] = hash(entry.content)
                 by_branch[branch].append((entry, self._attachments(session, record, branch, entry.id)))
@@ -111,7 +135,7 @@ class Import:
         entry_id = record.id or (
             entries.keyed_id(client, private, record.key)
             if record.key
-            else entries.derived_id(branch, iso(time.astimezone(UTC)) if time else "", record.content)
+            else entries.imported_id(branch, time, record.content)
         )
         return branch, Entry(
             entry_id,
@@ -163,3 +187,9 @@ class Import:
 
         tips[branch] = session.commit(branch, build)
         return added
+
+
+def _parent(record: Record) -> str | None:
+    """The note whose visibility a record takes: the one that it replies to, unless it has its own."""
+    parent = record.metadata.get("replyTo")
+    return parent.strip() if isinstance(parent, str) and not record.metadata.get("visibility") else None

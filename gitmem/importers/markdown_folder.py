@@ -1,17 +1,21 @@
 """A folder of Markdown files: an entry for each, known by its path."""
 
 import os
+import re
+import tomllib
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 from gitmem import limits, paths
-from gitmem.errors import GitmemError
+from gitmem.errors import GitmemError, Invalid
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.metadata import names
 from gitmem.search.passages import day_in_name
+
+_MEANS_SHARED = {"private": ("false", "no", "n", "off", "0"), "visibility": ("shared", "public", "protected")}
 
 
 def markdown_files(source: Path) -> list[Path]:
@@ -42,22 +46,39 @@ def read(source: Path, files: list[Path]) -> Iterator[Record | Skipped]:
 def _record(name: str, file: Path) -> Record:
     text = file.read_text(encoding="utf-8-sig", errors="surrogateescape").strip("\n")
     # Front matter that does not parse is refused, since it may say that the note is private.
-    fields = {key.lower(): value for key, value in FrontMatter(text).fields.items()}
+    fields = {key.lower(): value for key, value in _front_matter(text).items()}
     tags = [tag.strip() for listed in names(fields.get("tags")) for tag in listed.split(",")]
-    private = str(fields.get("visibility")).lower() == "private" or str(fields.get("private")).lower() in (
-        "true",
-        "yes",
-    )
+    private = _may_be_private(fields)
     metadata: dict[str, Any] = {"title": file.stem, "tags": tags, "visibility": private and "private"}
     time = _first_time(fields.get("date"), fields.get("created"), day_in_name(file.name))
     time = time or datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
     return Record(name, text, time=time, key=name, metadata={key: value for key, value in metadata.items() if value})
 
 
+def _front_matter(text: str) -> dict[str, Any]:
+    """In YAML or, as Hugo and Zola have it, in TOML."""
+    if not (toml := re.match(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", text, re.DOTALL | re.MULTILINE)):
+        return FrontMatter(text).fields
+    try:
+        return tomllib.loads(toml[1])
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Invalid(f"Its front matter is not valid TOML: {error}.", "Mend it, and import it again.") from None
+
+
+def _may_be_private(fields: dict[str, Any]) -> bool:
+    """A note is shared only if what it says of that plainly means so. Some programs nest their fields."""
+    for key, value in fields.items():
+        shared = _MEANS_SHARED.get(key.strip().lower())
+        said = {str(each).strip().lower() for each in (value if isinstance(value, list) else [value])}
+        if (shared and not said <= {*shared, "none", ""}) or (isinstance(value, dict) and _may_be_private(value)):
+            return True
+    return False
+
+
 def _first_time(*values: Any) -> datetime | None:
     for value in values:
         try:
-            return datetime.fromisoformat(value)
+            return datetime.fromisoformat(str(value) if isinstance(value, date) else value)
         except (TypeError, ValueError):
             continue
     return None

@@ -40,8 +40,12 @@ def is_older(claim: Claim, other: Claim) -> bool:
 
 
 def _has_chosen_id(claim: Claim) -> bool:
-    """Whether a writer chose its id. One that gitmem derived from the text means the same claim on any page."""
-    return "id" in claim and not _DERIVED_ID.fullmatch(str(claim["id"]))
+    return "id" in claim and not has_derived_id(claim)
+
+
+def has_derived_id(claim: Claim) -> bool:
+    """An id that gitmem made from the claim's text means the same claim on any page."""
+    return bool(_DERIVED_ID.fullmatch(str(claim.get("id"))))
 
 
 def drafted_by(writer: str, claims: Sequence[Claim]) -> list[Claim]:

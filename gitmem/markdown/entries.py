@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from gitmem.errors import Invalid
@@ -27,6 +27,7 @@ _ENTRY = re.compile(
     r"<!-- gitmem:entry (\{[^\n]*\}) -->[ \t]*(\r?\n)(?:\r?\n)*+((?:>[^\n]*+(?:\n|\Z))++)",
     re.MULTILINE,
 )
+_HEADER_KEYS = frozenset({"id", "time", "updated", "key", "metadata"})
 _HEADING_CHARS = 40
 _MAY_OPEN_BLOCK = re.compile(rb"\n(?:```|~~~|<(?!!-- gitmem:entry ))")
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
@@ -46,6 +47,8 @@ class Entry:
     updated: datetime | None = field(default=None, compare=False)
     # The time on the user's clock, for the heading.
     clock: str = field(default="", compare=False)
+    # What a later version has added to the header.
+    unknown: dict[str, Any] = field(default_factory=dict)
 
 
 class Placed(NamedTuple):
@@ -76,6 +79,11 @@ def keyed_id(client: str, private: bool, key: str) -> str:
     return derived_id(client, "private" if private else "shared", key)
 
 
+def imported_id(branch: str, time: datetime | None, content: str) -> str:
+    """For a record with no id or key, so that importing it again adds nothing."""
+    return derived_id(branch, iso(time.astimezone(UTC)) if time else "", content)
+
+
 def render(entry: Entry, eol: str = "\n") -> str:
     """An entry's lines, starting with the blank one that sets it apart."""
     header: dict[str, Any] = {"id": entry.id, "time": iso(entry.time)}
@@ -85,6 +93,7 @@ def render(entry: Entry, eol: str = "\n") -> str:
         header["key"] = entry.key
     if entry.metadata:
         header["metadata"] = entry.metadata
+    header |= entry.unknown
     quoted = [f"> {line}" if line else ">" for line in _LONE_CR.sub("\r> ", entry.content).split("\n")]
     return eol.join(
         ["", f"## {entry.clock or format(entry.time, '%H:%M')}", f"{_MARK}{embedded_json(header)} -->", *quoted, ""]
@@ -153,4 +162,7 @@ def _entry(header: str, clock: str, content: str) -> Entry | None:
         sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and isinstance(metadata, dict)
     except (ValueError, KeyError, TypeError, RecursionError, Invalid):
         return None
-    return Entry(fields["id"], time, content, key, metadata, updated, clock) if sound and time.tzinfo else None
+    if not sound or not time.tzinfo:
+        return None
+    unknown = {name: value for name, value in fields.items() if name not in _HEADER_KEYS}
+    return Entry(fields["id"], time, content, key, metadata, updated, clock, unknown)

@@ -77,6 +77,7 @@ def _merge_entry(base: str | None, ours: str | None, theirs: str | None, eol: st
         return Merged(ours, theirs, [Clash(1, *([each.content] if each else [] for each in (mine, other)))])
     content = merge_text(*(each.content + "\n" for each in (old, mine, other)))
     *metadata, clashes = _merge_fields(old.metadata, mine.metadata, other.metadata)
+    mine = replace(mine, unknown=_merge_fields(old.unknown, mine.unknown, other.unknown)[0])
     first, second = (
         entries.render(replace(mine, content=(text or "").removesuffix("\n"), metadata=fields), eol)
         for text, fields in zip((content.ours, content.theirs), metadata, strict=True)

@@ -73,8 +73,6 @@ def build_server(
         image = types.ImageContent(data=base64.b64encode(result.data).decode(), mime_type=result.mime_type)
         return types.CallToolResult(content=[types.TextContent(text=to_json(about)), image])
 
-    server: Server[Any] = Server(
+    return Server(
         "gitmem", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
-    server.middleware.clear()  # it traces every call, for an exporter that gitmem does not have
-    return server

@@ -1,4 +1,4 @@
-"""What an agent should know as a conversation starts. It holds no other client's unreviewed text."""
+"""What an agent should know as a conversation starts: no other client's unreviewed text, and nothing private."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -75,8 +75,10 @@ def _notes_section(session: Session) -> list[str]:
     if not (client := session.rights.client):
         return []
     lines = []
-    with session.view([paths.branch_of(client), paths.branch_of(client, private=True)]) as view:
+    with session.view([paths.branch_of(client)]) as view:
+        # One client can run another's hook, so the name that it runs under opens nothing private.
         condition, values = Selection(client=client).sql(view)
+        condition += " AND f.branch NOT GLOB 'private/*'"
         for pinned, most in ((True, _PINNED), (False, _LATEST)):
             for found in islice(
                 view.passages(
@@ -86,6 +88,6 @@ def _notes_section(session: Session) -> list[str]:
             ):
                 assert found.entry
                 text = one_line(found.text, 400 if pinned else 240)
-                marks = ", pinned" * pinned + ", private" * found.location.private
+                marks = ", pinned" if pinned else ""
                 lines.append(f"- {found.entry.time:%Y-%m-%d}{marks}, id {found.entry.id}: {text}")
     return ["", "## Your own notes (memory_get with an id reads one whole)", "", *lines] if lines else []

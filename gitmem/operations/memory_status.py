@@ -5,13 +5,12 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from gitmem import __version__, paths
-from gitmem.errors import Invalid
 from gitmem.operations import paging
 from gitmem.operations.base import Arguments, Operation
 from gitmem.operations.editing import size_warnings
 from gitmem.operations.memory_proposals import visible_open
 from gitmem.session import Session
-from gitmem.sync.remote import Standing, stamp, tips_to_send
+from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
 _RECENT_DECISIONS = 10
 _DISPUTE_SECONDS = 14 * 86400
@@ -80,6 +79,7 @@ def status(session: Session, _: Arguments) -> Status:
             lastArchive=stamp(record.archived_at),
         )
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
+        warnings += private_on_remote(record, session.config, rights.reads_branch)
     warnings += [*disputes(session), *conflict_copies(session, []), *_warnings(session)]
     result["warnings"], more = paging.take(warnings, paging.room_beside(result))
     if more:
@@ -129,19 +129,14 @@ def _warnings(session: Session) -> Iterator[str]:
     yield from size_warnings(paths.MEMORY_FILE, session.snapshot.branch(paths.MAIN).text(paths.MEMORY_FILE), "has")
     if rights.is_curator and session.config.unknown_keys:
         yield f"The config has keys that gitmem does not use: {', '.join(session.config.unknown_keys)}."
-    for path, warning in session.workspace.warnings():
-        if _may_know_of(session, path):
-            yield warning
+    yield from disk_warnings(session)
+    if not rights.is_external:
+        stray = (copy for copy in session.store.refs.copies(with_proposals=False) if rights.reads_branch(copy.branch))
+        yield from (f"{copy.describe()} The owner can merge it in with `gitmem doctor --fix`." for copy in stray)
 
 
-def _may_know_of(session: Session, path: str | None) -> bool:
-    if path is None:
-        return not session.rights.is_external
-    try:
-        return session.rights.reads(session.snapshot.locate(paths.clean(path)))
-    except Invalid:
-        # A name that cannot be stored may still be that of a private file.
-        return session.rights.is_owner or (session.rights.is_curator and "/private/" not in path.lower())
+def disk_warnings(session: Session) -> Iterator[str]:
+    return (warning for path, warning in session.workspace.warnings() if session.may_know_of(path))
 
 
 OPERATION = Operation(

@@ -1,18 +1,19 @@
 """Carrying commits of a history from before a purge over to the purged one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gitmem import incoming, paths
-from gitmem.markdown.diff import hunks
-from gitmem.markdown.lines import split_lines
+from gitmem.history.undo import own_changes, undone_commit
 from gitmem.markdown.merge_files import merge_file
 from gitmem.memory import Memory
 from gitmem.paths import Location
-from gitmem.purge import replacing
-from gitmem.purge.marks import recognised
-from gitmem.purge.scrubber import Scrubber, former_id, with_former_id
+from gitmem.purge import replacing, survey
+from gitmem.purge.matching import Matcher
+from gitmem.purge.rewriting import purged_branches
+from gitmem.purge.scrubber import Scrubber, entries_in
+from gitmem.purged import Purged
 from gitmem.review.decisions import Decision
 from gitmem.session import Session
 from gitmem.store.annex import Annex
@@ -22,79 +23,69 @@ from gitmem.store.trees import EMPTY_TREE
 from gitmem.writing import encoded
 
 
-def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]) -> None:
-    """Afterwards the store is as if it had been purged too, and an ordinary sync does the rest."""
+def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]) -> bool:
+    """Afterwards the store is as if it had been purged too, and an ordinary sync does the rest.
 
-    def work(session: Session) -> None:
+    Whatever was purged on this machine is first purged from their history too, so that it does not come back.
+    Returns whether that changed their history, which must then be replaced on the remote.
+    """
+
+    def work(session: Session) -> bool:
+        store, new = session.store, dict(theirs)
+        own = survey.recognised(Purged.load(store.folder), annex, session.config.allowed_secrets)
+        if own.texts or own.entries:
+            own = survey.with_hashed_names(own, annex, new.values())
+            new = purged_branches(annex, new, own)
         annex.let_in()
-        ours = session.store.refs.branches()
-        carried, scrubber = carry_over(session.store, ours, session.store, theirs)
-        replacing.move_to(session, ours, dict(theirs) | carried, scrubber)
+        ours = store.refs.branches()
+        carried, scrubber = carry_over(store, ours, store, new, own)
+        replacing.move_to(session.parts, ours, new | carried, scrubber)
+        session.settle_proposals()
+        return new != theirs
 
-    replacing.alone(memory, work)
+    return memory.call_alone(work)
 
 
 def carry_over(
-    source: Repository, old_tips: Mapping[str, str], target: Store, new_tips: Mapping[str, str]
+    source: Repository, old_tips: Mapping[str, str], target: Store, new_tips: Mapping[str, str], known: Scrubber
 ) -> tuple[dict[str, str], Scrubber]:
-    """Each old tip as a commit of the new history, and what was found to have been purged."""
-    became = {}
-    for line in _listed(target, new_tips, "--format=%H %(trailers:key=Was,valueonly,separator=%x20)"):
-        became.update(dict.fromkeys(line[1:], line[0]))
-    mapped: dict[str, str] = {}
-    unsent = []
-    for [commit_id] in _listed(source, old_tips, "--format=%H", "--topo-order", "--reverse"):
-        commit = source.commit(commit_id)
-        # If both sides were purged, they know their common commits by the same former ids.
-        names = [former_id(commit_id), *commit.message.trailers.get("Was", "").split()]
-        if known := next((became[name] for name in names if name in became), None):
-            mapped[commit_id] = known
-        else:
-            unsent.append(commit)
-    edges = {
-        each: mapped[each] for each in (*old_tips.values(), *(p for c in unsent for p in c.parents)) if each in mapped
-    }
+    """Each old tip as a commit of the new history, and all that was found to have been purged."""
     roots = incoming.roots_of(target, new_tips[paths.MAIN])
     marks = {mark for root in roots for mark in root.message.trailers.get("Purged", "").split()}
-    scrubber = recognised(marks, _samples(source, target, unsent, edges))
+    matcher = Matcher(source, target, new_tips.values(), marks, known)
+    mapped: dict[str, str] = {}
+    unsent = []
+    for commit in map(source.commit, source.ancestry(old_tips.values())):
+        parents = [mapped[parent] for parent in commit.parents if parent in mapped]
+        if len(parents) == len(commit.parents) and (became := matcher.match(commit, parents)):
+            mapped[commit.id] = became
+        else:
+            unsent.append(commit)
+    # It is for new notes, and their attachments, to use a purged entry's key again.
+    scrubber, reused = matcher.scrubber, set[str]()
     for commit in unsent:
-        mapped[commit.id] = _carried(source, target, commit, mapped, scrubber)
+        reused |= _reused_ids(source, commit, scrubber)
+        for_names = replace(scrubber, entries=[entry for entry in scrubber.entries if entry.id not in reused])
+        mapped[commit.id] = _carried(source, target, commit, mapped, scrubber, for_names)
     return {branch: mapped[tip] for branch, tip in old_tips.items()}, scrubber
 
 
-def _listed(repository: Repository, tips: Mapping[str, str], *options: str) -> Iterator[list[str]]:
-    listed = repository.git.run(
-        "rev-list", "--no-commit-header", *options, "--stdin", stdin="\n".join(tips.values()).encode()
-    )
-    return (line.split() for line in listed.split("\n") if line)
+def _reused_ids(source: Repository, commit: Commit, scrubber: Scrubber) -> set[str]:
+    purged = {(entry.id, entry.time) for entry in scrubber.entries}
+    blobs = (change.new for change in own_changes(source, commit) if change.new and purged)
+    others = {name for blob in blobs for name in entries_in(source.read_blob(blob))} - purged
+    return {entry_id for entry_id, _ in others} & {entry_id for entry_id, _ in purged}
 
 
-def _samples(source: Repository, target: Store, unsent: list[Commit], edges: dict[str, str]) -> Iterator[bytes]:
-    """Wherever the text could be: in what is unsent, and in what the purge changed of the files that this builds on."""
-    for old, new in edges.items():
-        purged = target.version(new)
-        for path, blob in source.version(old).files().items():
-            if blob != (now := purged.blob(path)):
-                yield path.encode(errors="replace")
-                yield from _new_lines(target.read_text(now), source.read_text(blob))
-    for commit in unsent:
-        yield commit.text.encode()
-        for change in source.changes(commit.parents[0] if commit.parents else None, commit.id):
-            yield change.path.encode(errors="replace")
-            yield from _new_lines(source.read_text(change.old), source.read_text(change.new))
-
-
-def _new_lines(before: str | None, after: str | None) -> Iterator[bytes]:
-    old, new = (split_lines(text or "") if "\0" not in (text or "") else [] for text in (before, after))
-    return ("\n".join(new[hunk.new_start : hunk.new_end]).encode() for hunk in hunks(old, new))
-
-
-def _carried(source: Repository, target: Store, commit: Commit, mapped: dict[str, str], scrubber: Scrubber) -> str:
+def _carried(
+    source: Repository, target: Store, commit: Commit, mapped: dict[str, str], scrubber: Scrubber, for_names: Scrubber
+) -> str:
+    """`for_names` scrubs paths and messages, which know an entry by its id alone."""
     parents = [mapped[parent] for parent in commit.parents]
     tree = target.commit(parents[0]).tree if parents else EMPTY_TREE
     files: dict[str, bytes | None] = {}
     for change in source.changes(commit.parents[0] if parents else None, commit.id):
-        if (path := scrubber.path(change.path)) is None:
+        if (path := for_names.path(change.path)) is None:
             continue
         before, after = (
             scrubber.content(source.read_blob(blob)) if blob else None for blob in (change.old, change.new)
@@ -109,7 +100,7 @@ def _carried(source: Repository, target: Store, commit: Commit, mapped: dict[str
             texts = (None if data is None else data.decode(errors="replace") for data in (before, current, after))
             after = encoded(merge_file(Location(path, paths.claimed_branch(path)), *texts).theirs)
         files[path] = after
-    message = re.sub(r"(?m)(?<=^Reverts: )[0-9a-f]{40}$", lambda found: mapped.get(found[0], found[0]), commit.text)
-    return target.write_like(
-        source, commit.id, target.write_tree(tree, files), parents, with_former_id(scrubber.message(message), commit.id)
-    )
+    message = re.sub(r"\b[0-9a-f]{40}\b", lambda found: mapped.get(found[0], found[0]), commit.text)
+    if undone := undone_commit(commit):
+        message = message.replace(undone[:7], mapped.get(undone, undone)[:7])
+    return target.write_like(source, commit.id, target.write_tree(tree, files), parents, for_names.message(message))

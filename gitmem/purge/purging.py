@@ -1,38 +1,37 @@
 """Previewing a purge, making it, and replacing the remote's history with it."""
 
-import json
 import os
-import subprocess
-import sys
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from gitmem import paths
-from gitmem.errors import Conflict, Invalid, Unavailable
+from gitmem.errors import Invalid
 from gitmem.markdown import entries, wiki
 from gitmem.memory import WHOLE_STORE, Memory
-from gitmem.purge import replacing
+from gitmem.purge import replacing, survey
 from gitmem.purge.following import carry_over
-from gitmem.purge.scrubber import Scrubber
-from gitmem.review.decisions import Decision
+from gitmem.purge.rewriting import purged_branches
+from gitmem.purge.scrubber import SHORTEST, Scrubber
+from gitmem.purged import Purged
+from gitmem.review import decisions
 from gitmem.session import Session
 from gitmem.store.annex import annex_of
-from gitmem.store.git import Git, GitFailed, environment
-from gitmem.store.repository import Repository
+from gitmem.store.git import Git, GitFailed
 from gitmem.sync.merging import Merger
 from gitmem.sync.remote import URL_SETTING, local_path, tips_to_send
 from gitmem.sync.syncing import Sync, refusal, relation
 from gitmem.text import check_storable
 
-_SHORTEST = 4
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
-Format: Store: Purged: Replaces: Was: Client: Entry: Changed-entry: Proposal: Operation: Sources:
+Format: Store: Purged: Replaces: Client: Entry: Changed-entry: Proposal: Operation: Sources:
 Proposed-by: Accepted-by: Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
 "key":"metadata": --> mode append replace promote
 content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
-{" ".join([*Decision.__dataclass_fields__, *wiki.HUMAN])}
+{" ".join([*decisions.FIELDS, *wiki.HUMAN])}
 """
 _LARGEST_SEARCHED = 64 << 20
 
@@ -50,16 +49,22 @@ class Preview:
         return bool(self.files or self.versions or self.messages or self.on_disk)
 
 
-def scrubber_for(text: str | None, entry_id: str | None) -> Scrubber:
+def scrubber_for(memory: Memory, text: str | None, entry_id: str | None) -> Scrubber:
     if entry_id:
         if not entries.ID.fullmatch(entry_id):
             raise Invalid("That is not an entry's id.", "Take it from `gitmem search`.")
-        return Scrubber(entry_ids=[entry_id])
+
+        def look(session: Session) -> Scrubber:
+            session.look_at_disk(force=True)
+            on_disk = (data for _, data in replacing.markdown_on_disk(session.workspace))
+            return Scrubber(entries=survey.entries_with_ids([entry_id], chain(survey.blobs_of(session.store), on_disk)))
+
+        return memory.call(WHOLE_STORE, look)
     text = (text or "").strip()
     check_storable(text, "The text")
-    if len(text) < _SHORTEST or text in _OWN_WORDS:
+    if len(" ".join(text.split())) < SHORTEST or text in _OWN_WORDS:
         raise Invalid(
-            f"The text is shorter than {_SHORTEST} characters, or is part of gitmem's own format.",
+            f"The text is shorter than {SHORTEST} characters, or is part of gitmem's own format.",
             "Give it with some of the text around it, or purge the whole entry with --entry.",
         )
     return Scrubber([text])
@@ -82,72 +87,51 @@ def preview(memory: Memory, scrubber: Scrubber) -> Preview:
             if blob in holding or scrubber.path(path) != path
         ]
         return Preview(
-            at_tips, len(holding), messages, [scrubber.path(n) or n for n in replacing.files_on_disk(session, scrubber)]
+            at_tips,
+            len(holding),
+            messages,
+            [scrubber.path(n) or n for n in replacing.files_holding(session.workspace, scrubber)],
         )
 
     return memory.call(WHOLE_STORE, look)
 
 
-def purge(memory: Memory, scrubber: Scrubber) -> list[str]:
-    """Other calls wait meanwhile. Returns the user's own files that still hold the text."""
+class Leftovers(NamedTuple):
+    """Files under the root that gitmem does not change."""
 
-    def work(session: Session) -> list[str]:
+    holding: list[str]
+    too_large_to_search: list[str]
+
+
+def purge(memory: Memory, scrubber: Scrubber) -> Leftovers:
+    """Other calls wait meanwhile."""
+
+    def work(session: Session) -> Leftovers:
         store, old = session.store, session.store.refs.branches()
+        complete = survey.with_hashed_names(scrubber, store, old.values())
         with annex_of(store) as annex:
-            annex.set_branches(old)
-            done = subprocess.run(
-                [sys.executable, "-P", "-m", "gitmem.purge.rewrite"],
-                input=json.dumps(asdict(scrubber)).encode(),
-                capture_output=True,
-                cwd=annex.git_dir,
-                env=environment(users_config=False),
-                check=False,
-            )
-            if done.returncode:
-                said = scrubber.content(done.stderr[-600:]).decode(errors="replace")
-                raise Unavailable(f"git-filter-repo failed: {said}", "Nothing was changed. Run `gitmem doctor`.")
-            new = annex.branches()
-            _check_nothing_else_went(annex, old, new, scrubber)
+            new = purged_branches(annex, old, complete)
             annex.let_in()
-        replacing.move_to(session, old, new, scrubber)
-        return _others_holding(session, scrubber)
+        replacing.move_to(session.parts, old, new, complete)
+        session.settle_proposals()
+        return _leftovers(session, scrubber)
 
     with Sync(memory).turn():
-        return replacing.alone(memory, work)
+        return memory.call_alone(work)
 
 
-def _check_nothing_else_went(
-    repository: Repository, old: dict[str, str], new: dict[str, str], scrubber: Scrubber
-) -> None:
-    for branch in filter(paths.is_content_branch, old):
-        changes = repository.changes(old[branch], new.get(branch))
-        before = {each for change in changes for each in entries.ids_in(repository.read_text(change.old))}
-        after = {each for change in changes for each in entries.ids_in(repository.read_text(change.new))}
-        misplaced = any(
-            change.new and not change.old and not paths.belongs_on(change.path, branch) for change in changes
-        )
-        if misplaced or before - after - set(scrubber.entry_ids):
-            raise Conflict(
-                f"The text is also part of an id, a time or a folder on {branch}, so removing it would lose notes.",
-                "Nothing was changed. Give it with some of the text around it, or purge the entry with --entry.",
-            )
-
-
-def _others_holding(session: Session, scrubber: Scrubber) -> list[str]:
-    """gitmem never changes them, but the owner should know."""
-    found = []
+def _leftovers(session: Session, scrubber: Scrubber) -> Leftovers:
+    holding, too_large = set(), set()
     tops = {os.path.realpath(top) for top in (session.places.root, session.workspace.disk.wiki) if top}
     for folder, folders, names in (step for top in tops for step in os.walk(top)):
         folders[:] = [name for name in folders if name not in (".git", ".gitmem", "node_modules")]
         for path in (Path(folder, name) for name in names):
             with suppress(OSError):
-                if (
-                    path.is_file()
-                    and path.stat().st_size < _LARGEST_SEARCHED
-                    and scrubber.content(data := path.read_bytes()) != data
-                ):
-                    found.append(str(path))
-    return sorted(set(found))
+                if path.is_file() and path.stat().st_size > _LARGEST_SEARCHED:
+                    too_large.add(str(path))
+                elif path.is_file() and scrubber.content(data := path.read_bytes()) != data:
+                    holding.add(str(path))
+    return Leftovers(sorted(holding), sorted(too_large))
 
 
 def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
@@ -162,7 +146,8 @@ def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
 
             def take_their_work(session: Session) -> dict[str, str | None]:
                 store = session.store
-                carried, _ = carry_over(connection.annex, theirs, store, store.all_tips())
+                known = survey.recognised(Purged.load(store.folder), connection.annex, session.config.allowed_secrets)
+                carried, _ = carry_over(connection.annex, theirs, store, store.all_tips(), known)
                 Merger(session.own_writer, session.queue).merge_all(carried)
                 session.settle_proposals()
                 session.after_write(paths.MAIN)

@@ -7,20 +7,24 @@ import sys
 from typing import Any
 
 import git_filter_repo as filter_repo
+from pydantic import TypeAdapter
 
-from gitmem.purge.marks import marks_of
-from gitmem.purge.scrubber import Scrubber, with_former_id
+from gitmem.purge.scrubber import Scrubber
 
 _COMMIT_IN_DECISION = re.compile(rb'(?m)^( "(?:tip|base)": ")([0-9a-f]{40})')
+# A store that 0.1.0 purged has hashes of the text and of the old commits, by which a guess can be tested. They go too.
+_FORMER_IDS = re.compile(r"\n+Was: [0-9a-f ]+\n\Z")
 
 
-def _as_new_root(message: str, old: str, marks: list[str]) -> str:
-    """A new identity, which names all those that it replaces, and all that has been purged."""
-    trailers = f"\nStore: {os.urandom(16).hex()}"
-    for key, new in (("Replaces", [old]), ("Purged", marks)):
-        trailers += f"\n{key}: " + " ".join([*re.findall(f"\n{key}: (.*)", message), *new])
-        message = re.sub(f"\n{key}: .*", "", message)
-    return re.sub("\nStore: .*", trailers, message)
+def _as_new_root(message: str, old: str, scrubber: Scrubber) -> str:
+    """A new identity, which names those that it replaces, and the times of the entries that have been purged."""
+    earlier = {key: " ".join(re.findall(f"\n{key}: (.*)", message)).split() for key in ("Replaces", "Purged")}
+    marks = [mark for mark in earlier["Purged"] if not mark.startswith("text:")]
+    marks += [f"at:{entry.time}" for entry in scrubber.entries]
+    trailers = [f"Store: {os.urandom(16).hex()}", "Replaces: " + " ".join([*earlier["Replaces"], old])]
+    trailers += ["Purged: " + " ".join(marks)] if marks else []
+    message = re.sub("\n(?:Replaces|Purged): .*", "", message)
+    return re.sub("(?m)^Store: .*", lambda _: "\n".join(trailers), message)
 
 
 def rewrite(scrubber: Scrubber) -> None:
@@ -31,10 +35,9 @@ def rewrite(scrubber: Scrubber) -> None:
         blob.data = scrubber.content(data)
 
     def on_commit(commit: Any, _: dict[str, Any]) -> None:
-        old = commit.original_id.decode()
-        message = scrubber.message(commit.message.decode(errors="surrogateescape"))
-        message = message if commit.parents else _as_new_root(message, old, marks_of(scrubber))
-        commit.message = with_former_id(message, old).encode(errors="surrogateescape")
+        message = _FORMER_IDS.sub("\n", scrubber.message(commit.message.decode(errors="surrogateescape")))
+        message = message if commit.parents else _as_new_root(message, commit.original_id.decode(), scrubber)
+        commit.message = message.encode(errors="surrogateescape")
 
     def on_name(name: bytes) -> bytes | None:
         path = scrubber.path(name.decode(errors="surrogateescape"))
@@ -57,4 +60,4 @@ def rewrite(scrubber: Scrubber) -> None:
 
 
 if __name__ == "__main__":
-    rewrite(Scrubber(**json.load(sys.stdin)))
+    rewrite(TypeAdapter(Scrubber).validate_python(json.load(sys.stdin)))

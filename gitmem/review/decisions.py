@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 from urllib.parse import quote
 
 from gitmem import paths
@@ -14,6 +14,7 @@ from gitmem.text import escape_json, visible
 from gitmem.writing import Change, Writer
 
 Verdict = Literal["accepted", "rejected", "withdrawn"]
+FIELDS = ("id", "status", "client", "by", "time", "target", "comment", "tip", "base", "overruled")
 
 
 @dataclass(frozen=True)
@@ -31,22 +32,27 @@ class Decision:
     base: str
     # How another machine decided it, if differently.
     overruled: str = ""
+    # What a later version has added to the record.
+    unknown: dict[str, Any] = field(default_factory=dict)
 
     @property
     def merged_with_git(self) -> bool:
         return self.by.startswith("git:")
 
     def encode(self) -> bytes:
-        return (escape_json(json.dumps(asdict(self), ensure_ascii=False, indent=1)) + "\n").encode()
+        record = {name: getattr(self, name) for name in FIELDS} | self.unknown
+        return (escape_json(json.dumps(record, ensure_ascii=False, indent=1)) + "\n").encode()
 
     @staticmethod
     def decode(data: bytes | None) -> "Decision | None":
         try:
-            decision = Decision(**json.loads(data or b""))
-        except (ValueError, TypeError, RecursionError):
+            record = json.loads(data or b"")
+        except (ValueError, RecursionError):
             return None
-        sound = all(isinstance(value, str) for value in vars(decision).values())
-        return decision if sound and decision.status in ("accepted", "rejected", "withdrawn") else None
+        if not isinstance(record, dict) or record.get("status") not in get_args(Verdict):
+            return None
+        known = {name: record.pop(name, "" if name == "overruled" else None) for name in FIELDS}
+        return Decision(**known, unknown=record) if all(isinstance(value, str) for value in known.values()) else None
 
 
 def decision_on(proposal: Proposal, status: Verdict, by: str, time: str, comment: str = "") -> Decision:

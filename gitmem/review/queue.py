@@ -17,7 +17,7 @@ from gitmem.store.store import Store
 from gitmem.writing import Change, Writer, encoded
 
 # What git allows in a branch name, less anything that a shell or a path would mind.
-ID = re.compile(r"(?!.*(?:\.\.|//|/\.|\.lock(?:/|$)))\w[\w./+@-]{0,63}(?<![./])")
+ID = re.compile(r"(?!.*(?:\.\.|//|/\.|\.sync-conflict-|\.lock(?:/|$)))\w[\w./+@-]{0,63}(?<![./])")
 _ID_LENGTH = 10
 
 
@@ -69,7 +69,9 @@ class Queue:
     ) -> Proposal | None:
         """Open a proposal, or return the open one with the same key. With `once`, None if that was decided."""
         # An id made from the change lets the creation of one ref settle a race between two equal proposals.
-        proposal_id = derived_id(writer.author, key)[:_ID_LENGTH]
+        # It is salted with the root's random mark, which a purge discards, so it confirms no guess of purged text.
+        salt = self._store.commit(self._store.root).message.trailers["Store"]
+        proposal_id = derived_id(salt, writer.author, key)[:_ID_LENGTH]
         for _ in attempts():
             while decision := self.decision(proposal_id):
                 if once:
@@ -88,10 +90,12 @@ class Queue:
                 return self._read(proposal_id, commit)
         raise AssertionError
 
-    def offer_back(self, writer: Writer, main: Version, path: str, text: str | None, reason: str) -> None:
-        """Keep the side that lost to a direct edit or a sync, as a proposal for the owner."""
+    def offer_back(
+        self, writer: Writer, main: Version, path: str, text: str | None, reason: str, key: str | None = None
+    ) -> None:
+        """Keep the side that lost to a direct edit or a sync as a proposal for the owner, once for each `key`."""
         edit = Edit("delete" if text is None else "rewrite")
-        self.propose(writer, main, {path: text}, edit, reason, key=f"{main.commit} {path}", once=True)
+        self.propose(writer, main, {path: text}, edit, reason, key=f"{key or main.commit} {path}", once=True)
 
     def comment(self, writer: Writer, proposal: Proposal, text: str) -> str:
         message = Message(f"Comment on {proposal.id}", text, {"Proposal": proposal.id})

@@ -133,6 +133,21 @@ class View:
             f"SELECT entry, iif({readable}, text, '') FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})"
         )
 
+    def private_entry_ids(self) -> set[str]:
+        query = f"SELECT entry FROM passages WHERE id >= ? AND entry NOTNULL AND {self.readable('id')}"
+        return {row[0] for row in self.sql.execute(query, [FIRST_PRIVATE_BRANCH << BRANCH_SHIFT])}
+
+    def doubled_entries(self) -> Iterator[tuple[Location, Location]]:
+        """Pairs of files on one branch that have an entry in common. The first has the shorter name."""
+        query = (
+            f"SELECT DISTINCT f.path, g.path, f.branch FROM passages p JOIN passages q ON q.entry = p.entry "
+            f"JOIN files f ON f.no = {file_no('p.id')} JOIN files g ON g.no = {file_no('q.id')} "
+            f"WHERE f.branch = g.branch AND (length(f.path), f.path) < (length(g.path), g.path)"
+        )
+        return (
+            (Location(first, branch), Location(second, branch)) for first, second, branch in self.sql.execute(query)
+        )
+
     def tips(self) -> dict[str, str]:
         return dict(self.sql.execute("SELECT name, tip FROM branches WHERE tip NOTNULL"))
 

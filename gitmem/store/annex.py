@@ -27,6 +27,7 @@ class Annex(Repository):
         return self._refs.branches()
 
     def set_branches(self, tips: Mapping[str, str]) -> None:
+        shutil.rmtree(self.git_dir / HEADS, ignore_errors=True)
         lines = (f"{tip} {HEADS}{branch}\n" for branch, tip in tips.items())
         (self.git_dir / "packed-refs").write_text("".join(lines), errors="surrogateescape")
 
@@ -44,7 +45,7 @@ class Annex(Repository):
 def annex_of(store: Store) -> Iterator[Annex]:
     remove_abandoned(store)
     folder = store.local / f"annex-{os.urandom(4).hex()}"
-    with files.locked(f"{folder}.lock", 10):
+    with files.locked(f"{folder}.lock", 10, "Another gitmem process is clearing away temporary repositories."):
         try:
             yield Annex(store, folder)
         finally:
@@ -54,7 +55,7 @@ def annex_of(store: Store) -> Iterator[Annex]:
 
 def remove_abandoned(store: Store) -> None:
     for folder in store.local.glob("annex-*[0-9a-f]"):
-        with files.locked(f"{folder}.lock", 0) as abandoned:
+        with files.lock_if_free(f"{folder}.lock") as abandoned:
             if abandoned:
                 shutil.rmtree(folder, ignore_errors=True)
                 Path(f"{folder}.lock").unlink(missing_ok=True)

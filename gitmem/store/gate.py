@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem import files
-from gitmem.errors import Busy
 from gitmem.places import LOCAL_FOLDER
 
 _WAIT = 120.0
+_PURGING = "The owner is purging the store's history."
 
 
 @contextmanager
@@ -18,18 +18,22 @@ def passing(store: Path) -> Iterator[None]:
         yield
         return
     # Without the turnstile, calls that overlap could keep a purge out for ever.
-    with files.locked(f"{local}/turnstile", _WAIT, shared=True) as through:
+    with files.locked(f"{local}/turnstile", _WAIT, _PURGING, shared=True):
         pass
-    with files.locked(f"{local}/gate", _WAIT if through else 0, shared=True) as inside:
-        if not inside:
-            raise Busy("The owner is purging the store's history.", "Try again in a minute.")
+    with files.locked(f"{local}/gate", _WAIT, _PURGING, shared=True):
         yield
 
 
 @contextmanager
 def shut(store: Path) -> Iterator[None]:
     local = f"{store}/.git/{LOCAL_FOLDER}"
-    with files.locked(f"{local}/turnstile", _WAIT), files.locked(f"{local}/gate", _WAIT) as alone:
-        if not alone:
-            raise Busy("Another gitmem process is in the middle of a long call.", "Try again when it has finished.")
+    with (
+        files.locked(f"{local}/turnstile", _WAIT, _PURGING),
+        files.locked(f"{local}/gate", _WAIT, "Another gitmem process is in the middle of a long call."),
+    ):
         yield
+
+
+def purge_journal(store: Path) -> Path:
+    """It exists from the moment that a purge starts to change the store until it has finished."""
+    return Path(f"{store}/.git/{LOCAL_FOLDER}/purging.json")

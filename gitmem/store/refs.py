@@ -11,9 +11,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from gitmem import files
+from gitmem import files, paths
 from gitmem.errors import Busy, Unavailable
+from gitmem.text import one_line
 
 HEADS = "refs/heads/"
 _ID = re.compile(rb"[0-9a-f]{40}")
@@ -34,6 +36,21 @@ def attempts() -> Iterator[None]:
 
 def full_name(name: str) -> str:
     return name if name.startswith("refs/") else HEADS + name
+
+
+class RefCopy(NamedTuple):
+    """A ref that a file syncer has set aside under another name, with whatever commits only it holds."""
+
+    # Below the repository's folder: a ref's name, or a copy of packed-refs.
+    file: str
+    # The ref that it is a copy of. For a branch, without refs/heads/.
+    branch: str
+    tip: str
+
+    def describe(self) -> str:
+        return (
+            f"A file syncer has left {one_line(self.file, 200)} in the store, so part of {self.branch} may be hidden."
+        )
 
 
 class Refs:
@@ -72,6 +89,33 @@ class Refs:
     def branches(self) -> dict[str, str]:
         """Also any that a person made with git."""
         return {name.removeprefix(HEADS): tip for name, tip in self.tips(HEADS).items()}
+
+    def copies(self, *, with_proposals: bool = True) -> list[RefCopy]:
+        """Leaving out the proposals spares listing them."""
+        with os.scandir(f"{self._git_dir}/{HEADS}") as listing:
+            tops = [(HEADS + entry.name, entry.is_dir()) for entry in listing]
+        folders = [f"{name}/" for name, is_folder in tops if is_folder and name != HEADS + "proposals"]
+        names = [name for name, is_folder in tops if not is_folder]
+        names += [name for folder in folders for name in self._walk(folder)]
+        found = [
+            (name, name, self.read(name))
+            for name in (self.names("refs/") if with_proposals else names)
+            if paths.ref_copied_from(name)
+        ]
+        for file in os.listdir(self._git_dir):
+            if paths.ref_copied_from(file) == "packed-refs":
+                found += [(file, name, tip) for name, tip in _parse_packed(f"{self._git_dir}/{file}").items()]
+        return [
+            RefCopy(file, (paths.ref_copied_from(name) or name).removeprefix(HEADS), tip)
+            for file, name, tip in found
+            if tip
+        ]
+
+    def remove_copy(self, file: str) -> None:
+        if file.startswith("refs/"):
+            self.swap(file, self.read(file), None)
+        else:
+            os.unlink(f"{self._git_dir}/{file}")
 
     def _has_folders(self, prefix: str) -> bool:
         with os.scandir(f"{self._git_dir}/{full_name(prefix)}") as listing:
@@ -201,11 +245,7 @@ class Refs:
     def _packed(self) -> dict[str, str]:
         current = files.signature(self._packed_file)
         if current != self._packed_cache[0]:
-            lines = os.fsdecode(Path(self._packed_file).read_bytes()).split("\n") if current else []
-            self._packed_cache = (
-                current,
-                {line[41:]: line[:40] for line in lines if line[40:41] == " " and line[0] != "#"},
-            )
+            self._packed_cache = current, _parse_packed(self._packed_file) if current else {}
         return self._packed_cache[1]
 
     def _walk(self, prefix: str) -> Iterator[str]:
@@ -216,6 +256,11 @@ class Refs:
             return
         for name, is_folder in found:
             yield from self._walk(name + "/") if is_folder else [name]
+
+
+def _parse_packed(file: str) -> dict[str, str]:
+    lines = os.fsdecode(Path(file).read_bytes()).split("\n")
+    return {line[41:]: line[:40] for line in lines if line[40:41] == " " and line[0] != "#"}
 
 
 class _Lock:
@@ -229,7 +274,7 @@ class _Lock:
         if content:
             with open(self._descriptor, "wb", closefd=False) as file:
                 file.write(content)
-            os.fsync(self._descriptor)
+            files.sync(self._descriptor)
 
     def commit(self) -> None:
         os.rename(self.name, self._path)

@@ -1,6 +1,9 @@
 """An open repository: commits, blobs and versions of the files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property, lru_cache
@@ -14,7 +17,7 @@ from gitmem.errors import Unavailable
 from gitmem.paths import DISK, is_client
 from gitmem.store.git import Git
 from gitmem.store.message import Message
-from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, write_object
+from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, object_id
 from gitmem.text import one_line
 
 GitError = pygit2.GitError
@@ -72,7 +75,7 @@ class Repository:
         self._odb = self._repo.odb
         if self._quarantine:
             self._odb.add_disk_alternate(self._quarantine)
-        self.trees = Trees(self._odb)
+        self.trees = Trees(self._odb, self.write_object)
         # A write reads its file several times, and the next write to a note starts from what this one left.
         self._last_blob = "", b""
         self.commit: Callable[[str], Commit] = lru_cache(maxsize=32)(self._read_commit)
@@ -97,12 +100,21 @@ class Repository:
         listed = self.git.run(
             "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"
         )
-        for object_id, kind in map(str.split, listed.splitlines()):
+        for name, kind in map(str.split, listed.splitlines()):
             if kind in ("blob", "commit"):
-                yield object_id, kind, self.read_blob(object_id)
+                yield name, kind, self.read_blob(name)
 
-    def has(self, object_id: str) -> bool:
-        return self._odb.exists(object_id)
+    def named_blobs(self, tips: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Every version of every file that the tips' histories hold, each with a path that it has had."""
+        listed = self.git.run("rev-list", "--objects", "--filter=object:type=blob", "--stdin", stdin=_as_lines(tips))
+        return ((line[:40], line[41:]) for line in listed.split("\n") if line[41:])
+
+    def ancestry(self, tips: Iterable[str]) -> list[str]:
+        """Every commit that the tips hold, each after its parents."""
+        return self.git.run("rev-list", "--topo-order", "--reverse", "--stdin", stdin=_as_lines(tips)).split()
+
+    def has(self, name: str) -> bool:
+        return self._odb.exists(name)
 
     def read_blob(self, blob: str) -> bytes:
         if blob != self._last_blob[0]:
@@ -160,6 +172,23 @@ class Repository:
             commit = self.commit(commit.parents[0])
             yield commit
 
+    def write_object(self, kind: ObjectType, data: bytes) -> str:
+        self._remove_if_damaged(object_id(kind, data), data)
+        # Packing removes the folders that it empties, perhaps the one that libgit2 has just made for this object.
+        for _ in range(3):
+            with suppress(OSError, GitError, KeyError):
+                return str(self._odb.write(kind, data))
+        return str(self._odb.write(kind, data))
+
+    def _remove_if_damaged(self, name: str, data: bytes) -> None:
+        """A power cut can leave an object's file empty or cut short, and libgit2 would take it as written."""
+        path = f"{self.git_dir}/objects/{name[:2]}/{name[2:]}"
+        with suppress(FileNotFoundError), open(path, "rb") as file:
+            with suppress(zlib.error):
+                if zlib.decompress(file.read()).endswith(data):
+                    return
+            os.unlink(path)
+
     def write_tree(self, tree: str, contents: Mapping[str, bytes | None]) -> str:
         blobs = iter(self._write_blobs([data for data in contents.values() if data is not None]))
         return self.trees.write(tree, {path: None if data is None else next(blobs) for path, data in contents.items()})
@@ -168,7 +197,7 @@ class Repository:
         # Written raw: create_commit would read back and parse the tree and parents, to check what is known.
         who = f"{author} <{author.replace(':', '.')}@gitmem> {int(time.timestamp())} {time:%z}"
         header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
-        return write_object(self._odb, ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
+        return self.write_object(ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
 
     def write_like(self, source: "Repository", original: str, tree: str, parents: Sequence[str], message: str) -> str:
         """A commit by the same people, at the same times."""
@@ -178,11 +207,11 @@ class Repository:
             if line.startswith((b"author ", b"committer "))
         ]
         header = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents), *people]
-        return write_object(self._odb, ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
+        return self.write_object(ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
 
     def _write_blobs(self, blobs: list[bytes]) -> list[str]:
         if len(blobs) < _MANY_BLOBS:
-            ids = [write_object(self._odb, ObjectType.BLOB, data) for data in blobs]
+            ids = [self.write_object(ObjectType.BLOB, data) for data in blobs]
             self._last_blob = (ids[-1], blobs[-1]) if ids else self._last_blob
             return ids
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
@@ -228,6 +257,10 @@ class Version:
         return {change.path: change.new for change in found if change.new and change.regular}
 
 
+def _as_lines(revisions: Iterable[str]) -> bytes:
+    return "\n".join(revisions).encode()
+
+
 def _as_commit(found: pygit2.Commit) -> Commit:
     zone = timezone(timedelta(minutes=max(-1439, min(found.commit_time_offset, 1439))))
     return Commit(
@@ -241,5 +274,5 @@ def _as_commit(found: pygit2.Commit) -> Commit:
     )
 
 
-def _missing(object_id: str) -> Unavailable:
-    return Unavailable(f"The object {object_id} is missing from the store.", "Run `gitmem doctor`.")
+def _missing(name: str) -> Unavailable:
+    return Unavailable(f"The object {name} is missing from the store.", "Run `gitmem doctor`.")

@@ -136,6 +136,7 @@ class Store(Repository):
     def all_tips(self) -> dict[str, str]:
         """Read in this order, a proposal that is decided meanwhile is found open, decided or both, never neither."""
         proposals, decisions = self.refs.tips(paths.PROPOSALS), self.refs.read(paths.DECISIONS)
+        proposals = {branch: tip for branch, tip in proposals.items() if not paths.ref_copied_from(branch)}
         return proposals | ({paths.DECISIONS: decisions} if decisions else {}) | self.content_tips()
 
     def keep_out_of_git(self) -> None:

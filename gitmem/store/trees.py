@@ -2,12 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from pygit2 import GitError, Odb
+from pygit2 import Odb
 from pygit2.enums import ObjectType
 
 from gitmem.errors import Invalid
@@ -26,16 +25,14 @@ class FileChange(NamedTuple):
     regular: bool = True
 
 
+def object_id(kind: ObjectType, data: bytes) -> str:
+    digest = hashlib.sha1(b"%b %d\0" % (kind.name.lower().encode(), len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
 def blob_id(data: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-
-
-def write_object(odb: Odb, kind: ObjectType, data: bytes) -> str:
-    # Packing removes the folders that it empties, perhaps the one that libgit2 has just made for this object.
-    for _ in range(3):
-        with suppress(OSError, GitError, KeyError):
-            return str(odb.write(kind, data))
-    return str(odb.write(kind, data))
+    return object_id(ObjectType.BLOB, data)
 
 
 def _name(item: bytes) -> str:
@@ -59,8 +56,9 @@ class Trees:
 
     _CACHED_ITEMS = 40_000
 
-    def __init__(self, odb: Odb) -> None:
+    def __init__(self, odb: Odb, write_object: Callable[[ObjectType, bytes], str]) -> None:
         self._odb = odb
+        self._write_object = write_object
         self._cache: dict[str, dict[str, bytes]] = {}
         self._cached_items = 0
         self._folded = lru_cache(maxsize=8)(lambda tree: {fold(name): name for name in reversed(self._items(tree))})
@@ -139,7 +137,7 @@ class Trees:
             items = dict(sorted(items.items(), key=lambda pair: _order(pair[1])))
         if not items and prefix:
             return EMPTY_TREE
-        return self._remember(write_object(self._odb, ObjectType.TREE, b"".join(items.values())), items)
+        return self._remember(self._write_object(ObjectType.TREE, b"".join(items.values())), items)
 
     def _items(self, tree: str) -> dict[str, bytes]:
         if tree == EMPTY_TREE:

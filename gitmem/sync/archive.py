@@ -106,7 +106,7 @@ def _write_tar(folder: Path, target: Path) -> None:
             for name in (_MANIFEST, _CONFIG, _BUNDLE):
                 archive.add(folder / name, name)
         raw.flush()
-        os.fsync(raw.fileno())
+        files.sync(raw.fileno())
 
 
 def _verify(file: Path, scratch: Path, tips: Mapping[str, str]) -> None:

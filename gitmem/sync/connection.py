@@ -3,27 +3,44 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gitmem import incoming, paths
 from gitmem.config import Config
-from gitmem.errors import Busy, Conflict, Invalid, TooLarge, Unavailable
+from gitmem.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, Unavailable
 from gitmem.paths import Location
 from gitmem.store import network
 from gitmem.store.annex import Annex
 from gitmem.store.refs import HEADS
 from gitmem.store.repository import Commit, Repository
+from gitmem.store.trees import FileChange
 from gitmem.sync.remote import without_credentials
 from gitmem.writing import check_form
 
 _NAME = "gitmem"
-_LOST_RACE = (
-    "fetch first",
-    "non-fast-forward",
-    "stale info",
-    "cannot lock ref",
-    "failed to update ref",
-    "incorrect old value",
-    "already exists",
+_CHATTER = ("hint:", "Total ", "Delta ", "To ", "From ")
+# What git or the remote says, as a pattern, and what to do about it.
+_CURES = (
+    (
+        "Host key verification failed",
+        "The host's key is not known yet. Run `gitmem sync` once at a terminal, and check its fingerprint.",
+    ),
+    (
+        r"could not read (Username|Password)|unable to get password|Authentication failed|Permission denied \(",
+        "The remote wants credentials, and a sync never prompts. Set up a git credential helper, or an SSH key.",
+    ),
+    (
+        "hash algorithm|mismatched (algorithms|object format)",
+        "That repository uses SHA-256, and a store SHA-1. Make one with: git init --bare --object-format=sha1",
+    ),
+    (
+        "dubious ownership",
+        "Another OS user owns that repository. If you trust it, add it to safe.directory as git says.",
+    ),
+    (
+        "push protection|secrets? detect|cannot contain secrets|looks like a secret",
+        "The remote found a secret in the push. Remove it with `gitmem purge`; or, if it is none, allow it there.",
+    ),
 )
 _PUSH_OPTIONS = ("--progress", "--atomic", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
 # Well within any system's limit on a command line.
@@ -40,6 +57,7 @@ class Connection:
         self._url = url
         self._config = config
         self._interactive = interactive
+        self._fetched: dict[str, str] = {}
         self.shown = without_credentials(url)
         # In the config, so that a password is not on gitmem's command line for git.
         annex.set_setting(f"remote.{_NAME}.url", url)
@@ -55,7 +73,7 @@ class Connection:
             "--no-recurse-submodules",
         )
         self._run(["fetch", *options, _NAME, f"+{HEADS}*:{HEADS}*"], "fetch from")
-        tips = self.annex.branches()
+        tips = self._fetched = self.annex.branches()
         if tips and not (paths.MAIN in tips and incoming.roots_of(self.annex, tips[paths.MAIN])):
             raise Conflict(
                 f"{self.shown} holds something other than a gitmem store, so it was left untouched.",
@@ -70,52 +88,71 @@ class Connection:
         step = len(branches) if replacing else _REFS_PER_PUSH
         for some in (branches[start : start + step] for start in range(0, len(branches), step)):
             leases = [f"--force-with-lease={HEADS}{b}:{replacing.get(b, '')}" for b in some] if replacing else []
-            self._run(
-                ["push", *_PUSH_OPTIONS, *leases, _NAME, *(f"{wanted[b] or ''}:{HEADS}{b}" for b in some)], "push to"
-            )
+            refspecs = [f"{wanted[branch] or ''}:{HEADS}{branch}" for branch in some]
+            reply = self._ask(["push", *_PUSH_OPTIONS, *leases, _NAME, *refspecs])
+            if reply.succeeded:
+                continue
+            if "rejected]" in reply.text and self._has_moved(some):
+                raise RemoteMoved(f"{self.shown} kept changing during the sync: {self._reason(reply)}", "Try again.")
+            raise self._failure("push to", reply, forced=bool(replacing))
 
     def other_refs(self) -> list[str]:
         """Tags, and branches that are not gitmem's."""
-        names = re.findall(r"(?m)^[0-9a-f]{40}\t(\S+)$", self._run(["ls-remote", "--refs", _NAME], "list"))
-        return [name for name in names if not incoming.is_known_branch(name.removeprefix(HEADS))]
+        return [name for name in self._refs() if not incoming.is_known_branch(name.removeprefix(HEADS))]
+
+    def _refs(self) -> dict[str, str]:
+        listed = re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)$", self._run(["ls-remote", "--refs", _NAME], "list"))
+        return {name: tip for tip, name in listed}
+
+    def _has_moved(self, branches: list[str]) -> bool:
+        """Whether a push lost a race. Its words cannot tell: a remote that forbids forcing uses the same ones."""
+        now = self._refs()
+        return any(now.get(HEADS + branch) != self._fetched.get(branch) for branch in branches)
+
+    def _ask(self, arguments: list[str]) -> network.Reply:
+        return network.run(self.annex.git, arguments, silence=self._config.sync_timeout, interactive=self._interactive)
 
     def _run(self, arguments: list[str], doing: str) -> str:
-        reply = network.run(self.annex.git, arguments, silence=self._config.sync_timeout, interactive=self._interactive)
-        if reply.succeeded:
-            return reply.text
-        lines = (
-            line
-            for line in reply.text.split("\n")
-            if not line.startswith(("hint:", "Total ", "Delta ", "To ", "From "))
-        )
-        said = " ".join(without_credentials("\n".join(lines), self._url).split())[:600]
-        if doing == "push to" and any(sign in reply.text for sign in _LOST_RACE):
-            raise RemoteMoved(f"{self.shown} kept changing during the sync: {said}", "Try again.")
-        raise Unavailable(f"gitmem could not {doing} {self.shown}: {said}", _cure(reply.text))
+        if not (reply := self._ask(arguments)).succeeded:
+            raise self._failure(doing, reply)
+        return reply.text
+
+    def _failure(self, doing: str, reply: network.Reply, *, forced: bool = False) -> Unavailable:
+        return Unavailable(f"gitmem could not {doing} {self.shown}: {self._reason(reply)}", _cure(reply.text, forced))
+
+    def _reason(self, reply: network.Reply) -> str:
+        """git's own words, less its progress and its advice for a working tree."""
+        lines = (line for line in reply.text.split("\n") if not line.startswith(_CHATTER))
+        return " ".join(without_credentials("\n".join(lines), self._url).split())[:1200]
 
 
-def _cure(said: str) -> str:
+def _cure(said: str, forced: bool) -> str:
     if "Permission denied (" in said and not os.environ.get("SSH_AUTH_SOCK"):
         return (
             "This process has no SSH agent: Codex and OpenClaw do not pass SSH_AUTH_SOCK on. In ~/.ssh/config, "
             "give the host an IdentityFile with no passphrase, or an IdentityAgent; or run `gitmem sync` in a shell."
         )
-    if "Host key verification failed" in said:
-        return "The host's key is not known yet. Run `gitmem sync` once at a terminal, and check its fingerprint."
-    if any(
-        sign in said
-        for sign in (
-            "could not read Username",
-            "could not read Password",
-            "Authentication failed",
-            "Permission denied (",
+    for signs, cure in _CURES:
+        if re.search(signs, said, re.IGNORECASE):
+            return cure
+    if "remote rejected]" not in said:
+        return "Writes go on meanwhile. Deal with the reason that git gives, then run `gitmem sync`."
+    if forced:
+        return (
+            "If the remote forbids forced pushes, allow them on all its branches and run `gitmem purge --push` again; "
+            "or give gitmem a new, empty repository with `gitmem remote URL`. Until then, `gitmem backup FILE` works."
         )
-    ):
-        return "The remote wants credentials, and a sync never prompts. Set up a git credential helper, or an SSH key."
-    return "Writes go on meanwhile. Check the URL with `gitmem remote`, and the network; then run `gitmem sync`."
+    return "The remote refused the push by a rule or hook of its own. Change that there, then run `gitmem sync`."
 
 
-def check_arrivals(repository: Repository, theirs: Mapping[str, str], ours: Mapping[str, str], config: Config) -> None:
+def check_arrivals(
+    repository: Repository,
+    theirs: Mapping[str, str],
+    ours: Mapping[str, str],
+    config: Config,
+    *,
+    refuse_purged: bool = True,
+) -> None:
     """Before any object is let in, and so before anything is mirrored."""
     new = {branch: tip for branch, tip in theirs.items() if tip != ours.get(branch)}
     for branch, tip in new.items():
@@ -127,11 +164,24 @@ def check_arrivals(repository: Repository, theirs: Mapping[str, str], ours: Mapp
                 incoming.check_paths(branch, [change])
                 if change.new:
                     check_form(Location(change.path, branch), repository.read_blob(change.new))
+                    if refuse_purged:
+                        _check_not_purged(repository, change, config)
+        except SecretFound as error:
+            advice = "Purge it on the machine that wrote it, with --push. " + error.hint.rpartition(". ")[2]
+            raise SecretFound(f"On the remote's {branch}: {error.message}", advice) from None
         except (Invalid, TooLarge) as error:
             raise type(error)(
                 f"On the remote's {branch}: {error.message}", "Mend that with a commit there, then sync."
             ) from None
     check_for_secrets(repository, new, ours, config)
+
+
+def _check_not_purged(repository: Repository, change: FileChange, config: Config) -> None:
+    """Another gitmem has scanned what it wrote, but it cannot know all that was purged here."""
+    if config.scanner.purged:
+        only_purged = replace(config.scanner, formats=False)
+        old, new = (repository.read_text(blob) or "" for blob in (change.old, change.new))
+        only_purged.check(new, change.path, known=lambda: old)
 
 
 def check_for_secrets(

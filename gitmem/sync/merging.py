@@ -132,7 +132,8 @@ class Merger:
 
         winner, loser = sorted((first, second), key=rank)
         differently = f"{loser.status} by {loser.by}" if loser.status != winner.status else ""
-        return replace(winner, overruled=winner.overruled or differently or loser.overruled)
+        overruled = winner.overruled or differently or loser.overruled
+        return replace(winner, overruled=overruled, unknown=loser.unknown | winner.unknown)
 
     def _merged_proposal(self, proposal_id: str, ours: str, theirs: str) -> str:
         """Comments from both sides. The change stays ours unless the remote's is the very same operation."""

@@ -3,8 +3,8 @@
 import json
 import re
 import time
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
@@ -66,7 +66,8 @@ class Record:
     @staticmethod
     def load(store: Store) -> "Record":
         try:
-            return Record(**json.loads((store.local / "sync.json").read_bytes()))
+            saved = dict(json.loads((store.local / "sync.json").read_bytes()))
+            return Record(**{each.name: saved[each.name] for each in fields(Record) if each.name in saved})
         except (OSError, ValueError, TypeError):
             return Record()
 
@@ -81,6 +82,16 @@ class Record:
 def tips_to_send(store: Store, config: Config) -> dict[str, str]:
     tips = store.all_tips()
     return {branch: tip for branch, tip in tips.items() if config.push_private or not branch.startswith("private/")}
+
+
+def private_on_remote(record: Record, config: Config, may_read: Callable[[str], bool]) -> Iterator[str]:
+    """Turning `pushPrivate` off takes back nothing that was sent, and a sync deletes no notes."""
+    sent = [branch for branch in record.tips if branch.startswith("private/") and may_read(branch)]
+    if sent and not config.push_private:
+        yield (
+            f"pushPrivate is off, but the remote still has private notes that were sent earlier. To remove them, "
+            f"the owner runs `gitmem git push origin --delete {' '.join(sent)}`, and then `gitmem sync`."
+        )
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from gitmem import files, incoming, paths
-from gitmem.errors import Busy, Conflict, GitmemError, Invalid, SecretFound
+from gitmem import files, incoming, paths, purged
+from gitmem.errors import Conflict, GitmemError, Invalid, SecretFound
 from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.purge.following import adopt_purged_history
 from gitmem.refusals import failure
@@ -21,7 +21,7 @@ from gitmem.store.repository import Repository
 from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
 from gitmem.sync.merging import Merger
-from gitmem.sync.remote import URL_SETTING, Record, local_path, tips_to_send
+from gitmem.sync.remote import URL_SETTING, Record, local_path, private_on_remote, tips_to_send
 
 T = TypeVar("T")
 Relation = Literal["empty", "related", "unrelated", "purged there", "purged here", "purged on both"]
@@ -33,11 +33,11 @@ _REFUSALS: dict[Relation, tuple[str, str]] = {
     ),
     "purged there": (
         "was purged, and this machine still has the old history",
-        "Run `gitmem sync --follow`. It moves this machine to the new history, and keeps its unsent work.",
+        "The owner runs `gitmem sync --follow`. It moves this machine to the new history, with its unsent work.",
     ),
     "purged on both": (
         "was purged, and so was this machine, separately",
-        "Run `gitmem sync --follow`. That undoes this machine's purge, so then purge its text again.",
+        "The owner runs `gitmem sync --follow`, which keeps both purges, and then `gitmem purge --push`.",
     ),
     "purged here": (
         "still has the history from before the purge",
@@ -52,6 +52,8 @@ class Synced:
     received: list[str] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # False if the remote still holds something that was purged here, so that nothing could be sent.
+    in_step: bool = True
 
 
 def relation(repository: Repository, ours: str, theirs: str | None) -> Relation:
@@ -88,9 +90,8 @@ class Sync:
 
     @contextmanager
     def turn(self, wait: float = 3600) -> Iterator[None]:
-        with self._memory.failures_explained(), files.locked(self.store.local / "sync.lock", wait) as ours:
-            if not ours:
-                raise Busy("Another sync is under way.", "Try again.")
+        in_the_way = "Another sync is under way."
+        with self._memory.failures_explained(), files.locked(self.store.local / "sync.lock", wait, in_the_way):
             yield
 
     @contextmanager
@@ -135,7 +136,9 @@ class Sync:
             record.save(self.store)
             raise
         now = time.time()
-        Record(now, now, tips=tips, archived_at=Record.load(self.store).archived_at).save(self.store)
+        record = Record(now, now, tips=tips, archived_at=Record.load(self.store).archived_at)
+        record.save(self.store)
+        result.warnings += private_on_remote(record, self._memory.config(), lambda _: True)
         return result
 
     def _exchange(self, connection: Connection, result: Synced, *, join: bool, follow: bool) -> dict[str, str]:
@@ -145,11 +148,15 @@ class Sync:
         following = follow and how in ("purged there", "purged on both")
         if how in _REFUSALS and not following and not (join and how == "unrelated"):
             raise refusal(connection, how)
-        check_arrivals(connection.annex, theirs, self.store.all_tips(), config)
+        # What was purged here is about to be taken out of a history that is followed, so it is no obstacle.
+        check_arrivals(connection.annex, theirs, self.store.all_tips(), config, refuse_purged=not following)
         if following:
-            adopt_purged_history(self._memory, connection.annex, theirs)
-            if how == "purged on both":
-                result.warnings.append("This machine's own purge was undone by following. Purge that text again.")
+            if how == "purged on both" and not (self.store.folder / purged.FILE_NAME).exists():
+                result.warnings.append("This machine has no record of what it purged, so purge that text again.")
+            if adopt_purged_history(self._memory, connection.annex, theirs):
+                result.in_step = False
+                result.warnings.append("The remote still has what was purged here. Run `gitmem purge --push`.")
+                return theirs
             # What the remote has beyond our branches went with the old objects, so it is fetched once more.
             raise RemoteMoved("The remote was purged again during the sync.", "Try again.")
         connection.annex.let_in()

@@ -52,7 +52,7 @@ def merge_trees(branch: str, base: Version, ours: Version, theirs: Version, *, o
                 files[paths.conflict_copy(path, mine)] = _our_side(store.read_blob(mine), merged, location)
     _make_way(ours, files)
     result = Version(store, "", store.write_tree(ours.tree, files))
-    return Plan(store.write_tree(result.tree, _tidied_entries(branch, base, result, theirs)), overruled)
+    return Plan(store.write_tree(result.tree, _tidied_entries(branch, base, result, ours, theirs)), overruled)
 
 
 def _make_way(ours: Version, files: Files) -> None:
@@ -67,19 +67,27 @@ def _make_way(ours: Version, files: Files) -> None:
                 files[old] = None
 
 
-def _tidied_entries(branch: str, base: Version, result: Version, theirs: Version) -> Files:
-    """A key that two machines used on different days is one entry. A deleted entry's attachments go too."""
+def _tidied_entries(branch: str, base: Version, result: Version, ours: Version, theirs: Version) -> Files:
+    """A key that two machines used on different days is one entry. An entry's attachments stay or go with it."""
     store = result.repository
     before: set[str] = set()
+    in_dispute: set[str] = set()
     places: dict[str, list[tuple[str, Entry]]] = {}
     for change in store.trees.changes(base.tree, result.tree):
         if Location(change.path, branch).holds_entries:
             before |= entries.ids_in(store.read_text(change.old))
             for placed in entries.parse(store.read_text(change.new) or ""):
                 places.setdefault(placed.entry.id, []).append((change.path, placed.entry))
+        elif not paths.is_attachment(change.path):
+            in_dispute |= entries.ids_in(store.read_text(change.new))  # a conflict copy
     files: Files = {}
-    for entry_id in before - places.keys():
+    kept = in_dispute | places.keys()
+    for entry_id in before - kept:
         files |= dict.fromkeys(result.files(Location("", branch).attachments_of(entry_id)))
+    for deleting, editing in ((ours, theirs), (theirs, ours)):
+        for entry_id in _deleted_entries(branch, base, deleting) & kept:
+            attached = editing.files(Location("", branch).attachments_of(entry_id))
+            files |= {path: editing.read(path) for path in attached}
     for entry_id, found in places.items():
         their_own = [each for each in found if len(found) > 1 and entries.find(theirs.text(each[0]) or "", entry_id)]
         for path, entry in (each for each in found if their_own and each not in their_own):
@@ -90,6 +98,13 @@ def _tidied_entries(branch: str, base: Version, result: Version, theirs: Version
                 block = entries.render(entry).encode()
                 files[paths.conflict_copy(path, blob_id(block))] = block
     return files
+
+
+def _deleted_entries(branch: str, base: Version, side: Version) -> set[str]:
+    store = side.repository
+    notes = [each for each in store.trees.changes(base.tree, side.tree) if Location(each.path, branch).holds_entries]
+    before = {entry_id for change in notes for entry_id in entries.ids_in(store.read_text(change.old))}
+    return before - {entry_id for change in notes for entry_id in entries.ids_in(store.read_text(change.new))}
 
 
 def _our_side(whole: bytes, merged: Merged, location: Location) -> bytes:

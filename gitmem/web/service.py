@@ -23,6 +23,7 @@ class Service:
         self.tokens = Tokens(places.store)
         self.background = Background(places, tethered=True)
         self._local = threading.local()
+        self._first = self._local.memory = self.background.attend(Memory(places))
         # Apart, so that reads never queue behind the disk. More threads would only contend for the interpreter.
         self._readers = ThreadPoolExecutor(2)
         self._writers = ThreadPoolExecutor(2)
@@ -31,7 +32,7 @@ class Service:
     def memory(self) -> Memory:
         """This thread's own."""
         if not hasattr(self._local, "memory"):
-            self._local.memory = self.background.attend(Memory(self.places))
+            self._local.memory = self.background.attend(self._first.for_another_thread())
         memory: Memory = self._local.memory
         return memory
 

@@ -38,6 +38,10 @@ def current_signature(path: Path | str) -> str | None:
     return signature_of(status) if stat.S_ISREG(status.st_mode) else None
 
 
+def is_empty(signature: str | None) -> bool:
+    return signature is not None and signature.split()[1] == "0"
+
+
 def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
     deadline = time.monotonic() + wait
     while True:
@@ -113,7 +117,7 @@ class Disk:
     def scan(self, skipped: dict[str, str]) -> dict[str, str]:
         """The signature of every file that counts. `skipped` gets the names that were passed over, and why."""
         wanted = ("memory.md", "memory") if self.wiki else ("memory.md", "memory", "wiki")
-        tops = [entry for entry in _entries(str(self.root)) if entry.name.lower() in wanted]
+        tops = [entry for entry in _entries(str(self.root)) if _is_wanted(entry.name, wanted)]
         found = dict(self._walk("", tops, skipped, ()))
         if self.wiki:
             found.update(self._walk("wiki/", _entries(str(self.wiki)), skipped, ()))
@@ -146,6 +150,10 @@ class Disk:
                 continue
             except OSError as error:
                 skipped[name] = f"it cannot be read ({error.strerror})"
+
+
+def _is_wanted(name: str, tops: tuple[str, ...]) -> bool:
+    return name.lower() in tops or paths.copied_from(name).lower() == "memory.md"
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

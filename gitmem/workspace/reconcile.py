@@ -55,6 +55,16 @@ class Reconciler:
                 return
         self.unfinished |= dict.fromkeys(names)
 
+    def merge_copy(self, copy: str, original: str) -> None:
+        """Merge a file syncer's copy into its original, as a file with no known base, and then remove it."""
+        location, real = Snapshot(self._store, self._config).locate(original), self._disk.file(copy)
+        if not (reading := disk_files.read(real)):
+            return
+        for _, error in self._recorder.record([DiskEdit(location, Tracked(original, original), reading.data, copy)]):
+            raise error
+        self._state.save(drop=[Tracked(copy, copy)])
+        os.unlink(real)
+
     def _take_in(self, names: Mapping[str, str | None], deletions: bool) -> list[Location]:
         """Record what changed on disk. Returns the files that may now be written."""
         snapshot = Snapshot(self._store, self._config)

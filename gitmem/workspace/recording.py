@@ -1,13 +1,16 @@
 """Turning direct edits into commits by `disk`."""
 
 import json
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from gitmem import paths
 from gitmem.errors import GitmemError
-from gitmem.markdown.merge_files import merge_file
+from gitmem.history.undo import statements
 from gitmem.paths import Location
 from gitmem.review.queue import Queue
 from gitmem.store.message import Message
@@ -15,7 +18,8 @@ from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.text import counted
-from gitmem.workspace.rescue import lines_added, with_recent_text
+from gitmem.workspace.old_copies import Sighting, judge
+from gitmem.workspace.revisions import FileHistory, histories, lines_of
 from gitmem.workspace.state import State, Swap, Tracked
 from gitmem.writing import Change, Writer, check_file, encoded
 
@@ -23,6 +27,11 @@ _RESCUE_REASON = (
     "A direct edit of {path} dropped or overrode this text.\n"
     "Accept to bring it back, as after an editor saved an old copy. Reject if that was meant."
 )
+_HELD_REASON = (
+    "{path} on disk had text that was removed earlier, or that this store has never had, as an old copy would.\n"
+    "It was not recorded. Accept to store it. Reject if it came from `git stash`, a restored folder or the like."
+)
+_MOST_NOTICES = 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class DiskEdit:
     # The file before the edit, with the signature that it has now; or the displaced file that the edit went to.
     row: Tracked | Swap
     data: bytes | None
+    # The file that `data` is from, if that is a file syncer's copy of this one, to be merged in and removed.
+    copy: str | None = None
 
 
 @dataclass
@@ -40,6 +51,9 @@ class _Plan:
     blobs: list[tuple[str, bytes]] = field(default_factory=list)
     # By path on main: the file with the text that the edit pushed out.
     rescues: dict[str, str | None] = field(default_factory=dict)
+    # By path on main: the file as an old copy would have it.
+    held: dict[str, str] = field(default_factory=dict)
+    notices: dict[str, str] = field(default_factory=dict)
     refused: list[tuple[DiskEdit, GitmemError]] = field(default_factory=list)
 
 
@@ -61,7 +75,11 @@ class Recorder:
         by_branch = defaultdict(list)
         for edit in edits:
             by_branch[edit.location.branch].append(edit)
-        return [refusal for branch, own in by_branch.items() for refusal in self._record_on(branch, own)]
+        before = {branch: self._store.branch(branch) for branch in by_branch}
+        moved = cache(
+            lambda: {each for branch, own in by_branch.items() for each in self._arrived(before[branch], own)}
+        )
+        return [refusal for branch, own in by_branch.items() for refusal in self._record_on(branch, own, moved)]
 
     def finish(self, journal: dict[str, Any]) -> None:
         """Note what a commit recorded, if it landed. Recording an edit twice could pass for a conflict."""
@@ -71,8 +89,14 @@ class Recorder:
             return
         for path, text in journal["rescues"].items():
             self._queue.offer_back(self._writer, store.version(commit), path, text, _RESCUE_REASON.format(path=path))
+        for path, text in journal.get("held", {}).items():
+            reason, key = _HELD_REASON.format(path=path), blob_id(text.encode())
+            self._queue.offer_back(self._writer, store.version(commit), path, text, reason, key)
+        notices = self._state.facts().get("notices", {})
+        notices |= {path: (time.time(), notice) for path, notice in journal.get("notices", {}).items()}
+        latest = dict(sorted(notices.items(), key=lambda pair: pair[1][0])[-_MOST_NOTICES:])
         rows = [Swap(*row) if len(row) == len(Swap._fields) else Tracked(*row) for row in journal["rows"]]
-        self._state.save(rows, recording=None)
+        self._state.save(rows, recording=None, notices=latest or None)
 
     def base_of(self, row: Tracked | Swap) -> bytes | None:
         if row.base is None:
@@ -80,59 +104,96 @@ class Recorder:
         kept = self._state.blob(row.base)
         return kept if kept is not None or not self._store.has(row.base) else self._store.read_blob(row.base)
 
-    def _record_on(self, branch: str, edits: list[DiskEdit]) -> list[tuple[DiskEdit, GitmemError]]:
+    def _record_on(
+        self, branch: str, edits: list[DiskEdit], moved: Callable[[], set[str]]
+    ) -> list[tuple[DiskEdit, GitmemError]]:
         for _ in attempts():
             tip = self._store.refs.read(branch)
             version = self._store.version(tip or self._store.root)
-            plan = self._plan(version, edits)
+            plan = self._plan(version, edits, moved)
             commit = version.commit
             if plan.files:
                 raced = {"Raced": "yes"} if isinstance(edits[0].row, Swap) else {}
                 commit = self._writer.prepare(branch, version, Change(plan.files, _message(version, plan, raced)))
             journal = {"branch": branch, "commit": commit, "rows": plan.rows, "rescues": plan.rescues}
+            journal |= {"held": plan.held, "notices": plan.notices}
             self._state.save(blobs=plan.blobs, recording=journal)
             if not plan.files or self._store.refs.swap(branch, tip, commit):
                 self.finish(journal)
                 return plan.refused
         raise AssertionError
 
-    def _plan(self, version: Version, edits: list[DiskEdit]) -> _Plan:
+    def _plan(self, version: Version, edits: list[DiskEdit], moved: Callable[[], set[str]]) -> _Plan:
         plan = _Plan()
         folders: dict[str, str] = {}
-        outcomes = {}
+        locations = []
         for edit in edits:
             folder, slash, name = version.spelling(edit.location.path).rpartition("/")
-            location = Location(folders.setdefault(paths.fold(folder), folder) + slash + name, edit.location.branch)
+            locations.append(
+                Location(folders.setdefault(paths.fold(folder), folder) + slash + name, edit.location.branch)
+            )
+        past = histories(self._store, version.commit, [location.path for location in locations])
+        for location, edit in zip(locations, edits, strict=True):
             try:
-                outcomes[location.path] = self._add(plan, version, location, edit)
+                self._add(plan, version, location, edit, past[location.path], moved)
             except GitmemError as error:
                 plan.refused.append((edit, error))
-        if edits[0].location.curated:
-            moved = {line for path, (_, text) in outcomes.items() for line in lines_added(version.text(path), text)}
-            for path, (result, other_side) in outcomes.items():
-                if (kept := with_recent_text(version, path, other_side, moved, self._writer.now)) != result:
-                    plan.rescues[path] = kept
         return plan
 
-    def _add(self, plan: _Plan, version: Version, location: Location, edit: DiskEdit) -> tuple[str | None, str | None]:
-        """Returns the merge with the disk winning any conflict, and with the branch winning."""
-        base, head = self.base_of(edit.row), version.read(location.path)
+    def _add(
+        self,
+        plan: _Plan,
+        version: Version,
+        location: Location,
+        edit: DiskEdit,
+        history: FileHistory,
+        moved: Callable[[], set[str]],
+    ) -> None:
+        config, path = self._writer.config, location.path
+        base, head = self.base_of(edit.row), version.read(path)
         if edit.data is not None:
-            check_file(location, head if base is None else base, edit.data, self._writer.config)
-        texts = (None if data is None else data.decode(errors="replace") for data in (base, head, edit.data))
-        merged = merge_file(location, *texts)
-        result = encoded(merged.theirs)
+            check_file(location, head if base is None else base, edit.data, config)
+        sighting = Sighting(
+            location, _text(base), _text(head), _text(edit.data), history, config.mirrors(location.branch)
+        )
+        outcome = judge(sighting, moved, self._writer.now)
+        result = encoded(outcome.stored)
         if result is not None and result != edit.data:
-            check_file(location, head, result, self._writer.config)
+            check_file(location, head, result, config)
         if result != head:
-            plan.files[location.path] = result
-        if merged.clashes and head is not None and not location.curated:
-            plan.files[paths.conflict_copy(location.path, blob_id(head))] = head
+            plan.files[path] = result
+        if outcome.overrode and head is not None and not location.curated:
+            plan.files[paths.conflict_copy(path, blob_id(head))] = head
+        for text in outcome.dropped:
+            plan.rescues[path] = text
+        if outcome.held_back is not None:
+            plan.held[path] = outcome.held_back
+        if edit.copy:
+            plan.files |= {edit.copy: None} if version.blob(edit.copy) else {}
+            return
+        if outcome.notice:
+            plan.notices[path] = outcome.notice
         blob = None if edit.data is None else blob_id(edit.data)
         if blob and edit.data is not None and edit.data != result:
             plan.blobs.append((blob, edit.data))
         plan.rows.append(edit.row._replace(base=blob))
-        return merged.theirs, merged.ours
+
+    def _arrived(self, version: Version, edits: list[DiskEdit]) -> set[str]:
+        """The lines and statements that these edits add. An old copy of a file that a tool deleted adds none."""
+        past = histories(self._store, version.commit, [edit.location.path for edit in edits])
+        found: set[str] = set()
+        for edit in edits:
+            location, new = edit.location, _text(edit.data)
+            if not past[location.path].was_deleted_by_tool:
+                old = version.text(location.path)
+                found |= (lines_of(new) - lines_of(old)) | (
+                    statements(location, new) - statements(location, old)
+                ).keys()
+        return found
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(errors="replace")
 
 
 def _message(version: Version, plan: _Plan, trailers: dict[str, str]) -> Message:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from gitmem import files, paths, secret_scan
 from gitmem.config import Config
@@ -29,6 +30,7 @@ _LOCK_WAIT = 20.0
 # Long enough for an editor to finish a save that moves the old file away first, and to see a `git clean` go on.
 _VANISH_PAUSE = 0.05
 _NOTICE_SECONDS = 86400
+_EMPTY = blob_id(b"")
 
 
 class Workspace:
@@ -49,17 +51,12 @@ class Workspace:
         self._scanned_at = -_SCAN_EVERY
         self._skipped: dict[str, str] = {}
         self._failures: dict[str, str] = {}
+        # By name, the copies that a file syncer has made, each with the name of its original.
+        self.copies: dict[str, str] = {}
 
     def catch_up(self, *, wait: bool = False) -> None:
         """Update the files of branches that have moved. Costs a few reads when there is nothing to do."""
-        self.state.database.refresh()
-        facts = self.state.facts()
-        if self._wiki_given:
-            self._remember_wiki(self._wiki_given, facts.get("wiki"))
-            facts = self.state.facts()
-        if facts.get("wiki") != self._wiki_known:
-            self._wiki_known = facts.get("wiki")
-            self.disk = Disk(self._root, Path(os.path.abspath(self._root / facts["wiki"])) if "wiki" in facts else None)
+        facts = self.look_up_wiki()
         if facts.get("settings") != self._settings():
             self.scan(force=True)
             return
@@ -72,12 +69,34 @@ class Workspace:
             if reconciler and any(self._is_missing(path) for path in reconciler.unfinished):
                 self.scan(force=True)
 
+    def look_up_wiki(self) -> dict[str, Any]:
+        """Point `disk` at the wiki's folder. Returns the state's facts, which it has had to read."""
+        self.state.database.refresh()
+        facts = self.state.facts()
+        if self._wiki_given:
+            self._remember_wiki(self._wiki_given, facts.get("wiki"))
+            facts = self.state.facts()
+        if facts.get("wiki") != self._wiki_known:
+            self._wiki_known = facts.get("wiki")
+            self.disk = Disk(self._root, Path(os.path.abspath(self._root / facts["wiki"])) if "wiki" in facts else None)
+        return facts
+
+    def is_mirrored(self, path: str) -> bool:
+        return self.config.mirrors(Snapshot(self._store, self.config).locate(path).branch)
+
+    def merge_copy(self, name: str) -> None:
+        with self._pass(_LOCK_WAIT) as reconciler:
+            if not reconciler:
+                raise _busy()
+            reconciler.merge_copy(name, paths.normalise(self.copies[name]))
+            self._follow_branches(reconciler)
+
     def record(self, path: str) -> GitmemError | None:
         """Take in a direct edit of one path. Returns why that file is being left alone, if it is."""
         known = self.state.file(path)
         signature = disk_files.current_signature(self.disk.file(known.name if known else self.disk.name_of(path)))
-        if bool(known) != bool(signature):
-            self.scan(force=True)  # it may be one half of a rename
+        if bool(known) != bool(signature) or (known and known.base != _EMPTY and disk_files.is_empty(signature)):
+            self.scan(force=True)  # it may be one half of a rename, or one of many files that were lost at once
         elif known and signature != known.signature and not self._same_content(known):
             with self._pass(_LOCK_WAIT) as reconciler:
                 if not reconciler:
@@ -122,19 +141,30 @@ class Workspace:
 
     def warnings(self) -> Iterator[tuple[str | None, str]]:
         """Each with the path that a caller must be able to read to be told; None for the workspace as a whole."""
+        yield from self.problems()
+        for name, original in self.copies.items():
+            yield original, describe_copy(name, original) + " The owner can merge it in with `gitmem doctor --fix`."
+        yield from self.notices()
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        """The files that cannot be read, stored or updated."""
         for row in self.state.files("problem NOTNULL"):
             error = _error(row.problem or "")
             yield row.path, f"{error.message} The file on disk is left alone. {error.hint}"
         yield from self._failures.items()
         for name, reason in self._skipped.items():
             yield name, f"{one_line(name, 200)} is not read: {reason}."
-        when, notice = self.state.facts().get("notice", (0, ""))
-        if time.time() - when < _NOTICE_SECONDS:
-            yield None, notice
+
+    def notices(self) -> Iterator[tuple[str | None, str]]:
+        """What was made of missing files and old copies in the last day."""
+        facts = self.state.facts()
+        for path, (when, notice) in {None: facts.get("notice", (0, "")), **facts.get("notices", {})}.items():
+            if time.time() - when < _NOTICE_SECONDS:
+                yield path, notice
 
     @contextmanager
     def _pass(self, wait: float) -> Iterator[Reconciler | None]:
-        with files.locked(self._store.local / "mirror.lock", wait) as held:
+        with files.lock_if_free(self._store.local / "mirror.lock", wait) as held:
             writer = Writer(self._store, self.config, self._clock().astimezone(self.config.zone))
             yield Reconciler(self.state, self.disk, writer, self._queue) if held else None
 
@@ -172,13 +202,18 @@ class Workspace:
             before, (changed, missing) = missing, self._differences()
             if len(missing) <= len(before):
                 break
-        put_back = self._vanished(missing, changed)
-        self.state.save(drop=put_back)
+        emptied = self._emptied(changed)
+        put_back = self._vanished([*missing, *emptied], changed)
+        # With no base, or an empty one, their state on disk is no edit, and they are written again.
+        forgiven = [row._replace(base=_EMPTY) for row in put_back if row in emptied]
+        self.state.save(
+            forgiven, drop=[row for row in put_back if row not in emptied], blobs=[(_EMPTY, b"")] if forgiven else []
+        )
         if put_back:
             what = put_back[0].path if put_back[0].path == paths.MEMORY_FILE and len(put_back) == 1 else None
             notice = (
-                f"{what or counted(len(put_back), 'file')} vanished from disk. That was not recorded as a deletion, "
-                "and the mirrored files were put back. To remove a file, use memory_update in delete mode."
+                f"{what or counted(len(put_back), 'file')} vanished from disk, or became empty. That was not "
+                "recorded, and the mirrored files were put back. To remove a file, use memory_update in delete mode."
             )
             self.state.save(notice=(time.time(), notice), tips=None)
         names = late | {row.path: None for row in [*missing, *self.state.files("problem NOTNULL")]} | changed
@@ -190,8 +225,11 @@ class Workspace:
         """The names of new and changed files by path, and the files that are gone."""
         skipped: dict[str, str] = {}
         found, known = self.disk.scan(skipped), self.state.signatures()
+        self.copies = {name: original for name in found if (original := paths.copied_from(name)) in found and original}
         changed: dict[str, tuple[str, str]] = {}
-        for name in sorted(name for name, _ in found.items() - known.items()):
+        for name in sorted(name for name, _ in found.items() - known.items() if name not in self.copies):
+            if paths.copied_from(name).lower() == "memory.md":
+                continue
             path = _usable_path(name)
             if not path or secret_scan.mask(path) != path:
                 skipped[name] = "its name cannot be stored"
@@ -210,8 +248,17 @@ class Workspace:
         rows = (self.state.file(name) for name in sorted(unseen) if paths.fold(name) not in changed)
         return dict(changed.values()), [row for row in rows if row]
 
+    def _emptied(self, changed: dict[str, str]) -> list[Tracked]:
+        """The files that have been cut to nothing, and are not just in the middle of being saved."""
+        empty = (
+            name for name in changed.values() if disk_files.is_empty(disk_files.current_signature(self.disk.file(name)))
+        )
+        rows = (row for name in empty if (row := self.state.file(name)) and row.base not in (None, _EMPTY))
+        readings = ((row, disk_files.read(self.disk.file(row.name))) for row in rows)
+        return [row for row, reading in readings if reading and not reading.data and not reading.in_use]
+
     def _vanished(self, missing: list[Tracked], changed: dict[str, str]) -> list[Tracked]:
-        """Of the missing files, those that nobody can have meant to delete."""
+        """Of the missing or emptied files, those that nobody can have meant to delete."""
         if not missing:
             return []
         arrivals = (
@@ -260,6 +307,10 @@ class Workspace:
     def _is_missing(self, path: str) -> bool:
         known = self.state.file(path)
         return bool(known and not disk_files.current_signature(self.disk.file(known.name)))
+
+
+def describe_copy(name: str, original: str) -> str:
+    return f"{one_line(name, 200)} is a file syncer's copy of {one_line(original, 200)}, and is not read."
 
 
 def _once_each(names: dict[str, str | None]) -> dict[str, str | None]:
