@@ -56,7 +56,8 @@ def nginx(folder: Path, site: str) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     temporary = "".join(f"{kind}_temp_path {folder}; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    main = f"daemon off; pid {folder}/pid; events {{}} http {{ {temporary} access_log off;\n"
+    main = f"daemon off; pid {folder}/pid; error_log {folder}/error.log;"
+    main += f"events {{}} http {{ {temporary} access_log off;\n"
     (folder / "nginx.conf").write_text(main + site.replace("PORT", f"127.0.0.1:{port}") + "}")
     with subprocess.Popen(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
         try:
@@ -102,8 +103,11 @@ def proxy(root: Path, port: int) -> str:
         cookie = ask("POST", "/signin", f"csrf=a&token={secret}", Cookie="gitmem-signin=a").headers["Set-Cookie"]
         assert "Secure" in cookie
         assert ask("GET", "/proposals", Cookie=cookie.partition(";")[0]).status == 200
-    assert "heron" not in (root / "gitmem.log").read_text()
-    return "REST, MCP and signing in work through nginx with TLS"
+        # Over the limit on a body, which nginx reports in its error log.
+        assert ask("POST", "/signin?code=heron", None, **{"Content-Length": str(1 << 30)}).status == 413
+    assert "413" in (root / "gitmem.log").read_text()
+    assert not [log for log in root.glob("*.log") if "heron" in log.read_text()]
+    return "REST, MCP and signing in work through nginx with TLS, and its logs hold no URL"
 
 
 def conformance(root: Path, port: int) -> str:

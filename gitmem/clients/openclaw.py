@@ -70,8 +70,8 @@ def plan_workspace(plan: Plan, root: Path, wiki: Path, *, remove: bool) -> None:
     if folder.resolve() != root.resolve():
         plan.notes.append(
             f"OpenClaw's workspace is {folder}, but gitmem's root is {root}, so OpenClaw loads another MEMORY.md than "
-            f"the shared one. To join them, either run `gitmem --root {shlex.quote(str(folder))} connect CLIENT` for "
-            "each client (`gitmem export` and `import` move the notes), or run "
+            f"the shared one. To join them, either run `gitmem init --default {shlex.quote(str(folder))}` and connect "
+            "each client again (`gitmem export` and `import` move the notes), or run "
             f"`openclaw config set agents.defaults.workspace {shlex.quote(str(root))}` and then this again."
         )
     vault = absolute(str(below(_settings(), _VAULT_SETTING) or openclaw_folder() / "wiki/main"))
