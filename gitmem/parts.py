@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gitmem import files
 from gitmem.config import Config
 from gitmem.places import Places, remember_places
+from gitmem.purged import adopt_marks
 from gitmem.review.queue import Queue
 from gitmem.search.index import Index
 from gitmem.store.store import Store
@@ -28,6 +29,7 @@ class Parts:
             self.store.keep_out_of_git()
             self.store.install_hooks()
             remember_places(places)
+            adopt_marks(places.store, self.store.commit(self.store.root).message.trailers.get("Purged", ""))
         self.queue = Queue(self.store)
         self.index = Index(self.store)
         self.vectors: Vectors | None = None

@@ -20,8 +20,8 @@ FILE_NAME = "purged.json"
 
 @dataclass(frozen=True)
 class PurgedText:
+    # In bytes. `ends` has the first and the last, in hex, so that few places need hashing.
     length: int
-    # Its first and last characters, so that few places need hashing.
     ends: str
     salt: str
     digest: str
@@ -29,7 +29,7 @@ class PurgedText:
     @staticmethod
     def of(text: str) -> "PurgedText":
         plain, salt = _plain(text), os.urandom(16).hex()
-        return PurgedText(len(plain), plain[0] + plain[-1], salt, _hashed(salt, plain))
+        return PurgedText(len(plain), (plain[:1] + plain[-1:]).hex(), salt, _hashed(salt, plain))
 
     @property
     def fingerprint(self) -> str:
@@ -37,12 +37,12 @@ class PurgedText:
 
     def find(self, text: str) -> str | None:
         """The purged text, if it stands in this one: bare, quoted in an entry, or escaped in JSON."""
-        first, last = map(re.escape, self.ends)
-        pattern = re.compile(f"{first}(?=.{{{self.length - 2}}}{last})", re.DOTALL)
+        first, last = [re.escape(bytes([end])) for end in bytes.fromhex(self.ends)] or [b".", b"."]
+        pattern = re.compile(b"%b(?=.{%d}%b)" % (first, self.length - 2, last), re.DOTALL)
         for form in _forms(text):
             candidates = (form[found.start() : found.start() + self.length] for found in pattern.finditer(form))
             if found := next((each for each in candidates if _hashed(self.salt, each) == self.digest), None):
-                return found
+                return found.decode()
         return None
 
     def start_in(self, text: str) -> int:
@@ -80,6 +80,13 @@ class Purged:
         files.write_atomically(store_folder / FILE_NAME, json.dumps(asdict(self)).encode())
 
 
+def adopt_marks(store_folder: Path, marks: str) -> None:
+    """A store that 0.1.0 purged has these hashes in its root commit's `Purged` trailer."""
+    found = re.findall(r"text:(\d+):(\w+):(\w+)", marks)
+    if found and not read_record(store_folder):
+        Purged([PurgedText(int(length), "", salt, digest) for length, salt, digest in found]).save(store_folder)
+
+
 def read_record(store_folder: Path) -> bytes:
     try:
         with open(f"{store_folder}/{FILE_NAME}", "rb") as file:
@@ -88,15 +95,15 @@ def read_record(store_folder: Path) -> bytes:
         return b""
 
 
-def _hashed(salt: str, text: str) -> str:
-    return hashlib.sha256((salt + text).encode(errors="replace")).hexdigest()
+def _hashed(salt: str, text: bytes) -> str:
+    return hashlib.sha256(salt.encode() + text).hexdigest()
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.replace("\n>", "\n").split())
+def _plain(text: str) -> bytes:
+    return b" ".join(text.encode(errors="replace").replace(b"\n>", b"\n").split())
 
 
-def _forms(text: str) -> Iterator[str]:
+def _forms(text: str) -> Iterator[bytes]:
     yield _plain(text)
     if "\\" in text:
         yield _plain(text.replace('\\"', '"').replace("\\n", " ").replace("\\\\", "\\"))

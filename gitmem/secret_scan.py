@@ -9,6 +9,9 @@ from functools import cache
 from gitmem.errors import SecretFound
 from gitmem.purged import PurgedText
 
+_HINT = "History is permanent. Leave the value out, and say where it is kept instead."
+_PURGED = "text that was purged"
+PURGED_HINT = "Take it out. If it is in an old copy of a file, delete that copy."
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 # ASCII boundaries, so that a bracket or a Chinese character may touch a token. So may \n, %3D or a colour code.
@@ -149,10 +152,10 @@ class Scanner:
         new = [finding for finding in new if finding.fingerprint not in stored]
         if first := min(new, key=lambda finding: finding.start, default=None):
             line = text.count("\n", 0, first.start) + 1 + offset
+            advice = PURGED_HINT if first.kind == _PURGED else _HINT
             raise SecretFound(
                 f"Line {line} of {mask(where)} looks like a secret ({first.kind}), so it was not stored.",
-                "History is permanent. Leave the value out, and say where it is kept instead. "
-                f"If it is no secret, the owner can run: gitmem allow {first.fingerprint}",
+                f"{advice} If it is no secret, the owner can run: gitmem allow {first.fingerprint}",
             )
 
     def _findings(self, text: str) -> Iterator[Finding]:
@@ -160,7 +163,7 @@ class Scanner:
         for purged in self.purged:
             if purged.find(text) is not None:
                 start = purged.start_in(text)
-                yield Finding("text that was purged", start, start, purged.fingerprint)
+                yield Finding(_PURGED, start, start, purged.fingerprint)
 
 
 def mask(text: str) -> str:

@@ -99,6 +99,7 @@ def test_a_second_store_becomes_the_default_only_when_asked(world, tmp_path):
     world.cli("init")
     assert f"gitmem init --default '{other}'" in world.cli("init", other).stdout
     world.cli("connect", "external:bot", "--root", other)
+    assert "no gitmem store" in world.cli("add", "A slip", "--root", tmp_path / "typo", code=1).stderr
     world.cli("init", "--default", other, who="codex", code=1)
     assert unrooted(world, tmp_path, "status")["root"] == str(world.root)
     world.cli("init", "--default", other)
@@ -139,6 +140,11 @@ def test_nor_by_a_new_process_if_init_has_saved_it(world, tmp_path):
         ("---\nvisibility: secret\n---", True),
         ("---\nmetadata:\n  private: true\n---", True),
         ("+++\nprivate = true\n+++", True),
+        *(
+            (front, True)
+            for front in ("private:: true", '{"private": true}', "---\nprivate: true", "---\ntags: [private]\n---")
+        ),
+        ("Private: the subnet that has no gateway.", False),
         ("\ufeff+++\r\n[extra]\r\nprivate = true\r\n+++", True),
         *((f"---\n{line}\n---", False) for line in ("private: no", "private: 0", "private:", "visibility: Public")),
         ("+++\nprivate = false\n+++", False),
@@ -148,6 +154,13 @@ def test_an_imported_file_is_shared_only_if_it_plainly_may_be(world, tmp_path, f
     (tmp_path / "a.md").write_bytes(f"{front}\nHeron\n".encode())
     world.cli("import", tmp_path / "a.md")
     assert (len(world["owner"].search("heron")), len(world["claude"].search("heron"))) == (1, int(not private))
+
+
+def test_a_file_that_was_marked_private_since_its_import_is_pointed_out(world, tmp_path):
+    for front, code in (("", 0), ("---\nprivate: true\n---\n", 1)):
+        (tmp_path / "a.md").write_text(f"{front}Heron\n")
+        done = world.cli("import", tmp_path / "a.md", code=code)
+    assert "imported earlier as the shared entry" in done.stderr
 
 
 def test_an_imported_reply_to_a_private_note_is_private(world):

@@ -226,3 +226,36 @@ def test_a_copy_of_memory_md_changes_nothing_trusted_and_a_plain_copy_of_a_note_
     assert (world.read(), notes(world)) == (START, ["First", "Second"])
     assert "+- from the copy" in curator.proposal(curator.proposals()[0]["id"])["diff"]
     assert curator.text("memory/Chapter 2.md") == "Two\n"
+
+
+def test_an_old_buffer_with_a_typed_line_undoes_no_correction(world, curator):
+    note = curator.add("On Monday")
+    old = world.read(note["path"])
+    curator.update(note["id"], "Thursday", mode="replace", old="Monday")
+    curator.update("MEMORY.md", "- corrected", mode="replace", old="- one")
+    world.write(note["path"], old + "\nTyped.\n")
+    world.write("MEMORY.md", START + "- typed\n")
+    assert (notes(world), "Typed." in world.read(note["path"])) == (["First", "On Thursday"], True)
+    assert world.read() == START.replace("one", "corrected") + "- typed\n"
+
+
+def test_the_last_entry_can_be_moved_to_another_file(world, curator):
+    before = world.read(curator.paths(pattern="memory/*")[0])
+    daily = curator.add("Second")["path"]
+    world.write("memory/openclaw/ideas.md", world.read(daily).removeprefix(before))
+    world.write(daily, before)
+    assert [hit["path"] for hit in world.fresh("claude").search()] == ["memory/openclaw/ideas.md", daily]
+
+
+@pytest.mark.parametrize("whole_entry", [False, True])
+def test_a_clone_over_old_files_does_not_bring_back_what_was_purged(world, curator, tmp_path, whole_entry):
+    note = curator.add("492817")
+    world.write("memory/doors.md", "- back door\n" if whole_entry else "- front door: 492817\n")
+    first_machine(world, bare(tmp_path / "remote.git"))
+    shutil.copytree(world.root / "memory", tmp_path / "new/memory")
+    world.cli("purge", "--yes", "--push", *(["--entry", note["id"]] if whole_entry else []), stdin="492817")
+    with World(tmp_path / "new") as new:
+        assert "delete that copy" in new.cli("clone", tmp_path / "remote.git").stderr
+        assert b"492817" not in new.all_objects()
+        (new.root / note["path"]).unlink()
+        assert (notes(new), new.read(note["path"])) == (notes(world), world.read(note["path"]))

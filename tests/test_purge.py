@@ -4,6 +4,7 @@ import re
 import subprocess
 import tarfile
 import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -322,3 +323,16 @@ def test_what_was_purged_can_be_read_off_the_two_versions(seed):
     old = " ".join(parts)
     pairs = replaced_parts(old.encode(), old.replace(secret, "(purged)").encode())
     assert {was.decode() for was, _ in pairs} == ({secret} if secret in old else set())
+
+
+def test_a_store_that_the_first_release_purged_opens_and_still_refuses_the_text(world):
+    with tarfile.open(Path(__file__).parent / "fixtures/purged-by-0.1.0.tar.gz") as archive:
+        archive.extractall(world.root, filter="data")
+    assert world["claude"].snippets() == ["The door code is (purged)."]
+    world["owner"].accept(world["owner"].proposals()[0]["id"])
+    assert re.search("Was:|text:", world.git("log", "--branches"))
+    world.cli("purge", "--yes", stdin="door code")
+    assert not re.search("Was:|text:", world.git("log", "--branches"))
+    with refused("secret", "purged"):
+        world["claude"].add("It was fernbolt66.")
+    assert world.cli_json("doctor")["ok"]

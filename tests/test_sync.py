@@ -451,6 +451,7 @@ def test_a_sha256_remote_is_named_as_such(world, tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
 def test_a_remote_of_another_os_user_is_named_as_such(here, remote):
+    here["claude"].add("Something to push")  # a newer git fetches from such a remote, and refuses only the push
     os.chown(remote, 12345, 12345)
     assert "safe.directory as git says" in here.cli("sync", code=1).stderr
 

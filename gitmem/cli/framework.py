@@ -105,6 +105,8 @@ class App:
     def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
         from gitmem.operations import invoke
 
+        if self.root and not self.places.root.exists() and default_root(self.places.user_settings):
+            self.memory.ensure_store(create=False)  # beside a store that is in use, a slip is likelier than a new one
         return invoke(self.memory, self.caller, name, arguments, create=False)
 
     def pages(self, name: str, /, **arguments: Any) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from gitmem import attachments, limits, metadata, paths
 from gitmem.access import Caller
-from gitmem.errors import Busy, GitmemError, Invalid, Unavailable
+from gitmem.errors import Busy, Conflict, GitmemError, Invalid, Unavailable
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
@@ -131,6 +131,11 @@ class Import:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
         fields = record.metadata and to_json(metadata.check(record.metadata))
         session.writer.scan(content=record.content, metadata=fields or None, key=record.key, id=record.id)
+        if private and record.key and (shared := entries.keyed_id(client, False, record.key)) in self._known:
+            raise Conflict(
+                f"It is private now, but was imported earlier as the shared entry {shared}.",
+                f"Remove that with `gitmem purge --entry {shared}`, and import again.",
+            )
         time = record.time and in_zone(record.time, session.config.zone)
         entry_id = record.id or (
             entries.keyed_id(client, private, record.key)

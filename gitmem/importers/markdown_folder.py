@@ -16,6 +16,9 @@ from gitmem.metadata import names
 from gitmem.search.passages import day_in_name
 
 _MEANS_SHARED = {"private": ("false", "no", "n", "off", "0"), "visibility": ("shared", "public", "protected")}
+_FIELD_LINE = re.compile(
+    r"""(?im)(?:^|[{,])[ \t"'-]*(private|visibility)["']? ?(?:::?|=)[ \t"']*(\w+)["']?[ \t]*(?:$|[,}])"""
+)
 
 
 def markdown_files(source: Path) -> list[Path]:
@@ -48,7 +51,9 @@ def _record(name: str, file: Path) -> Record:
     # Front matter that does not parse is refused, since it may say that the note is private.
     fields = {key.lower(): value for key, value in _front_matter(text).items()}
     tags = [tag.strip() for listed in names(fields.get("tags")) for tag in listed.split(",")]
-    private = _may_be_private(fields)
+    # Also by the look of its first lines, for front matter in a form that is not parsed, such as Logseq's or JSON.
+    unparsed = ({key: value} for key, value in _FIELD_LINE.findall("\n".join(text.split("\n")[:40])))
+    private = any(map(_may_be_private, [fields, *unparsed])) or "private" in (tag.lstrip("#").lower() for tag in tags)
     metadata: dict[str, Any] = {"title": file.stem, "tags": tags, "visibility": private and "private"}
     time = _first_time(fields.get("date"), fields.get("created"), day_in_name(file.name))
     time = time or datetime.fromtimestamp(int(file.stat().st_mtime), UTC)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from gitmem import files, incoming, paths, purged
+from gitmem import files, incoming, paths
 from gitmem.errors import Conflict, GitmemError, Invalid, SecretFound
 from gitmem.memory import WHOLE_STORE, Memory
 from gitmem.purge.following import adopt_purged_history
@@ -151,8 +151,6 @@ class Sync:
         # What was purged here is about to be taken out of a history that is followed, so it is no obstacle.
         check_arrivals(connection.annex, theirs, self.store.all_tips(), config, refuse_purged=not following)
         if following:
-            if how == "purged on both" and not (self.store.folder / purged.FILE_NAME).exists():
-                result.warnings.append("This machine has no record of what it purged, so purge that text again.")
             if adopt_purged_history(self._memory, connection.annex, theirs):
                 result.in_step = False
                 result.warnings.append("The remote still has what was purged here. Run `gitmem purge --push`.")

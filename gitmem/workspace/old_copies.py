@@ -15,6 +15,8 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
 from gitmem.paths import Location
+from gitmem.purge.matching import replaced_parts
+from gitmem.purge.scrubber import STAND_IN, entries_in
 from gitmem.text import is_blank
 from gitmem.workspace.revisions import FileHistory, Revision, lines_of
 
@@ -81,24 +83,25 @@ def _judge_trusted(file: Sighting, moved: Callable[[], Container[str]], now: dat
             else Outcome(file.head)
         )
 
-    revived = {line: remover for line, remover in file.history.removers(added).items() if remover.by_tool}
+    revived = {line for line, remover in file.history.removers(added).items() if remover.by_tool}
     if revived and since is not None:
         return _put_back(file, merged.theirs)
     outcome = Outcome(merged.theirs, bool(merged.clashes))
     other_side = merged.ours
-    if revived and (kept := _without_revived(file.head, merged.theirs, revived, now)) != merged.theirs:
+    if revived and (kept := _without_revived(file.head, merged.theirs, revived)) != merged.theirs:
         outcome.stored, outcome.held_back = kept, merged.theirs
         outcome.notice = (
             f"An edit of {file.location.path} brought back text that had been removed. The rest of it was recorded, "
             "and that text was offered as a proposal for the owner."
         )
-        other_side = _without_revived(file.head, other_side, revived, now)
+        other_side = _without_revived(file.head, other_side, revived)
     restored = _with_dropped_text(file, other_side, since, moved, now)
     if restored != outcome.stored:
-        outcome.dropped = [restored]
-        outcome.notice = outcome.notice or (
-            f"An edit of {file.location.path} dropped text, as an old copy would. It was recorded, and that text was "
-            "offered back as a proposal for the owner."
+        # If it both drops what is new and brings back what is old, it is an old buffer, and only the first is asked.
+        outcome.dropped, outcome.held_back = [restored], None
+        outcome.notice = (
+            f"An edit of {file.location.path} dropped text, as an old copy would. That text was offered back as a "
+            "proposal for the owner. Anything that had been removed earlier stays out."
         )
     return outcome
 
@@ -107,30 +110,26 @@ def _put_back(file: Sighting, offer: str | None) -> Outcome:
     notice = (
         f"{file.location.path} on disk was an old or unknown copy, so it was not recorded, and today's was put back."
     )
-    if offer is not None:
+    if offer is None:
+        notice += " To make that change all the same, use memory_update (gitmem update)."
+    else:
         notice += " What it held was offered as a proposal for the owner."
     return Outcome(file.head, held_back=offer, notice=notice)
 
 
-def _without_revived(head: str | None, edited: str | None, revived: dict[str, Revision], now: datetime) -> str | None:
+def _without_revived(head: str | None, edited: str | None, revived: set[str]) -> str | None:
     """The edited file, less what it brings back. Text that is part of something new, as in a code block, stays."""
     before, after = Document(head or ""), Document(edited or "")
     mended = []
     for hunk in hunks(before.lines, after.lines):
         old, new = before.lines[hunk.start : hunk.end], after.lines[hunk.new_start : hunk.new_end]
-        back = {line for line in new if line.strip() in revived and not _undoes_news(revived[line.strip()], old, now)}
+        back = {line for line in new if line.strip() in revived}
         said = [line for line in new if is_telling(line) and not atx_heading(line)]
         if said and back.issuperset(said):
             mended.append((hunk.new_start, hunk.new_end, old))
         elif items := {line for line in back if line.startswith(_BULLETS)}:
             mended.append((hunk.new_start, hunk.new_end, [line for line in new if line not in items]))
     return after.spliced(*mended) if mended else edited
-
-
-def _undoes_news(remover: Revision, dropped: list[str], now: datetime) -> bool:
-    """Whether a line is back in place of one that replaced it today. That is recorded, and the newer offered back."""
-    before, after = remover.parts()
-    return remover.is_recent(now) and not remover.is_undo and any(line.strip() in after - before for line in dropped)
 
 
 def _with_dropped_text(
@@ -162,23 +161,52 @@ def _judge_notes(file: Sighting, moved: Callable[[], Container[str]]) -> Outcome
     base, disk, notice = file.base, file.disk, None
     since = None if disk is None else file.history.since_version(disk)
     has_no_base = base is None and (file.head is not None or file.history.was_deleted_by_tool)
-    if since and (has_no_base or (file.mirrored and any(revision.by_tool for revision in since))):
+    if since and (has_no_base or (_lacks_what_tools_did(file, since) and not _only_moved_out(file, moved))):
         return _put_back(file, None) if file.mirrored else Outcome(file.head)
     if has_no_base and disk is not None and file.head is not None:
         base = _familiar_part(file, disk)
     elif file.location.holds_entries:
         lost = [each for each in _last_entries_lacking(base, disk) if f"the entry {each}" not in moved()]
-        returned = entries.ids_in(disk) - entries.ids_in(base) - entries.ids_in(file.head)
-        revived = [each for each, remover in file.history.removers(returned, entries.ids_in).items() if remover.by_tool]
+        returned = _entry_versions(disk) - _entry_versions(base) - _entry_versions(file.head)
+        removers = file.history.removers(returned, _entry_versions)
+        revived = [version.partition(" ")[0] for version, remover in removers.items() if remover.by_tool]
         # Without them in the base, the branch has added them, and the disk has done nothing to them.
-        base, disk = _without_entries(base, lost), _without_entries(disk, revived)
+        base, disk = _without_entries(base, lost + revived), _without_entries(disk, revived)
         if revived or not entries.ids_in(file.head).isdisjoint(lost):
             notice = (
-                f"{file.location.path} on disk lacked its last entries, or had deleted ones, as an old copy would. "
-                "The entries stay as they were. To delete one, use memory_update in delete mode on its id."
+                f"{file.location.path} on disk lacked its last entries, or had outdated ones, as an old copy would. "
+                "Those entries stay as they were. To change or delete one, use memory_update on its id."
             )
     merged = merge_file(file.location, base, file.head, disk)
     return Outcome(merged.theirs, bool(merged.clashes), notice=notice)
+
+
+def _lacks_what_tools_did(file: Sighting, since: list[Revision]) -> bool:
+    return file.mirrored and any(revision.by_tool for revision in since)
+
+
+def _only_moved_out(file: Sighting, moved: Callable[[], Container[str]]) -> bool:
+    had, has = statements(file.location, file.head), statements(file.location, file.disk)
+    return bool(had - has) and not has - had and all(each in moved() for each in had - has)
+
+
+def _entry_versions(text: str | None) -> set[str]:
+    return {f"{each.entry.id} {each.entry.metadata} {each.entry.content}" for each in entries.parse(text or "")}
+
+
+def holds_purged_text(file: Sighting, purged_times: Container[str]) -> bool:
+    """For a file with no base, as at a clone: whether it still has what a purge took out of the store's version.
+
+    This machine was never told the text. But the store's lines show where it stood, and the root when its entries were.
+    """
+    disk = (file.disk or "").encode()
+    if any(time in purged_times for _, time in entries_in(disk)):
+        return True
+    texts = [(revision.repository.read_text(revision.new) or "").encode() for revision in file.history.revisions]
+    known = {line.strip() for text in texts for line in text.split(b"\n")}
+    new_lines = [line.strip() for line in disk.split(b"\n") if line.strip() not in known]
+    scrubbed = known - {line.strip() for line in disk.split(b"\n")}
+    return any(replaced_parts(line, old) for old in scrubbed if STAND_IN.search(old) for line in new_lines)
 
 
 def _familiar_part(file: Sighting, disk: str) -> str | None:

@@ -9,16 +9,17 @@ from functools import cache
 from typing import Any
 
 from gitmem import paths
-from gitmem.errors import GitmemError
+from gitmem.errors import GitmemError, SecretFound
 from gitmem.history.undo import statements
 from gitmem.paths import Location
 from gitmem.review.queue import Queue
+from gitmem.secret_scan import PURGED_HINT
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.text import counted
-from gitmem.workspace.old_copies import Sighting, judge
+from gitmem.workspace.old_copies import Sighting, holds_purged_text, judge
 from gitmem.workspace.revisions import FileHistory, histories, lines_of
 from gitmem.workspace.state import State, Swap, Tracked
 from gitmem.writing import Change, Writer, check_file, encoded
@@ -156,6 +157,13 @@ class Recorder:
         sighting = Sighting(
             location, _text(base), _text(head), _text(edit.data), history, config.mirrors(location.branch)
         )
+        root = self._store.commit(self._store.root).message.trailers
+        if (
+            base is None
+            and "Replaces" in root
+            and holds_purged_text(sighting, root.get("Purged", "").replace("at:", "").split())
+        ):
+            raise SecretFound(f"{path} has text that was purged from the store, so it was not stored.", PURGED_HINT)
         outcome = judge(sighting, moved, self._writer.now)
         result = encoded(outcome.stored)
         if result is not None and result != edit.data:

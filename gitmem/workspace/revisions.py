@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from gitmem import paths
-from gitmem.history.undo import undone_commit
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import BOM, Document
 from gitmem.store.repository import Commit, Repository
@@ -47,10 +46,6 @@ class Revision:
     def is_news(self) -> bool:
         """Whether an editor that had the file open cannot have seen it."""
         return self.by_tool or bool(self.commit.message.trailers.keys() & {"Raced", "Sync"})
-
-    @property
-    def is_undo(self) -> bool:
-        return undone_commit(self.commit) is not None
 
     def is_recent(self, now: datetime) -> bool:
         return now - self.commit.time <= _RECENT
