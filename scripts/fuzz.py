@@ -9,12 +9,12 @@ import atheris
 with atheris.instrument_imports(include=["gitmem", "unidiff"]):
     import unidiff  # noqa: F401 - gitmem imports it late, which would miss the instrumenting
 
-    from gitmem.errors import GitmemError
+    from gitmem.base.errors import GitmemError
+    from gitmem.base.text import to_json
     from gitmem.markdown import entries, patch, wiki
     from gitmem.markdown.merge_files import merge_file
-    from gitmem.paths import Location
+    from gitmem.rules.paths import Location
     from gitmem.search import passages
-    from gitmem.text import to_json
 
 NOTE = Location("memory/claude/a.md", "ns/claude")
 PAGE = Location("wiki/syntheses/a.md", "main")

@@ -17,7 +17,7 @@ from typing import Any, Self
 from urllib.parse import quote, urlencode
 
 from gitmem import operations
-from gitmem.access import SCOPES
+from gitmem.rules.access import SCOPES
 
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
 

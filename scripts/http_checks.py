@@ -20,7 +20,7 @@ from pathlib import Path
 
 import harness
 
-from gitmem.resources import shipped_text
+from gitmem.base.shipped import shipped_text
 
 SCENARIOS = ("server-initialize", "ping", "tools-list", "dns-rebinding-protection")
 

@@ -20,7 +20,7 @@ import harness
 
 from gitmem import operations
 from gitmem.clients.launch import Launch
-from gitmem.places import find_places
+from gitmem.rules.store_places import find_places
 
 PACKAGES = [
     "openclaw",

@@ -20,11 +20,11 @@ from pathlib import Path
 from typing import Any
 
 from gitmem import operations
-from gitmem.access import Caller
-from gitmem.background import Background
-from gitmem.errors import GitmemError
-from gitmem.memory import Memory
-from gitmem.places import find_places
+from gitmem.admin.job_starter import Background
+from gitmem.base.errors import GitmemError
+from gitmem.memory.memory import Memory
+from gitmem.rules.access import Caller
+from gitmem.rules.store_places import find_places
 
 # Children that were forked after libgit2 was loaded would share its temporary names.
 PROCESSES = multiprocessing.get_context("forkserver")

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support import World, git
 
-from gitmem.sync import copies
+from gitmem.sync import cloning
 from gitmem.sync.syncing import Sync
 
 
@@ -30,7 +30,7 @@ def first_machine(world, remote):
 
 def another_machine(world, remote, name):
     other = world.enter_context(World(world.root.with_name(name)))
-    copies.clone(other["owner"].memory, str(remote), interactive=False)
+    cloning.clone(other["owner"].memory, str(remote), interactive=False)
     return other
 
 

@@ -8,9 +8,9 @@ from interfaces import OverMcp
 from mcp.client.streamable_http import streamable_http_client
 from support import GITMEM, Agent
 
-from gitmem.access import SCOPES
-from gitmem.times import utc_now
-from gitmem.tokens import Tokens
+from gitmem.admin.tokens import Tokens
+from gitmem.base.times import utc_now
+from gitmem.rules.access import SCOPES
 
 
 class HttpServer:

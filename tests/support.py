@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from gitmem import operations
-from gitmem.access import Caller
-from gitmem.errors import GitmemError
-from gitmem.memory import Memory
-from gitmem.places import find_places
-from gitmem.refusals import failure
-from gitmem.text import to_json
-from gitmem.times import utc_now
+from gitmem.base.errors import GitmemError
+from gitmem.base.refusals import failure
+from gitmem.base.text import to_json
+from gitmem.base.times import utc_now
+from gitmem.memory.memory import Memory
+from gitmem.rules.access import Caller
+from gitmem.rules.store_places import find_places
 
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
 PERSON = ("-c", "user.name=A Person", "-c", "user.email=person@example.com")

@@ -7,8 +7,8 @@ import shutil
 import pytest
 from support import World
 
-from gitmem.purge import purging
-from gitmem.purge.scrubber import Scrubber
+from gitmem.markdown.scrubber import Scrubber
+from gitmem.operations import purging
 from gitmem.store.git import Git
 from gitmem.store.repository import Repository
 from gitmem.workspace import swap

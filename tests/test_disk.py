@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 from support import World, fake_token, git, refused
 
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
 from gitmem.workspace import swap
 
 START = "# Memory\n\n- one\n- two\n- three\n"

@@ -4,7 +4,7 @@ import pytest
 from interfaces import over_stdio
 from support import refused
 
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
 
 
 def history(agent, **arguments):

@@ -10,8 +10,8 @@ from serving import HttpServer, OverRest, over_http_mcp
 from support import fake_token, refused
 
 from gitmem import operations
-from gitmem.times import utc_now
-from gitmem.tokens import Tokens
+from gitmem.admin.tokens import Tokens
+from gitmem.base.times import utc_now
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from interfaces import Terminal
 from support import refused
 
+from gitmem.base.times import utc_now
 from gitmem.markdown.merge import merge_text
-from gitmem.times import utc_now
 
 A, B = "## A\n\n- a1\n- a2\n- a3\n", "## B\n\n- b1\n- b2\n"
 START, SWAPPED = f"{A}\n{B}", f"{B}\n{A}"

@@ -7,7 +7,7 @@ import pytest
 from machines import another_machine, bare, first_machine, sync
 from support import World, git, refused
 
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
 
 START = "# Memory\n\n- one\n- two\n- three\n"
 

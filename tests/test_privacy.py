@@ -11,8 +11,8 @@ import pytest
 from support import World
 
 from gitmem import operations
+from gitmem.base.times import utc_now
 from gitmem.mcp.schemas import input_schema
-from gitmem.times import utc_now
 
 WORD = "zanzibar"
 

@@ -14,7 +14,7 @@ from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.merge import merge_text
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch
-from gitmem.paths import Location
+from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)

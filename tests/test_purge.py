@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from machines import another_machine, bare, first_machine, heads, sync
 from support import GITMEM, World, git, refused
 
-from gitmem.purge.matching import replaced_parts
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
+from gitmem.sync.purge.matching import replaced_parts
 
 SECRET = 'tr0ub4dor"&3é'
 PART = b"tr0ub"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gitmem.search.dates import named_days
 from gitmem.search.query import parse_query
-from gitmem.search.tokens import terms_of
+from gitmem.search.terms import terms_of
 
 OTHERS = ["Lunch is at noon.", "明天开会讨论预算", "The build takes nine minutes.", "Отчёт готов"]
 

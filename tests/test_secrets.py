@@ -6,7 +6,7 @@ import string
 import pytest
 from support import fake_token, refused
 
-from gitmem import secret_scan
+from gitmem.base import secret_scan
 
 CHANCE = random.Random(3)
 

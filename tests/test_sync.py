@@ -10,7 +10,7 @@ from interfaces import over_stdio
 from machines import HttpRemote, another_machine, bare, first_machine, heads, sync
 from support import World, fake_token, git
 
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
 
 START = "# Memory\n\n## A\n\n- one\n- two\n\n## B\n\n- three\n"
 

@@ -9,7 +9,7 @@ from interfaces import over_stdio
 from machines import another_machine, bare, first_machine
 from support import fake_token, refused
 
-from gitmem.times import utc_now
+from gitmem.base.times import utc_now
 
 PNG = b"\x89PNG\r\n\x1a\n\0" + os.urandom(20_000)
 

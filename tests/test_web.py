@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import HttpServer
 from support import fake_token
 
-from gitmem.tokens import Tokens
+from gitmem.admin.tokens import Tokens
 
 START = "# Memory\n\n- The database listens on port 5432.\n"
 HOSTILE = (

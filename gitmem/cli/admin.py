@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from gitmem.base.errors import Invalid
+from gitmem.base.text import counted, verdict
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
-from gitmem.errors import Invalid
-from gitmem.text import counted, verdict
 
 
 @command()
@@ -50,8 +50,8 @@ def config(app: App, key: str | None, value: str | None, unset: bool) -> None:
 
     KEY may be dotted, as in namespaces.codex.write. VALUE is JSON, or else a string.
     """
-    from gitmem.config import defaults
-    from gitmem.settings import change_setting, read_settings
+    from gitmem.rules.config import defaults
+    from gitmem.rules.config_editing import change_setting, read_settings
 
     if unset and (value is not None or not key):
         raise Invalid("--unset takes a KEY, and no VALUE.", "Write it as in: gitmem config --unset timezone")
@@ -88,7 +88,7 @@ def _as_json(value: str) -> Any:
 @click.option("--fix", is_flag=True, help="Mend what can be mended without discarding data.")
 def doctor(app: App, fix: bool) -> None:
     """Check the store, locks, index, mirror and config, and say what to do."""
-    from gitmem.doctor import examine
+    from gitmem.admin.doctor import examine
 
     report = examine(app.memory, app.caller, fix=fix)
     findings = [
@@ -119,7 +119,7 @@ def doctor(app: App, fix: bool) -> None:
 @click.argument("fingerprint")
 def allow(app: App, fingerprint: str) -> None:
     """Let a text that was refused as a secret be stored. The refusal gives its fingerprint."""
-    from gitmem.settings import change_setting
+    from gitmem.rules.config_editing import change_setting
 
     app.require_owner("allow a finding")
     if not re.fullmatch("[0-9a-f]{12}", fingerprint):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gitmem.base.errors import GitmemError
+from gitmem.base.text import one_line, to_json
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
-from gitmem.errors import GitmemError
-from gitmem.places import default_root, is_remembered, is_store, remember_store
-from gitmem.text import one_line, to_json
+from gitmem.rules.store_places import default_root, is_remembered, is_store, remember_store
 
 if TYPE_CHECKING:
     from gitmem.clients.plan import Plan
@@ -69,7 +69,7 @@ def connect(app: App, name: str, dry_run: bool, remove: bool) -> None:
 
 
 def _plan_own_side(app: App, plan: "Plan", name: str) -> None:
-    from gitmem.settings import change_setting
+    from gitmem.rules.config_editing import change_setting
 
     def create() -> None:
         app.on_whole_store(lambda _: None, create=True)
@@ -96,7 +96,7 @@ def context(app: App, hook: bool, budget: int) -> None:
     drafts = ["The shared memory (gitmem) was slow to load. Read MEMORY.md with memory_get."]
 
     def load() -> None:
-        from gitmem.operations.context import context as build
+        from gitmem.operations.notes.start_context import context as build
 
         app.memory.call(app.caller, lambda session: drafts.extend(build(session, budget)))
         app.memory.close()  # a hook exits without tidying up

@@ -12,12 +12,12 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp_types import TextContent
 
+from gitmem.base.errors import Unavailable
 from gitmem.cli import output
 from gitmem.cli.framework import App
 from gitmem.cli.output import Styled
 from gitmem.cli.proposal_view import show_diff
-from gitmem.errors import Unavailable
-from gitmem.places import CLIENT_VARIABLE, STORE_IN_ROOT
+from gitmem.rules.store_places import CLIENT_VARIABLE, STORE_IN_ROOT
 from gitmem.store.git import Git
 
 _NOTE = "The staging queue moved to port 5672 when we switched to RabbitMQ."

@@ -4,10 +4,10 @@ import gc
 
 import click
 
+from gitmem.base.errors import Invalid
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.errors import Invalid
-from gitmem.text import counted
 
 
 @command()
@@ -17,10 +17,10 @@ from gitmem.text import counted
 )
 def embeddings(app: App, switch: str | None, model: str | None) -> None:
     """Also search by meaning: `on` downloads a model and embeds what is there."""
-    from gitmem.jobs import embed_missing
+    from gitmem.admin.job_process import embed_missing
+    from gitmem.rules.config_editing import change_setting
     from gitmem.search.embeddings import DEFAULT_MODEL, load_model
     from gitmem.search.models import fetch_model
-    from gitmem.settings import change_setting
 
     if switch == "off" and model:
         raise Invalid("--model goes with `on`.", "Leave it out to turn the model off.")

@@ -2,9 +2,9 @@
 
 import click
 
+from gitmem.base.errors import NotFound
 from gitmem.cli import output
 from gitmem.cli.framework import App, Group, pass_app
-from gitmem.errors import NotFound
 
 
 @click.group("filter", cls=Group)
@@ -13,7 +13,7 @@ def filters() -> None:
 
 
 def _saved(app: App) -> list[dict[str, str]]:
-    from gitmem.operations.saved_filters import saved_filters
+    from gitmem.operations.notes.saved_filters import saved_filters
 
     found = app.memory.call(app.caller, saved_filters).items()
     return [

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from gitmem import limits, paths
+from gitmem.base import limits
+from gitmem.base.errors import Forbidden, GitmemError, Invalid, Unavailable
 from gitmem.cli import output
-from gitmem.errors import Forbidden, GitmemError, Invalid, Unavailable
-from gitmem.places import CLIENT_VARIABLE, Places, absolute, default_root, find_places
+from gitmem.rules import paths
+from gitmem.rules.store_places import CLIENT_VARIABLE, Places, absolute, default_root, find_places
 
 if TYPE_CHECKING:
-    from gitmem.access import Caller
-    from gitmem.memory import Memory
-    from gitmem.session import Session
+    from gitmem.memory.memory import Memory
+    from gitmem.memory.session import Session
+    from gitmem.rules.access import Caller
 
 T = TypeVar("T")
 
@@ -68,14 +69,14 @@ class App:
 
     @cached_property
     def memory(self) -> "Memory":
-        from gitmem.background import Background
-        from gitmem.memory import Memory
+        from gitmem.admin.job_starter import Background
+        from gitmem.memory.memory import Memory
 
         return Background(self.places, tethered=False).attend(Memory(self.places))
 
     @cached_property
     def caller(self) -> "Caller":
-        from gitmem.access import Caller
+        from gitmem.rules.access import Caller
 
         # An agent that is refused a tool must not become the owner by running gitmem, even under a terminal.
         at_terminal = sum(map(os.isatty, (0, 1, 2))) >= 2 and not any(map(os.environ.get, AGENT_VARIABLES))
@@ -117,7 +118,7 @@ class App:
                 return
 
     def on_whole_store(self, work: Callable[["Session"], T], *, create: bool = False) -> T:
-        from gitmem.memory import WHOLE_STORE
+        from gitmem.memory.memory import WHOLE_STORE
 
         return self.memory.call(WHOLE_STORE, work, create=create)
 
@@ -134,7 +135,7 @@ class App:
             for_people()
 
     def report(self, error: GitmemError) -> None:
-        from gitmem.refusals import failure
+        from gitmem.base.refusals import failure
 
         shown = failure(error)
         if self.json:

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
+from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.notes import cursor_option
 from gitmem.cli.output import Styled, indented, say
 from gitmem.cli.proposal_view import show_diff, show_sources
-from gitmem.errors import GitmemError, Invalid
-from gitmem.text import counted
 
 _WRITTEN = {
     "edit": "It was a direct edit of the file, with no review.",
@@ -129,8 +129,8 @@ def _revert_commit(app: App, commit: str, *, yes: bool, dry_run: bool) -> None:
 
 
 def _revert_client(app: App, client: str, since: str, *, yes: bool, dry_run: bool) -> None:
-    from gitmem.operations.memory_revert import AlreadyUndone
-    from gitmem.operations.recall import plan
+    from gitmem.operations.history.bulk_undo import plan
+    from gitmem.operations.history.memory_revert import AlreadyUndone
 
     steps = app.memory.call(app.caller, lambda session: plan(session, client, since))
     if not app.json:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gitmem.cli.framework import App, Group, pass_app
-from gitmem.places import LOCAL_FOLDER, remembered_places
+from gitmem.rules.store_places import LOCAL_FOLDER, remembered_places
 
 
 @click.group(cls=Group)
@@ -20,7 +20,7 @@ def hook() -> None:
 @pass_app
 def install(app: App, repository: Path) -> None:
     """Install the pre-receive hook in a bare repository on this machine."""
-    from gitmem.receiving import guard_remote
+    from gitmem.sync.push_hooks import guard_remote
 
     installed = guard_remote(repository)
     app.show({"hook": str(installed)}, f"Installed {installed}")
@@ -29,10 +29,10 @@ def install(app: App, repository: Path) -> None:
 @hook.command("pre-receive", hidden=True)
 @pass_app
 def pre_receive(app: App) -> None:
-    from gitmem.config import parse_config
-    from gitmem.receiving import Push, parse_updates
+    from gitmem.rules.config import parse_config
     from gitmem.store.refs import Refs
     from gitmem.store.repository import Repository
+    from gitmem.sync.push_hooks import Push, parse_updates
 
     here = Path.cwd()
     repository = Repository(here, quarantine=os.environ.get("GIT_QUARANTINE_PATH"))
@@ -46,7 +46,7 @@ def pre_receive(app: App) -> None:
 @hook.command("post-receive", hidden=True)
 @pass_app
 def post_receive(app: App) -> None:
-    from gitmem.receiving import after_push, parse_updates
+    from gitmem.sync.push_hooks import after_push, parse_updates
 
     app.places = remembered_places(Path.cwd().parent)
     updates = parse_updates(sys.stdin)

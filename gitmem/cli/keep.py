@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from gitmem.base.errors import Invalid
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.history import confirmed
 from gitmem.cli.output import Styled, say
-from gitmem.errors import Invalid
-from gitmem.places import absolute, remember_store
-from gitmem.text import counted
+from gitmem.rules.store_places import absolute, remember_store
 
 _NEXT_STEP = {
     "empty": "It is empty. Servers now sync by themselves; to start now, run `gitmem sync`.",
@@ -74,11 +74,11 @@ def sync_now(app: App, join: bool, follow: bool) -> None:
 @click.argument("folder", required=False, type=click.Path())
 def clone(app: App, url: str, folder: str | None) -> None:
     """Set this machine up from a remote."""
-    from gitmem.sync import copies
+    from gitmem.sync import cloning
     from gitmem.sync.remote import checked_url
 
     app.choose_root(folder)
-    _show_copy(app, "Cloned", copies.clone(app.memory, checked_url(url), interactive=_at_terminal()))
+    _show_copy(app, "Cloned", cloning.clone(app.memory, checked_url(url), interactive=_at_terminal()))
 
 
 @command()
@@ -118,7 +118,7 @@ def _show_copy(app: App, verb: str, branches: int) -> None:
 @click.option("--push", is_flag=True, help="Replace the remote's history with the purged one.")
 def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
     """Remove a secret from all of history. The text is read from standard input."""
-    from gitmem.purge import purging
+    from gitmem.operations import purging
 
     app.require_owner("purge history")
     text = None if entry or (push and os.isatty(0)) else _text_to_purge()

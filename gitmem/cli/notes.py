@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
-from gitmem import limits
+from gitmem.base import limits
+from gitmem.base.errors import Invalid, NotFound
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text, text_argument
 from gitmem.cli.output import Styled
-from gitmem.errors import Invalid, NotFound
 
 MODES = ("append", "replace", "patch", "rewrite", "promote", "delete")
 _corpus = click.option("--corpus", type=click.Choice(["memory", "wiki", "all"]), help="Default: all.")
@@ -130,7 +130,7 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     if file:
         if any(value is not None for name, value in arguments.items() if name != "at"):
             raise Invalid("--output saves a whole file, so it goes with no option but --at.", "Leave the others out.")
-        from gitmem.operations.memory_get import whole_file
+        from gitmem.operations.files.memory_get import whole_file
 
         data = app.memory.call(app.caller, lambda session: whole_file(session, path, arguments["at"]))
         Path(file).write_bytes(data)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 import click
 
-from gitmem.text import escape_json, printable
+from gitmem.base.text import escape_json, printable
 
 
 class Styled(NamedTuple):

@@ -31,7 +31,7 @@ class _Passthrough(Command):
 @pass_app
 def git(app: App, arguments: tuple[str, ...]) -> None:
     """Run git in the store, as in: gitmem git log --graph --all"""
-    from gitmem.session import Session
+    from gitmem.memory.session import Session
     from gitmem.store.git import Git
 
     def up_to_date(session: Session) -> Git:

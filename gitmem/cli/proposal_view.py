@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from gitmem.base.text import verdict
 from gitmem.cli import output
 from gitmem.cli.output import Styled, indented, say
 from gitmem.markdown.marked_diff import marked
-from gitmem.text import verdict
 
 _COLOURS = {"file": "bold", "hunk": "cyan", "context": "", "added": "green", "removed": "red"}
 

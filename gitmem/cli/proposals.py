@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from gitmem.base.errors import GitmemError, Invalid
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.notes import MODES, cursor_option, edit_options, mode_options
 from gitmem.cli.proposal_view import show_diff, show_proposal
-from gitmem.errors import GitmemError, Invalid
 
 
 def _open_ids(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -28,7 +28,7 @@ def _deciding(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def whole_proposal(app: App, proposal_id: str) -> dict[str, Any]:
     """A person's screen has no size limit."""
-    from gitmem.operations.memory_proposals import describe
+    from gitmem.operations.proposals.memory_proposals import describe
 
     return dict(app.memory.call(app.caller, lambda session: describe(session, proposal_id)))
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gitmem.base.errors import GitmemError, Invalid
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 from gitmem.cli.proposal_view import show_proposal
 from gitmem.cli.proposals import decide, whole_proposal
-from gitmem.errors import GitmemError, Invalid
 
 if TYPE_CHECKING:
-    from gitmem.operations.rewording import Editable
+    from gitmem.operations.proposals.rewording import Editable
 
 _KEYS = {
     "a": "accept it",
@@ -81,7 +81,7 @@ def _edit(
     app: App, proposal_id: str, draft: "Editable | None", *, conflicts: bool
 ) -> tuple["Editable | None", dict[str, str]]:
     """What the person typed, kept for another try, and the arguments to accept with."""
-    from gitmem.operations.rewording import Editable, editable, review_arguments
+    from gitmem.operations.proposals.rewording import Editable, editable, review_arguments
 
     try:
         start = app.memory.call(app.caller, lambda session: editable(session, proposal_id))

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gitmem.base.errors import Invalid
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.errors import Invalid
-from gitmem.paths import OWNER
-from gitmem.places import CLIENT_VARIABLE, absolute, is_remembered, is_store, remember_store
-from gitmem.text import counted
+from gitmem.rules.paths import OWNER
+from gitmem.rules.store_places import CLIENT_VARIABLE, absolute, is_remembered, is_store, remember_store
 
 if TYPE_CHECKING:
-    from gitmem.session import Session
+    from gitmem.memory.session import Session
 
 _PORT = 8765
 
@@ -82,9 +82,9 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
             app.places, host or "127.0.0.1", _PORT if port is None else port, path, lambda *told: _announce(app, *told)
         )
         return
-    from gitmem.access import Caller
     from gitmem.mcp import stdio
-    from gitmem.memory import Memory
+    from gitmem.memory.memory import Memory
+    from gitmem.rules.access import Caller
 
     _collect_garbage_again()
     stdio.serve(Memory(app.places), Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))

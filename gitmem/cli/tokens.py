@@ -23,9 +23,9 @@ def token() -> None:
 @pass_app
 def create(app: App, client: str, scopes: tuple[str, ...], expires: str | None) -> None:
     """Make a token that pins CLIENT. It is shown only now."""
-    from gitmem.access import Caller, Rights
-    from gitmem.times import parse_deadline, utc_now
-    from gitmem.tokens import DEFAULT_LIFE, Tokens
+    from gitmem.admin.tokens import DEFAULT_LIFE, Tokens
+    from gitmem.base.times import parse_deadline, utc_now
+    from gitmem.rules.access import Caller, Rights
 
     app.require_owner("make a token")
     config, now, when = app.memory.config(), utc_now(), expires or DEFAULT_LIFE
@@ -47,7 +47,7 @@ def create(app: App, client: str, scopes: tuple[str, ...], expires: str | None) 
 @pass_app
 def list_tokens(app: App) -> None:
     """List the tokens, and when each was last used."""
-    from gitmem.tokens import Tokens
+    from gitmem.admin.tokens import Tokens
 
     app.require_owner("list the tokens")
     tokens = Tokens(app.places.store)
@@ -69,7 +69,7 @@ def list_tokens(app: App) -> None:
 @pass_app
 def revoke(app: App, token_id: str) -> None:
     """End a token at once, and any sign-in that was made with it."""
-    from gitmem.tokens import Tokens
+    from gitmem.admin.tokens import Tokens
 
     app.require_owner("revoke a token")
     app.memory.ensure_store(create=False)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import click
 
-from gitmem import files
+from gitmem.base import file_io
+from gitmem.base.text import counted, embedded_json
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.places import Places, is_store
-from gitmem.text import counted, embedded_json
+from gitmem.rules.store_places import Places, is_store
 
 
 @command("import")
@@ -27,11 +27,11 @@ def import_entries(app: App, source: str, client: str | None, dry_run: bool) -> 
     A SOURCE of - is standard input. Importing the same thing again adds only what is missing. It exits 1 if
     anything was skipped, after taking the rest.
     """
+    from gitmem.base.secret_scan import mask
     from gitmem.importers.importing import Import
     from gitmem.importers.records import Record, Skipped
     from gitmem.importers.sources import open_source
-    from gitmem.memory import Memory
-    from gitmem.secret_scan import mask
+    from gitmem.memory.memory import Memory
 
     gc.enable()
     with ExitStack() as stack:
@@ -83,7 +83,7 @@ def export(app: App, file: str | None) -> None:
         app.caller, lambda session: [embedded_json(line) + "\n" for line in json_lines.export(session)]
     )
     if file:
-        files.write_atomically(Path(file), "".join(lines).encode())
+        file_io.write_atomically(Path(file), "".join(lines).encode())
         app.show({"file": file, "entries": len(lines)}, f"Wrote {counted(len(lines), 'entry', 'entries')} to {file}")
     else:
         sys.stdout.writelines(lines)

@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from gitmem import paths
+from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.text import one_line
 from gitmem.clients import openclaw, settings_files
 from gitmem.clients.known import Client, hook_snippet, known_clients
 from gitmem.clients.launch import SERVER_NAME, Launch, is_start_hook
 from gitmem.clients.plan import Plan, run_program
 from gitmem.clients.settings_files import below, changed, table_at
-from gitmem.errors import GitmemError, Invalid
-from gitmem.text import one_line
+from gitmem.rules import paths
 
 # What says how to reach the server. Any other key in its entry is the user's.
 _OWN_KEYS = ("command", "args", "env", "type", "url", "transport")

@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 
 from gitmem.clients.launch import SERVER_NAME, Launch
-from gitmem.places import absolute
+from gitmem.rules.store_places import absolute
 
 Add = Callable[[str, dict[str, str]], list[str]]
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gitmem.errors import Unavailable
-from gitmem.places import CLIENT_VARIABLE, Places
+from gitmem.base.errors import Unavailable
+from gitmem.rules.store_places import CLIENT_VARIABLE, Places
 
 SERVER_NAME = "gitmem"
 _HOOK_SECONDS = 10

@@ -6,12 +6,12 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from gitmem.base.shipped import shipped_text
 from gitmem.clients.known import known_clients, openclaw_folder
 from gitmem.clients.plan import Plan
 from gitmem.clients.settings_files import below, read
 from gitmem.markdown.lines import line_end
-from gitmem.places import absolute
-from gitmem.resources import shipped_text
+from gitmem.rules.store_places import absolute
 
 _SKILL = "gitmem-curator/SKILL.md"
 _BLOCK = re.compile(

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gitmem import files
-from gitmem.errors import Unavailable
+from gitmem.base import file_io
+from gitmem.base.errors import Unavailable
 
 _PROGRAM_SECONDS = 120
 
@@ -24,7 +24,7 @@ class Plan:
 
     def write(self, what: str, file: Path, content: bytes | None, mode: int = 0o600) -> None:
         if content is not None and not (file.is_file() and file.read_bytes() == content):
-            self.steps.append((f"{what} {file}", lambda: files.write_atomically(file, content, mode)))
+            self.steps.append((f"{what} {file}", lambda: file_io.write_atomically(file, content, mode)))
 
 
 def run_program(*words: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 import json5
 import tomlkit
 
-from gitmem import files
-from gitmem.errors import Invalid
+from gitmem.base import file_io
+from gitmem.base.errors import Invalid
 
 
 def read(file: Path, *, comments: bool = True) -> Any:
@@ -64,4 +64,4 @@ def changed(file: Path, change: Callable[[Any], object]) -> bytes | None:
 
 def change(file: Path, how: Callable[[Any], object]) -> None:
     if (content := changed(file, how)) is not None:
-        files.write_atomically(file, content)
+        file_io.write_atomically(file, content)

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from itertools import dropwhile, islice
 from weakref import WeakKeyDictionary
 
+from gitmem.base.times import utc_now
 from gitmem.history.undo import stands_undone, undone_commit
 from gitmem.review.queue import Queue
 from gitmem.store.repository import Commit, Repository
-from gitmem.times import utc_now
 
 _FIRST_CHUNK = 40
 _straight: WeakKeyDictionary[Repository, set[str]] = WeakKeyDictionary()

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from gitmem.errors import Conflict
+from gitmem.base.errors import Conflict
+from gitmem.base.text import one_line
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.blocks import atx_heading, body_start
 from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
-from gitmem.paths import Location
+from gitmem.rules.paths import Location
 from gitmem.store.repository import Commit, Repository, Version
 from gitmem.store.trees import FileChange
-from gitmem.text import one_line
-from gitmem.writing import encoded
+from gitmem.store.writing import encoded
 
 _HINT = "Nothing was changed. Revert the later change first, or edit the text with memory_update."
 _ALIKE, _MOST_COMPARED = 0.85, 20

@@ -4,21 +4,22 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from gitmem import attachments, limits, metadata, paths
-from gitmem.access import Caller
-from gitmem.errors import Busy, Conflict, GitmemError, Invalid, Unavailable
+from gitmem.base import limits
+from gitmem.base.errors import Busy, Conflict, GitmemError, Invalid, Unavailable
+from gitmem.base.text import check_storable, counted, one_line, to_json
+from gitmem.base.times import in_zone
 from gitmem.importers.records import Record, Skipped
-from gitmem.markdown import entries
+from gitmem.markdown import entries, metadata
 from gitmem.markdown.entries import Entry
-from gitmem.memory import Memory
-from gitmem.operations.base import require_text
-from gitmem.paths import Location
-from gitmem.session import Session
+from gitmem.memory.memory import Memory
+from gitmem.memory.session import Session
+from gitmem.operations.arguments import require_text
+from gitmem.rules import attachments, paths
+from gitmem.rules.access import Caller
+from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.text import check_storable, counted, one_line, to_json
-from gitmem.times import in_zone
-from gitmem.writing import Change, check_file
+from gitmem.store.writing import Change, check_file
 
 _BATCH_RECORDS = 5000
 _BATCH_BYTES = 16 * limits.MIB

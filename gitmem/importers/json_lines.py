@@ -8,15 +8,15 @@ from typing import Any, TextIO
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from gitmem import limits
-from gitmem.attachments import from_base64
-from gitmem.errors import GitmemError, Invalid
+from gitmem.base import limits
+from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.times import iso
 from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
-from gitmem.metadata import is_private
-from gitmem.operations.base import Metadata, OptionalLabel, validated
-from gitmem.session import Session
-from gitmem.times import iso
+from gitmem.markdown.metadata import is_private
+from gitmem.memory.session import Session
+from gitmem.operations.arguments import Metadata, OptionalLabel, validated
+from gitmem.rules.attachments import from_base64
 
 # An exported line holds all of its entry's attachments.
 _LONGEST_LINE = 512 * limits.MIB

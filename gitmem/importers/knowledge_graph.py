@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from gitmem.importers.records import Record
-from gitmem.operations.base import validated
+from gitmem.operations.arguments import validated
 
 
 class Entity(BaseModel):

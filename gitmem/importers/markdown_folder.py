@@ -8,11 +8,12 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from gitmem import limits, paths
-from gitmem.errors import GitmemError, Invalid
+from gitmem.base import limits
+from gitmem.base.errors import GitmemError, Invalid
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown.front_matter import FrontMatter
-from gitmem.metadata import names
+from gitmem.markdown.metadata import names
+from gitmem.rules import paths
 from gitmem.search.passages import day_in_name
 
 _MEANS_SHARED = {"private": ("false", "no", "n", "off", "0"), "visibility": ("shared", "public", "protected")}

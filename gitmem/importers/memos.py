@@ -11,11 +11,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from gitmem import limits, paths
-from gitmem.errors import Invalid
+from gitmem.base import limits
+from gitmem.base.errors import Invalid
+from gitmem.base.text import one_line
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown import entries
-from gitmem.text import one_line
+from gitmem.rules import paths
 
 DATABASE_NAMES = ("memos_prod.db", "memos_dev.db")
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitmem import paths
-from gitmem.errors import NotFound
+from gitmem.base.errors import NotFound
 from gitmem.importers import json_lines, markdown_folder, memos
 from gitmem.importers.records import Record, Skipped
-from gitmem.places import absolute
+from gitmem.rules import paths
+from gitmem.rules.store_places import absolute
 
 
 @dataclass(frozen=True)

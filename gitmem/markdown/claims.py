@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gitmem import paths
-from gitmem.errors import Invalid
+from gitmem.base.errors import Invalid
+from gitmem.base.times import parsed_time
 from gitmem.markdown.entries import derived_id
-from gitmem.times import parsed_time
+from gitmem.rules import paths
 
 Claim = dict[str, Any]
 _CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})

@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gitmem.errors import Conflict, Invalid, NotFound
+from gitmem.base.errors import Conflict, Invalid, NotFound
+from gitmem.base.text import one_line
 from gitmem.markdown import entries, sections, wiki
 from gitmem.markdown.claims import Claim
 from gitmem.markdown.diff import changed_lines
@@ -14,8 +15,7 @@ from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch, looks_like_diff
 from gitmem.markdown.sections import Sections
-from gitmem.paths import Location
-from gitmem.text import one_line
+from gitmem.rules.paths import Location
 
 Mode = Literal["append", "replace", "patch", "rewrite", "promote", "delete"]
 _REDO_HINT = "Nothing was changed. Read it again with memory_get, and redo the change on what is there now."

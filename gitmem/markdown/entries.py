@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from gitmem.errors import Invalid
+from gitmem.base.errors import Invalid
+from gitmem.base.text import check_storable, embedded_json
+from gitmem.base.times import iso
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import line_end, split_lines
-from gitmem.text import check_storable, embedded_json
-from gitmem.times import iso
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _MARK = "<!-- gitmem:entry "

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from gitmem.errors import Invalid
+from gitmem.base.errors import Invalid
+from gitmem.base.text import embedded_json
 from gitmem.markdown.blocks import front_matter_range
 from gitmem.markdown.lines import Document
-from gitmem.text import embedded_json
 
 _DEPTH = 32
 _PLAIN = re.compile(r"[^\W\d_][\w ./-]*(?<! )")

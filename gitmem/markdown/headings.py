@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from gitmem.errors import Invalid
+from gitmem.base.errors import Invalid
+from gitmem.base.text import one_line
 from gitmem.markdown.blocks import Block, atx_heading
-from gitmem.paths import fold
-from gitmem.text import one_line
+from gitmem.rules.paths import fold
 
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"

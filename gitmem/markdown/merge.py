@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from gitmem.base.text import one_line
 from gitmem.markdown.blocks import atx_heading
 from gitmem.markdown.diff import changes, hunks
 from gitmem.markdown.lines import Document, join_lines
 from gitmem.markdown.moves import Side, is_telling, same_lines
-from gitmem.text import one_line
 
 _BULLETS = ("- ", "* ", "+ ")
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gitmem.errors import Invalid
+from gitmem.base.errors import Invalid
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.claims import by_key, claims_of, told_apart
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
 from gitmem.markdown.merge import Clash, Merged, merge_text, trivial_merge
-from gitmem.metadata import names
-from gitmem.paths import Location
+from gitmem.markdown.metadata import names
+from gitmem.rules.paths import Location
 
 _MISSING: Any = object()
 

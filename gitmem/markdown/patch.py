@@ -4,11 +4,11 @@ import re
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from gitmem import paths
-from gitmem.errors import Conflict, Invalid
+from gitmem.base.errors import Conflict, Invalid
+from gitmem.base.text import one_line
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import Document, split_lines
-from gitmem.text import one_line
+from gitmem.rules import paths
 
 _NUMBERS = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 _GIT_HEADER = ("diff ", "index ", "new file mode", "old mode", "new mode", "Index:", "===")

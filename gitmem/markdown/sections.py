@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from gitmem.errors import NotFound
+from gitmem.base.errors import NotFound
+from gitmem.base.text import is_blank, one_line
 from gitmem.markdown.blocks import Block, atx_heading, body_start, outline
 from gitmem.markdown.headings import Headings, as_line, describe, wanted_heading
 from gitmem.markdown.lines import BOM, Document, split_lines
-from gitmem.text import is_blank, one_line
 
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s")
 _LISTS = ("bullet_list", "ordered_list")

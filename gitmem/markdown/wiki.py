@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from gitmem import paths
-from gitmem.errors import Conflict, Invalid
+from gitmem.base.errors import Conflict, Invalid
+from gitmem.base.text import is_blank, one_line
+from gitmem.base.times import parsed_time
 from gitmem.markdown import sections
 from gitmem.markdown.blocks import body_start, outline
 from gitmem.markdown.claims import Claim, claims_of, is_older, upserted_claims, with_free_ids
@@ -16,8 +17,7 @@ from gitmem.markdown.entries import derived_id
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.headings import as_line, wanted_heading
 from gitmem.markdown.lines import Document, split_lines
-from gitmem.text import is_blank, one_line
-from gitmem.times import parsed_time
+from gitmem.rules import paths
 
 HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
 GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:generated:end -->"

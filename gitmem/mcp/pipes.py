@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import anyio
 
-from gitmem import limits
+from gitmem.base import limits
 from gitmem.mcp.server import refusal
 
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")

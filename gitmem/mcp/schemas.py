@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gitmem.operations.base import Operation
+from gitmem.operations.arguments import Operation
 
 # Codex drops the last three, so descriptions say them where they matter.
 _DROPPED = ("title", "default", "minimum", "maxItems")

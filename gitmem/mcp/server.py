@@ -9,12 +9,12 @@ import mcp_types as types
 from mcp.server import Server, ServerRequestContext
 
 from gitmem import __version__, operations
-from gitmem.access import Caller
-from gitmem.errors import GitmemError
+from gitmem.base.errors import GitmemError
+from gitmem.base.refusals import failure, unexpected
+from gitmem.base.text import to_json
 from gitmem.mcp.schemas import input_schema
-from gitmem.operations.base import WithImage
-from gitmem.refusals import failure, unexpected
-from gitmem.text import to_json
+from gitmem.operations.arguments import WithImage
+from gitmem.rules.access import Caller
 
 INSTRUCTIONS = """\
 gitmem is the long-term memory that you share with the user's other agents.

@@ -11,12 +11,12 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from gitmem import operations
-from gitmem.access import Caller
-from gitmem.background import Background
-from gitmem.errors import GitmemError
+from gitmem.admin.job_starter import Background
+from gitmem.base.errors import GitmemError
 from gitmem.mcp import pipes
 from gitmem.mcp.server import build_server
-from gitmem.memory import Memory
+from gitmem.memory.memory import Memory
+from gitmem.rules.access import Caller
 
 # What the old server's smoke test leaves out of `initialize`, and the SDK insists on.
 _INITIALIZE = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "unknown", "version": "0"}}

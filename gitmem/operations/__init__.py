@@ -4,37 +4,38 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from gitmem.access import Caller
-from gitmem.config import Config
-from gitmem.errors import Forbidden, NotFound
-from gitmem.memory import Memory
-from gitmem.operations.base import Operation
-from gitmem.session import Session
-from gitmem.text import one_line
+from gitmem.base.errors import Forbidden, NotFound
+from gitmem.base.text import one_line
+from gitmem.memory.memory import Memory
+from gitmem.memory.session import Session
+from gitmem.operations.arguments import Operation
+from gitmem.rules.access import Caller
+from gitmem.rules.config import Config
 
-# Each is a module here. They load on demand, since a command needs only one.
-NAMES = (
-    "memory_search",
-    "memory_get",
-    "memory_append",
-    "memory_list",
-    "wiki_get",
-    "wiki_update",
-    "memory_propose_update",
-    "memory_status",
-    "memory_proposals",
-    "memory_review",
-    "memory_update",
-    "memory_history",
-    "memory_revert",
-    "memory_attach",
-)
+# Each tool's package. Its module has its name, and loads on demand, since a command needs only one.
+TOOLS = {
+    "memory_search": "operations.notes",
+    "memory_get": "operations.files",
+    "memory_append": "operations.notes",
+    "memory_list": "operations.files",
+    "wiki_get": "operations.wiki",
+    "wiki_update": "operations.wiki",
+    "memory_propose_update": "operations.proposals",
+    "memory_status": "operations",
+    "memory_proposals": "operations.proposals",
+    "memory_review": "operations.proposals",
+    "memory_update": "operations.files",
+    "memory_history": "operations.history",
+    "memory_revert": "operations.history",
+    "memory_attach": "operations.notes",
+}
+NAMES = tuple(TOOLS)
 
 
 def load(name: str) -> Operation[Any]:
     if name not in NAMES:
         raise NotFound(f"There is no tool {one_line(name, 60)!r}.", f"The tools are {', '.join(NAMES)}.")
-    operation: Operation[Any] = import_module(f"{__name__}.{name}").OPERATION
+    operation: Operation[Any] = import_module(f"gitmem.{TOOLS[name]}.{name}").OPERATION
     return operation
 
 

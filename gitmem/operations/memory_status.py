@@ -4,12 +4,13 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from gitmem import __version__, paths
+from gitmem import __version__
+from gitmem.memory.session import Session
 from gitmem.operations import paging
-from gitmem.operations.base import Arguments, Operation
-from gitmem.operations.editing import size_warnings
-from gitmem.operations.memory_proposals import visible_open
-from gitmem.session import Session
+from gitmem.operations.arguments import Arguments, Operation
+from gitmem.operations.files.editing import size_warnings
+from gitmem.operations.proposals.memory_proposals import visible_open
+from gitmem.rules import paths
 from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
 _RECENT_DECISIONS = 10

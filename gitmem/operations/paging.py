@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from gitmem import limits
-from gitmem.errors import Invalid
-from gitmem.text import to_json
+from gitmem.base import limits
+from gitmem.base.errors import Invalid
+from gitmem.base.text import to_json
 
 T = TypeVar("T")
 # For the cursor and the other small fields that are filled in last.

@@ -13,18 +13,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from gitmem import files, paths
-from gitmem.errors import Busy, Conflict, GitmemError, Unavailable
+from gitmem.base import file_io
+from gitmem.base.errors import Busy, Conflict, GitmemError, Unavailable
+from gitmem.base.times import iso
 from gitmem.review import decisions
 from gitmem.review.decisions import Decision, Verdict, decision_on
 from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal
 from gitmem.review.queue import ID, Queue
 from gitmem.review.replay import Wording, replay
+from gitmem.rules import paths
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Commit, Version
-from gitmem.times import iso
-from gitmem.writing import Change, Writer, encoded
+from gitmem.store.writing import Change, Writer, encoded
 
 _SETTLED_MAIN = "refs/gitmem/settled/main"
 _SETTLED_DECISIONS = "refs/gitmem/settled/decisions"
@@ -71,7 +72,7 @@ class Decider:
     def finish_interrupted(self) -> None:
         for name in os.listdir(self._notes):
             with suppress(FileNotFoundError), open(self._notes / name, "rb") as note:
-                if files.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink:
+                if file_io.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink:
                     # Empty: its writer has not taken the lock yet, and will notice the removal.
                     self._resume(note.read())
                     os.unlink(self._notes / name)
@@ -115,7 +116,7 @@ class Decider:
         while True:
             path = self._notes / os.urandom(8).hex()
             with open(path, "xb") as note:
-                if not (files.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink):
+                if not (file_io.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink):
                     continue
                 # Not synced: if a power cut takes it, settle() reopens the proposal.
                 note.write(json.dumps(asdict(_Acceptance(decision, wording))).encode())

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 from urllib.parse import quote
 
-from gitmem import paths
+from gitmem.base.text import escape_json, visible
 from gitmem.review.proposal import Proposal
+from gitmem.rules import paths
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.text import escape_json, visible
-from gitmem.writing import Change, Writer
+from gitmem.store.writing import Change, Writer
 
 Verdict = Literal["accepted", "rejected", "withdrawn"]
 FIELDS = ("id", "status", "client", "by", "time", "target", "comment", "tip", "base", "overruled")

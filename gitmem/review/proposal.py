@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from gitmem import paths
+from gitmem.base.text import embedded_json
 from gitmem.markdown.edits import Edit
+from gitmem.rules import paths
 from gitmem.store.repository import Commit, Repository
-from gitmem.text import embedded_json
 
 # The others are told in full by their diff.
 REPLAYED_MODES = ("append", "replace", "promote")

@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from gitmem import limits, paths
-from gitmem.errors import Conflict
+from gitmem.base import limits
+from gitmem.base.errors import Conflict
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.entries import derived_id
 from gitmem.review.decisions import Decision, read_decision
 from gitmem.review.proposal import Proposal, is_well_formed, operation_trailer, read_proposal
+from gitmem.rules import paths
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
-from gitmem.writing import Change, Writer, encoded
+from gitmem.store.writing import Change, Writer, encoded
 
 # What git allows in a branch name, less anything that a shell or a path would mind.
 ID = re.compile(r"(?!.*(?:\.\.|//|/\.|\.sync-conflict-|\.lock(?:/|$)))\w[\w./+@-]{0,63}(?<![./])")

@@ -6,18 +6,18 @@ from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
-from gitmem import paths
-from gitmem.errors import Conflict, GitmemError, Invalid, NotFound
+from gitmem.base.errors import Conflict, GitmemError, Invalid, NotFound
 from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import Clash, describe_clashes
 from gitmem.markdown.merge_files import merge_file
-from gitmem.paths import Location
 from gitmem.review.proposal import REPLAYED_MODES, Proposal
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
 from gitmem.store.repository import Repository, Version
-from gitmem.writing import edited
+from gitmem.store.writing import edited
 
 _EDIT_HINT = (
     "Nothing was changed. Accept it with your own edit of today's file, which names its `mode` (with `old`, `heading` "

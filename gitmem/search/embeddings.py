@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from gitmem.errors import Unavailable
-from gitmem.places import absolute
+from gitmem.base.errors import Unavailable
+from gitmem.rules.store_places import absolute
 from gitmem.search.index import Index
 from gitmem.search.stop_words import is_english
 

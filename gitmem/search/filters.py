@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from gitmem.errors import Invalid, TooLarge, Unavailable
+from gitmem.base.errors import Invalid, TooLarge, Unavailable
+from gitmem.base.text import one_line
 from gitmem.markdown.entries import tags_in
-from gitmem.metadata import names
-from gitmem.text import one_line
+from gitmem.markdown.metadata import names
 
 _SECONDS = 20
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""

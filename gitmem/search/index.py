@@ -7,21 +7,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gitmem import paths
-from gitmem.attachments import as_text
-from gitmem.database import Database, Outdated
+from gitmem.base.database import Database, Outdated
+from gitmem.base.text import to_json
+from gitmem.base.times import iso, parsed_time
 from gitmem.history.undo import undone_commit
 from gitmem.markdown import entries, wiki
-from gitmem.metadata import names
-from gitmem.paths import Location
+from gitmem.markdown.metadata import names
 from gitmem.review.decisions import Decision
+from gitmem.rules import paths
+from gitmem.rules.attachments import as_text
+from gitmem.rules.paths import Location
 from gitmem.search import passages
 from gitmem.search.passages import Passage
-from gitmem.search.tokens import TOKEN_CHARACTERS, terms_of
+from gitmem.search.terms import TOKEN_CHARACTERS, terms_of
 from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
-from gitmem.text import to_json
-from gitmem.times import iso, parsed_time
 
 # Raise it whenever the schema, the passages or the terms change.
 VERSION = 3

@@ -2,10 +2,10 @@
 
 import re
 
-from gitmem.errors import Invalid, Unavailable
-from gitmem.places import absolute
+from gitmem.base.errors import Invalid, Unavailable
+from gitmem.base.text import one_line
+from gitmem.rules.store_places import absolute
 from gitmem.search.embeddings import INSTALL_HINT, MODEL_FILES, model_folder, weights_in
-from gitmem.text import one_line
 
 # The originals have no quantised ONNX file of their own.
 _ONNX_COPIES = {

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from gitmem.base.times import parsed_time
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.blocks import Block, body_start, outline
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
-from gitmem.paths import Location
-from gitmem.times import parsed_time
+from gitmem.rules.paths import Location
 
 _PASSAGE_CHARS = 900
 _DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from gitmem.search.dates import Days, named_days
 from gitmem.search.stop_words import without_stop_words
-from gitmem.search.tokens import WHOLE, expand, is_unspaced, run_terms, terms_of, unspaced_runs
+from gitmem.search.terms import WHOLE, expand, is_unspaced, run_terms, terms_of, unspaced_runs
 
 _MOST_TERMS = 128
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
 from gitmem.search.query import Query
 from gitmem.search.selection import Selection
-from gitmem.search.tokens import terms_of
+from gitmem.search.terms import terms_of
 from gitmem.search.view import View, any_of
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from gitmem import paths
+from gitmem.rules import paths
 from gitmem.search.view import View, file_no
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from gitmem.search.tokens import expand
+from gitmem.search.terms import expand
 
 SNIPPET_CHARS = 500
 _PIECE = re.compile(r"[!-~]{1,120}|\S{1,12}")

@@ -9,12 +9,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gitmem import paths
-from gitmem.access import Rights
 from gitmem.history.undo import stands_undone
 from gitmem.markdown.entries import Entry, keyed_id
-from gitmem.paths import Location
 from gitmem.review.decisions import Decision
+from gitmem.rules import paths
+from gitmem.rules.access import Rights
+from gitmem.rules.paths import Location
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
 _COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"

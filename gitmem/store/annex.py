@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem import files
+from gitmem.base import file_io
 from gitmem.store.refs import HEADS, Refs
 from gitmem.store.repository import Repository
 from gitmem.store.store import Store, init_bare
@@ -37,7 +37,7 @@ class Annex(Repository):
         for file in sorted((self.git_dir / "objects/pack").glob("pack-*"), key=lambda path: path.suffix == ".idx"):
             if file.suffix != ".keep":
                 os.replace(file, packs / file.name)
-        files.sync_folder(packs)
+        file_io.sync_folder(packs)
         self._store.refresh()
 
 
@@ -45,7 +45,7 @@ class Annex(Repository):
 def annex_of(store: Store) -> Iterator[Annex]:
     remove_abandoned(store)
     folder = store.local / f"annex-{os.urandom(4).hex()}"
-    with files.locked(f"{folder}.lock", 10, "Another gitmem process is clearing away temporary repositories."):
+    with file_io.locked(f"{folder}.lock", 10, "Another gitmem process is clearing away temporary repositories."):
         try:
             yield Annex(store, folder)
         finally:
@@ -55,7 +55,7 @@ def annex_of(store: Store) -> Iterator[Annex]:
 
 def remove_abandoned(store: Store) -> None:
     for folder in store.local.glob("annex-*[0-9a-f]"):
-        with files.lock_if_free(f"{folder}.lock") as abandoned:
+        with file_io.lock_if_free(f"{folder}.lock") as abandoned:
             if abandoned:
                 shutil.rmtree(folder, ignore_errors=True)
                 Path(f"{folder}.lock").unlink(missing_ok=True)

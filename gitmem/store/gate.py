@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem import files
-from gitmem.places import LOCAL_FOLDER
+from gitmem.base import file_io
+from gitmem.rules.store_places import LOCAL_FOLDER
 
 _WAIT = 120.0
 _PURGING = "The owner is purging the store's history."
@@ -14,13 +14,13 @@ _PURGING = "The owner is purging the store's history."
 @contextmanager
 def passing(store: Path) -> Iterator[None]:
     local = f"{store}/.git/{LOCAL_FOLDER}"
-    if not files.signature(local):
+    if not file_io.signature(local):
         yield
         return
     # Without the turnstile, calls that overlap could keep a purge out for ever.
-    with files.locked(f"{local}/turnstile", _WAIT, _PURGING, shared=True):
+    with file_io.locked(f"{local}/turnstile", _WAIT, _PURGING, shared=True):
         pass
-    with files.locked(f"{local}/gate", _WAIT, _PURGING, shared=True):
+    with file_io.locked(f"{local}/gate", _WAIT, _PURGING, shared=True):
         yield
 
 
@@ -28,8 +28,8 @@ def passing(store: Path) -> Iterator[None]:
 def shut(store: Path) -> Iterator[None]:
     local = f"{store}/.git/{LOCAL_FOLDER}"
     with (
-        files.locked(f"{local}/turnstile", _WAIT, _PURGING),
-        files.locked(f"{local}/gate", _WAIT, "Another gitmem process is in the middle of a long call."),
+        file_io.locked(f"{local}/turnstile", _WAIT, _PURGING),
+        file_io.locked(f"{local}/gate", _WAIT, "Another gitmem process is in the middle of a long call."),
     ):
         yield
 

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from gitmem.errors import Unavailable
+from gitmem.base.errors import Unavailable
 
 # They say how to reach a remote. Any other GIT_ variable could point git at another repository.
 _TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from gitmem.text import one_line, visible
+from gitmem.base.text import one_line, visible
 
 _TRAILER = re.compile(r"([A-Z][A-Za-z-]*): (.*)")
 _INDENT = "  "

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from typing import NamedTuple
 
-from gitmem.errors import Unavailable
+from gitmem.base.errors import Unavailable
 from gitmem.store.git import Git, environment
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}

@@ -13,9 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem import files, paths
-from gitmem.errors import Busy, Unavailable
-from gitmem.text import one_line
+from gitmem.base import file_io
+from gitmem.base.errors import Busy, Unavailable
+from gitmem.base.text import one_line
+from gitmem.rules import paths
 
 HEADS = "refs/heads/"
 _ID = re.compile(rb"[0-9a-f]{40}")
@@ -61,7 +62,7 @@ class Refs:
         self._private_dir = private_dir
         self._packed_file = f"{git_dir}/packed-refs"
         self._listed: dict[str, tuple[object, dict[str, str]]] = {}
-        self._packed_cache: tuple[files.Signature | None, dict[str, str]] = None, {}
+        self._packed_cache: tuple[file_io.Signature | None, dict[str, str]] = None, {}
 
     def read(self, name: str) -> str | None:
         # Loose before packed: pack-refs writes the packed file before it removes the loose ones.
@@ -76,11 +77,11 @@ class Refs:
 
     def tips(self, prefix: str) -> dict[str, str]:
         """Moving a ref changes its folder, so a folder that has been still for a while need not be read again."""
-        folder = files.signature(f"{self._git_dir}/{full_name(prefix)}")
-        version = folder, files.signature(self._packed_file)
+        folder = file_io.signature(f"{self._git_dir}/{full_name(prefix)}")
+        version = folder, file_io.signature(self._packed_file)
         if prefix in self._listed and self._listed[prefix][0] == version:
             return dict(self._listed[prefix][1])
-        settled = folder is not None and files.is_settled(folder[3])
+        settled = folder is not None and file_io.is_settled(folder[3])
         tips = {name: tip for name in self.names(prefix) if (tip := self.read(name))}
         if settled and len(tips) > _MANY_REFS and not self._has_folders(prefix):
             self._listed[prefix] = version, dict(tips)
@@ -136,7 +137,7 @@ class Refs:
                 with suppress(FileNotFoundError):
                     os.unlink(path)
         with suppress(FileNotFoundError):  # git removes a folder that a deletion left empty
-            files.sync_folder(os.path.dirname(path))
+            file_io.sync_folder(os.path.dirname(path))
         return True
 
     def lock_files(self) -> list[str]:
@@ -167,7 +168,7 @@ class Refs:
             return
         try:
             inode = os.fstat(descriptor).st_ino
-            yield files.try_lock(descriptor) and self.is_ours(inode) and files.inode(lock) == inode
+            yield file_io.try_lock(descriptor) and self.is_ours(inode) and file_io.inode(lock) == inode
         finally:
             os.close(descriptor)
 
@@ -176,13 +177,13 @@ class Refs:
         leftovers = []
         for path in self._private_dir.iterdir():
             with suppress(FileNotFoundError), path.open("rb") as file:
-                if path.stat().st_mtime < older_than and files.try_lock(file.fileno()):
+                if path.stat().st_mtime < older_than and file_io.try_lock(file.fileno()):
                     leftovers.append(path)
         for lock in self.lock_files():
             self.break_if_dead(lock)
-        still_locks = {found[0] for lock in self.lock_files() if (found := files.signature(lock))}
+        still_locks = {found[0] for lock in self.lock_files() if (found := file_io.signature(lock))}
         for path in leftovers:
-            if (found := files.signature(path)) and found[0] not in still_locks:
+            if (found := file_io.signature(path)) and found[0] not in still_locks:
                 path.unlink(missing_ok=True)
 
     @contextmanager
@@ -191,7 +192,7 @@ class Refs:
         descriptor = os.open(private, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
         lock = _Lock(path, descriptor)
         try:
-            while not files.try_lock(descriptor):  # a sweep may be looking at it
+            while not file_io.try_lock(descriptor):  # a sweep may be looking at it
                 time.sleep(0.001)
             lock.write(content)
             self._link(private, lock.name)
@@ -212,7 +213,7 @@ class Refs:
                 return
             except FileNotFoundError:
                 os.makedirs(os.path.dirname(lock), exist_ok=True)
-                files.sync_folder(os.path.dirname(os.path.dirname(lock)))
+                file_io.sync_folder(os.path.dirname(os.path.dirname(lock)))
             except FileExistsError:
                 if not self.break_if_dead(lock) and time.monotonic() > deadline:
                     raise Busy(
@@ -227,7 +228,7 @@ class Refs:
                 entry = rb"(?m)^[0-9a-f]{40} " + re.escape(os.fsencode(name)) + rb"\n(\^.*\n)?"
                 lock.write(re.sub(entry, b"", Path(self._packed_file).read_bytes()))
                 lock.commit()
-                files.sync_folder(self._git_dir)
+                file_io.sync_folder(self._git_dir)
 
     def _loose(self, name: str) -> str | None:
         try:
@@ -243,7 +244,7 @@ class Refs:
         return content[:40].decode()
 
     def _packed(self) -> dict[str, str]:
-        current = files.signature(self._packed_file)
+        current = file_io.signature(self._packed_file)
         if current != self._packed_cache[0]:
             self._packed_cache = current, _parse_packed(self._packed_file) if current else {}
         return self._packed_cache[1]
@@ -274,7 +275,7 @@ class _Lock:
         if content:
             with open(self._descriptor, "wb", closefd=False) as file:
                 file.write(content)
-            files.sync(self._descriptor)
+            file_io.sync(self._descriptor)
 
     def commit(self) -> None:
         os.rename(self.name, self._path)

@@ -12,13 +12,13 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import ConfigLevel, ObjectType, RepositoryOpenFlag, SortMode
 
-from gitmem import files
-from gitmem.errors import Unavailable
-from gitmem.paths import DISK, is_client
+from gitmem.base import file_io
+from gitmem.base.errors import Unavailable
+from gitmem.base.text import one_line
+from gitmem.rules.paths import DISK, is_client
 from gitmem.store.git import Git
 from gitmem.store.message import Message
 from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, object_id
-from gitmem.text import one_line
 
 GitError = pygit2.GitError
 # Past this many, one pack is faster than a synced file for each blob.
@@ -70,7 +70,7 @@ class Repository:
         self._open()
 
     def _open(self) -> None:
-        self._packs_seen = files.signature(self._packs)
+        self._packs_seen = file_io.signature(self._packs)
         self._repo = pygit2.Repository(str(self.git_dir), RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         self._odb = self._repo.odb
         if self._quarantine:
@@ -82,7 +82,7 @@ class Repository:
 
     def refresh(self) -> None:
         """libgit2 keeps deleted packs open, and so on the disk, until it is opened again."""
-        if files.signature(self._packs) != self._packs_seen:
+        if file_io.signature(self._packs) != self._packs_seen:
             self._open()
 
     def setting(self, key: str) -> str | None:
@@ -225,7 +225,7 @@ class Repository:
             "--depth=0",
             stdin=stream,
         )
-        files.sync_folder(self._packs)
+        file_io.sync_folder(self._packs)
         return [blob_id(data) for data in blobs]
 
 

@@ -1,8 +1,8 @@
 """One view of the branches, for the length of a call."""
 
-from gitmem import paths
-from gitmem.config import Config
-from gitmem.paths import Location
+from gitmem.rules import paths
+from gitmem.rules.config import Config
+from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pygit2
 
-from gitmem import files, paths
-from gitmem.errors import Unavailable
-from gitmem.places import LOCAL_FOLDER, is_store
-from gitmem.resources import shipped_text
+from gitmem.base import file_io
+from gitmem.base.errors import Unavailable
+from gitmem.base.shipped import shipped_text
+from gitmem.rules import paths
+from gitmem.rules.store_places import LOCAL_FOLDER, is_store
 from gitmem.store.message import Message
 from gitmem.store.refs import Refs
 from gitmem.store.repository import Commit, Repository, Version, configure_libgit2
@@ -69,9 +70,9 @@ def init_bare(folder: Path, settings: dict[str, str]) -> None:
 
 
 def install_hooks(git_dir: Path, names: list[str]) -> None:
-    files.keep_written(git_dir / "hooks/gitmem-python", os.fsencode(sys.executable), 0o644)
+    file_io.keep_written(git_dir / "hooks/gitmem-python", os.fsencode(sys.executable), 0o644)
     for name in names:
-        files.keep_written(git_dir / "hooks" / name, shipped_text(f"hooks/{name}").encode(), 0o755)
+        file_io.keep_written(git_dir / "hooks" / name, shipped_text(f"hooks/{name}").encode(), 0o755)
 
 
 class Store(Repository):
@@ -95,7 +96,7 @@ class Store(Repository):
             fill(store)
             store.install_hooks()
             for name in ("HEAD", "config", "refs", LOCAL_FOLDER, "."):
-                files.sync_folder(building / name)
+                file_io.sync_folder(building / name)
             try:
                 building.rename(folder / ".git")
             except OSError:
@@ -103,7 +104,7 @@ class Store(Repository):
                     return False
                 raise
             for synced in (folder, folder.parent, folder.parent.parent):
-                files.sync_folder(synced)
+                file_io.sync_folder(synced)
             return True
         finally:
             shutil.rmtree(building, ignore_errors=True)
@@ -143,7 +144,7 @@ class Store(Repository):
         """Without this, the user's `git add -A` would pick the store up."""
         ignore = self.folder.parent / ".gitignore"
         if self.folder.parent.name == ".gitmem" and not ignore.exists():
-            files.write_atomically(ignore, b"*\n")
+            file_io.write_atomically(ignore, b"*\n")
 
     def install_hooks(self) -> None:
         install_hooks(self.git_dir, ["pre-receive", "post-receive"])

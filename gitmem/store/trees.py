@@ -9,8 +9,8 @@ from typing import NamedTuple
 from pygit2 import Odb
 from pygit2.enums import ObjectType
 
-from gitmem.errors import Invalid
-from gitmem.paths import fold
+from gitmem.base.errors import Invalid
+from gitmem.rules.paths import fold
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _FOLDER, _FILE = b"40000", b"100644"

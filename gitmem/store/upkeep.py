@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem import files, limits
+from gitmem.base import file_io, limits
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
 
@@ -40,7 +40,7 @@ def lock_file(store: Store) -> Path:
 def tidy(store: Store) -> bool:
     """False if another process is at it."""
     with open(lock_file(store), "ab+") as lock:
-        if not files.try_lock(lock.fileno()):
+        if not file_io.try_lock(lock.fileno()):
             return False
         # git inherits the lock, so no git of an earlier run is alive; and that run was killed if it left its mark.
         _sweep(store, after_a_kill=bool(os.fstat(lock.fileno()).st_size))

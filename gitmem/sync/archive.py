@@ -12,16 +12,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gitmem import files, paths
-from gitmem.config import parse_config
-from gitmem.errors import Conflict, Invalid, Unavailable
-from gitmem.memory import WHOLE_STORE, Memory
-from gitmem.session import Session
+from gitmem.base import file_io
+from gitmem.base.errors import Conflict, Invalid, Unavailable
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.memory.session import Session
+from gitmem.rules import paths
+from gitmem.rules.config import parse_config
 from gitmem.store.annex import annex_of
 from gitmem.store.git import Git
 from gitmem.store.store import FORMAT, Store, check_known_format, init_bare
 from gitmem.store.trees import blob_id
-from gitmem.sync.copies import create_from
+from gitmem.sync.cloning import create_from
 from gitmem.sync.remote import Record
 from gitmem.workspace import disk
 from gitmem.workspace.disk import Disk
@@ -55,7 +56,7 @@ def write_backup(memory: Memory, file: Path) -> dict[str, Any]:
                 staged.replace(file)
             finally:
                 staged.unlink(missing_ok=True)
-        files.sync_folder(file.parent)
+        file_io.sync_folder(file.parent)
         record = Record.load(store)
         record.archived_at = time.time()
         record.save(store)
@@ -84,7 +85,7 @@ def restore(memory: Memory, file: Path) -> int:
                     "Nothing was changed. Move them aside, or restore into an empty folder with --root.",
                 )
             if not places.config.exists():
-                files.write_atomically(places.config, settings)
+                file_io.write_atomically(places.config, settings)
 
         return create_from(memory, str(Path(folder, _BUNDLE)), config, finish)
 
@@ -106,7 +107,7 @@ def _write_tar(folder: Path, target: Path) -> None:
             for name in (_MANIFEST, _CONFIG, _BUNDLE):
                 archive.add(folder / name, name)
         raw.flush()
-        files.sync(raw.fileno())
+        file_io.sync(raw.fileno())
 
 
 def _verify(file: Path, scratch: Path, tips: Mapping[str, str]) -> None:

@@ -7,8 +7,7 @@ that both accepted, and the sections that both opened. So those are there once, 
 from contextlib import suppress
 from dataclasses import replace
 
-from gitmem import paths
-from gitmem.errors import Conflict, Invalid, NotFound
+from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.history.undo import stands_undone, undone_commit
 from gitmem.markdown import wiki
 from gitmem.markdown.blocks import body_start, outline
@@ -17,10 +16,11 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.sections import Sections
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.replay import replay_file
+from gitmem.rules import paths
 from gitmem.store.repository import Commit, Version
 from gitmem.store.store import Store
 from gitmem.store.trees import EMPTY_TREE
-from gitmem.writing import encoded
+from gitmem.store.writing import encoded
 
 
 def common_ground(store: Store, branch: str, first: str, second: str) -> Version:

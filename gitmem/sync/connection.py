@@ -5,17 +5,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gitmem import incoming, paths
-from gitmem.config import Config
-from gitmem.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, Unavailable
-from gitmem.paths import Location
-from gitmem.store import network
+from gitmem.base.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, Unavailable
+from gitmem.rules import paths
+from gitmem.rules.config import Config
+from gitmem.rules.paths import Location
+from gitmem.store import commit_checks, network
 from gitmem.store.annex import Annex
 from gitmem.store.refs import HEADS
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.trees import FileChange
+from gitmem.store.writing import check_form
 from gitmem.sync.remote import without_credentials
-from gitmem.writing import check_form
 
 _NAME = "gitmem"
 _CHATTER = ("hint:", "Total ", "Delta ", "To ", "From ")
@@ -74,12 +74,12 @@ class Connection:
         )
         self._run(["fetch", *options, _NAME, f"+{HEADS}*:{HEADS}*"], "fetch from")
         tips = self._fetched = self.annex.branches()
-        if tips and not (paths.MAIN in tips and incoming.roots_of(self.annex, tips[paths.MAIN])):
+        if tips and not (paths.MAIN in tips and commit_checks.roots_of(self.annex, tips[paths.MAIN])):
             raise Conflict(
                 f"{self.shown} holds something other than a gitmem store, so it was left untouched.",
                 "Use an empty repository, made with no README.",
             )
-        return {branch: tip for branch, tip in tips.items() if incoming.is_known_branch(branch)}
+        return {branch: tip for branch, tip in tips.items() if commit_checks.is_known_branch(branch)}
 
     def push(self, wanted: Mapping[str, str | None], replacing: Mapping[str, str] | None = None) -> None:
         """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""
@@ -98,7 +98,7 @@ class Connection:
 
     def other_refs(self) -> list[str]:
         """Tags, and branches that are not gitmem's."""
-        return [name for name in self._refs() if not incoming.is_known_branch(name.removeprefix(HEADS))]
+        return [name for name in self._refs() if not commit_checks.is_known_branch(name.removeprefix(HEADS))]
 
     def _refs(self) -> dict[str, str]:
         listed = re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)$", self._run(["ls-remote", "--refs", _NAME], "list"))
@@ -161,7 +161,7 @@ def check_arrivals(
             continue
         try:
             for change in repository.changes(ours.get(branch), tip):
-                incoming.check_paths(branch, [change])
+                commit_checks.check_paths(branch, [change])
                 if change.new:
                     check_form(Location(change.path, branch), repository.read_blob(change.new))
                     if refuse_purged:
@@ -189,7 +189,7 @@ def check_for_secrets(
 ) -> None:
     """Of the commits that were made by hand. gitmem's own were scanned as they were made."""
     for commit in _by_hand(repository, tips, known):
-        incoming.check_commit(repository, None, commit, config)
+        commit_checks.check_commit(repository, None, commit, config)
 
 
 def _by_hand(repository: Repository, tips: Mapping[str, str], known: Mapping[str, str]) -> list[Commit]:

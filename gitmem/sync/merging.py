@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from gitmem import paths
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
+from gitmem.rules import paths
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
+from gitmem.store.writing import Change, Writer
 from gitmem.sync.common_ground import common_ground
 from gitmem.sync.tree_merge import Plan, merge_trees
-from gitmem.writing import Change, Writer
 
 _LOST_TO_REMOTE = (
     "This machine's text in {path} conflicted with the remote's, which stands.\n"

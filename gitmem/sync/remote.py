@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
-from gitmem import files
-from gitmem.config import Config
-from gitmem.errors import Invalid
-from gitmem.places import absolute
+from gitmem.base import file_io
+from gitmem.base.errors import Invalid
+from gitmem.base.text import counted, printable
+from gitmem.rules.config import Config
+from gitmem.rules.store_places import absolute
 from gitmem.store.store import Store
-from gitmem.text import counted, printable
 
 URL_SETTING = "remote.origin.url"
 # Over HTTP the user name is often the token.
@@ -72,7 +72,7 @@ class Record:
             return Record()
 
     def save(self, store: Store) -> None:
-        files.write_atomically(store.local / "sync.json", json.dumps(asdict(self)).encode())
+        file_io.write_atomically(store.local / "sync.json", json.dumps(asdict(self)).encode())
 
     @property
     def next_try(self) -> float:

@@ -8,19 +8,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from gitmem import files, incoming, paths
-from gitmem.errors import Conflict, GitmemError, Invalid, SecretFound
-from gitmem.memory import WHOLE_STORE, Memory
-from gitmem.purge.following import adopt_purged_history
-from gitmem.refusals import failure
+from gitmem.base import file_io
+from gitmem.base.errors import Conflict, GitmemError, Invalid, SecretFound
+from gitmem.base.refusals import failure
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.memory.session import Session
 from gitmem.review.decisions import read_decision
-from gitmem.session import Session
+from gitmem.rules import paths
+from gitmem.store import commit_checks
 from gitmem.store.annex import annex_of
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Repository
 from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
 from gitmem.sync.merging import Merger
+from gitmem.sync.purge.following import adopt_purged_history
 from gitmem.sync.remote import URL_SETTING, Record, local_path, private_on_remote, tips_to_send
 
 T = TypeVar("T")
@@ -61,15 +63,15 @@ def relation(repository: Repository, ours: str, theirs: str | None) -> Relation:
         return "empty"
     if repository.contains(ours, theirs):
         return "related"
-    here, there = (incoming.roots_of(repository, tip) for tip in (ours, theirs))
-    if incoming.replaced_roots(there) & {root.id for root in here}:
+    here, there = (commit_checks.roots_of(repository, tip) for tip in (ours, theirs))
+    if commit_checks.replaced_roots(there) & {root.id for root in here}:
         return "purged there"
-    if incoming.replaced_roots(here) & {root.id for root in there}:
+    if commit_checks.replaced_roots(here) & {root.id for root in there}:
         return "purged here"
     if {root.id for root in here} & {root.id for root in there}:
         return "related"
     # Purged on both sides: joining them would bring each one's secret back.
-    return "purged on both" if incoming.replaced_roots(here) & incoming.replaced_roots(there) else "unrelated"
+    return "purged on both" if commit_checks.replaced_roots(here) & commit_checks.replaced_roots(there) else "unrelated"
 
 
 def refusal(connection: Connection, how: Relation) -> Conflict:
@@ -91,7 +93,7 @@ class Sync:
     @contextmanager
     def turn(self, wait: float = 3600) -> Iterator[None]:
         in_the_way = "Another sync is under way."
-        with self._memory.failures_explained(), files.locked(self.store.local / "sync.lock", wait, in_the_way):
+        with self._memory.failures_explained(), file_io.locked(self.store.local / "sync.lock", wait, in_the_way):
             yield
 
     @contextmanager

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from gitmem import paths
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import Merged
 from gitmem.markdown.merge_files import merge_file
-from gitmem.paths import Location
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
-from gitmem.writing import encoded
+from gitmem.store.writing import encoded
 
 Files = dict[str, bytes | None]
 

@@ -7,12 +7,12 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gitmem import limits
-from gitmem.access import Rights
-from gitmem.errors import Forbidden
-from gitmem.limits import Limit
+from gitmem.base import limits
+from gitmem.base.errors import Forbidden
+from gitmem.base.limits import Limit
+from gitmem.base.times import utc_now
 from gitmem.mcp.pipes import decoded
-from gitmem.times import utc_now
+from gitmem.rules.access import Rights
 from gitmem.web import replies, signin
 from gitmem.web.service import Service
 from gitmem.web.signin import Visits

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from gitmem import __version__, operations
-from gitmem.operations.base import Operation
+from gitmem.operations.arguments import Operation
 from gitmem.web.replies import STATUSES
 
 PREFIX = "/api/v1"

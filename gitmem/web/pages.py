@@ -9,15 +9,15 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from gitmem import paths
-from gitmem.errors import GitmemError, NotFound
+from gitmem.base.errors import GitmemError, NotFound
+from gitmem.base.refusals import failure
 from gitmem.markdown import entries, wiki
-from gitmem.operations.memory_get import whole_file
-from gitmem.operations.memory_proposals import describe
-from gitmem.operations.origins import runs_of_origin
-from gitmem.operations.rewording import editable, review_arguments
-from gitmem.refusals import failure
-from gitmem.session import Session
+from gitmem.memory.session import Session
+from gitmem.operations.files.memory_get import whole_file
+from gitmem.operations.history.origins import runs_of_origin
+from gitmem.operations.proposals.memory_proposals import describe
+from gitmem.operations.proposals.rewording import editable, review_arguments
+from gitmem.rules import paths
 from gitmem.web import rendering, replies, signin
 from gitmem.web.service import Service
 from gitmem.web.signin import Visit

@@ -11,12 +11,12 @@ from markdown_it.rules_inline import StateInline
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
+from gitmem.base.text import printable, visible
 from gitmem.markdown import wiki
 from gitmem.markdown.blocks import body_start
 from gitmem.markdown.claims import is_contested
 from gitmem.markdown.lines import Document
 from gitmem.markdown.marked_diff import marked
-from gitmem.text import printable, visible
 
 
 def _wiki_link(state: StateInline, silent: bool) -> bool:

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from gitmem import attachments
-from gitmem.errors import Forbidden, GitmemError, Invalid
-from gitmem.refusals import failure, unexpected
-from gitmem.text import to_json
+from gitmem.base.errors import Forbidden, GitmemError, Invalid
+from gitmem.base.refusals import failure, unexpected
+from gitmem.base.text import to_json
+from gitmem.rules import attachments
 
 STATUSES = {
     "invalid": 400,

@@ -10,9 +10,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gitmem import operations
-from gitmem.errors import GitmemError, Invalid
-from gitmem.operations.base import Operation
-from gitmem.operations.memory_get import whole_file
+from gitmem.base.errors import GitmemError, Invalid
+from gitmem.operations.arguments import Operation
+from gitmem.operations.files.memory_get import whole_file
 from gitmem.web import openapi, replies
 from gitmem.web.openapi import PREFIX, RAW
 from gitmem.web.service import Service

@@ -15,12 +15,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from gitmem import limits, operations
-from gitmem.access import Caller
-from gitmem.errors import GitmemError, NotFound, Unavailable
+from gitmem import operations
+from gitmem.base import limits
+from gitmem.base.errors import GitmemError, NotFound, Unavailable
 from gitmem.mcp.server import Context, build_server
-from gitmem.memory import WHOLE_STORE
-from gitmem.places import Places
+from gitmem.memory.memory import WHOLE_STORE
+from gitmem.rules.access import Caller
+from gitmem.rules.store_places import Places
 from gitmem.web import pages, replies, rest, signin
 from gitmem.web.guard import Guard
 from gitmem.web.service import Service

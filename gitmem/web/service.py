@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from gitmem import operations
-from gitmem.access import Caller
-from gitmem.background import Background
-from gitmem.memory import Memory
-from gitmem.places import Places
-from gitmem.session import Session
-from gitmem.tokens import Tokens
+from gitmem.admin.job_starter import Background
+from gitmem.admin.tokens import Tokens
+from gitmem.memory.memory import Memory
+from gitmem.memory.session import Session
+from gitmem.rules.access import Caller
+from gitmem.rules.store_places import Places
 
 T = TypeVar("T")
 

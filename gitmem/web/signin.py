@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from gitmem import paths
-from gitmem.access import Caller
-from gitmem.errors import Forbidden
-from gitmem.times import utc_now
-from gitmem.tokens import Tokens
+from gitmem.admin.tokens import Tokens
+from gitmem.base.errors import Forbidden
+from gitmem.base.times import utc_now
+from gitmem.rules import paths
+from gitmem.rules.access import Caller
 from gitmem.web import rendering
 
 _LINK_SECONDS = 15 * 60

@@ -12,7 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem import files, limits, paths
+from gitmem.base import file_io, limits
+from gitmem.rules import paths
 
 _SAVE_WAIT = 0.05
 
@@ -58,7 +59,7 @@ def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
                 status = os.fstat(descriptor)
                 with open(descriptor, "rb", closefd=False) as file:
                     data = file.read(min(status.st_size, limits.FILE.most) + 1)
-                trusted = files.is_settled(status.st_ctime_ns) and not in_use
+                trusted = file_io.is_settled(status.st_ctime_ns) and not in_use
                 return Reading(data, signature_of(status) if trusted else "", in_use, time.time() - status.st_ctime)
         finally:
             os.close(descriptor)
@@ -108,7 +109,7 @@ class Disk:
         parts = path.split("/")
         for depth in range(1 if self.wiki and parts[0] == "wiki" else 0, len(parts)):
             folder = self.file("/".join([*parts[:depth], ""]))
-            spelled = _folded_listing(folder, files.signature(folder)).get(paths.fold(parts[depth]))
+            spelled = _folded_listing(folder, file_io.signature(folder)).get(paths.fold(parts[depth]))
             if spelled is None:
                 break
             parts[depth] = spelled
@@ -163,5 +164,5 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 @lru_cache(maxsize=16)
-def _folded_listing(folder: str, _version: files.Signature | None) -> dict[str, str]:
+def _folded_listing(folder: str, _version: file_io.Signature | None) -> dict[str, str]:
     return {paths.fold(entry.name): entry.name for entry in _entries(folder)}

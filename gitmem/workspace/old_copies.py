@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from gitmem.base.text import is_blank
 from gitmem.history.undo import statements
 from gitmem.markdown import entries
 from gitmem.markdown.blocks import atx_heading
@@ -14,10 +15,9 @@ from gitmem.markdown.diff import changed_lines, hunks
 from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
-from gitmem.paths import Location
-from gitmem.purge.matching import replaced_parts
-from gitmem.purge.scrubber import STAND_IN, entries_in
-from gitmem.text import is_blank
+from gitmem.markdown.scrubber import STAND_IN, entries_in
+from gitmem.rules.paths import Location
+from gitmem.sync.purge.matching import replaced_parts
 from gitmem.workspace.revisions import FileHistory, Revision, lines_of
 
 _BULLETS = ("- ", "* ", "+ ")

@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from gitmem import paths
-from gitmem.errors import Unavailable
-from gitmem.paths import Location
+from gitmem.base.errors import Unavailable
 from gitmem.review.queue import Queue
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.trees import blob_id
+from gitmem.store.writing import Writer
 from gitmem.workspace import disk as disk_files
 from gitmem.workspace.disk import Disk, Reading
 from gitmem.workspace.recording import DiskEdit, Recorder, problem_of
 from gitmem.workspace.state import State, Swap, Tracked
 from gitmem.workspace.swap import Swapper
-from gitmem.writing import Writer
 
 # A writer that opened a file just before it was swapped out may write to it just after.
 DISPLACED_SECONDS = 1.0

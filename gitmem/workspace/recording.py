@@ -8,21 +8,21 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from gitmem import paths
-from gitmem.errors import GitmemError, SecretFound
+from gitmem.base.errors import GitmemError, SecretFound
+from gitmem.base.secret_scan import PURGED_HINT
+from gitmem.base.text import counted
 from gitmem.history.undo import statements
-from gitmem.paths import Location
 from gitmem.review.queue import Queue
-from gitmem.secret_scan import PURGED_HINT
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
-from gitmem.text import counted
+from gitmem.store.writing import Change, Writer, check_file, encoded
 from gitmem.workspace.old_copies import Sighting, holds_purged_text, judge
 from gitmem.workspace.revisions import FileHistory, histories, lines_of
 from gitmem.workspace.state import State, Swap, Tracked
-from gitmem.writing import Change, Writer, check_file, encoded
 
 _RESCUE_REASON = (
     "A direct edit of {path} dropped or overrode this text.\n"

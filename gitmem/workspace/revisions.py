@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from gitmem import paths
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import BOM, Document
+from gitmem.rules import paths
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.trees import blob_id
 

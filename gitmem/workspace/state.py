@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gitmem.database import Database
-from gitmem.paths import fold
+from gitmem.base.database import Database
+from gitmem.rules.paths import fold
 
 _SCHEMA = """
 CREATE TABLE files (key TEXT PRIMARY KEY, path, name, base, signature, problem) WITHOUT ROWID;

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gitmem import files
+from gitmem.base import file_io
 from gitmem.workspace.state import State, Swap, Tracked
 
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
@@ -83,7 +83,7 @@ class Swapper:
         swap = Swap(str(staged), tracked.path, tracked.name, tracked.base, "", 0, blob, time.time())
         try:
             if data is not None:
-                files.write_new(staged, data)
+                file_io.write_new(staged, data)
                 swap = swap._replace(inode=staged.stat().st_ino)
             self._state.save([swap])
             if data is None:
@@ -93,7 +93,7 @@ class Swapper:
             else:
                 _replace(str(staged), target)
             # Before the state says so: after a power cut, the old file would pass for a revert.
-            files.sync_folder(os.path.dirname(target))
+            file_io.sync_folder(os.path.dirname(target))
         except (FileNotFoundError, FileExistsError):
             pass
         except OSError:

@@ -9,21 +9,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from gitmem import files, paths, secret_scan
-from gitmem.config import Config
-from gitmem.errors import BY_CODE, Busy, GitmemError, Invalid
+from gitmem.base import file_io, secret_scan
+from gitmem.base.errors import BY_CODE, Busy, GitmemError, Invalid
+from gitmem.base.text import counted, one_line
 from gitmem.markdown.entries import derived_id
-from gitmem.places import Places
 from gitmem.review.queue import Queue
+from gitmem.rules import paths
+from gitmem.rules.config import Config
+from gitmem.rules.store_places import Places
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
-from gitmem.text import counted, one_line
+from gitmem.store.writing import Writer
 from gitmem.workspace import disk as disk_files
 from gitmem.workspace.disk import Disk
 from gitmem.workspace.reconcile import DISPLACED_SECONDS, Reconciler
 from gitmem.workspace.state import State, Tracked
-from gitmem.writing import Writer
 
 _SCAN_EVERY = 1.5
 _LOCK_WAIT = 20.0
@@ -164,7 +165,7 @@ class Workspace:
 
     @contextmanager
     def _pass(self, wait: float) -> Iterator[Reconciler | None]:
-        with files.lock_if_free(self._store.local / "mirror.lock", wait) as held:
+        with file_io.lock_if_free(self._store.local / "mirror.lock", wait) as held:
             writer = Writer(self._store, self.config, self._clock().astimezone(self.config.zone))
             yield Reconciler(self.state, self.disk, writer, self._queue) if held else None
 

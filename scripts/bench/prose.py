@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from gitmem import secret_scan
+from gitmem.base import secret_scan
 
 
 class Prose:

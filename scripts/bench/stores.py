@@ -13,10 +13,10 @@ import pygit2
 
 from bench.prose import Prose
 from gitmem import operations
-from gitmem.access import Caller
 from gitmem.markdown import wiki
-from gitmem.memory import Memory
-from gitmem.places import find_places
+from gitmem.memory.memory import Memory
+from gitmem.rules.access import Caller
+from gitmem.rules.store_places import find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
 

@@ -1,0 +1,1 @@
+"""Looking after a store: doctor, tokens and background jobs."""

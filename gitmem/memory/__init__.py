@@ -1,0 +1,1 @@
+"""An open memory, and one call's session on it."""

@@ -1,0 +1,171 @@
+"""A memory, open in one thread."""
+
+import errno
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TypeVar
+
+from gitmem.base import file_io, purge_record
+from gitmem.base.database import is_damage
+from gitmem.base.errors import Busy, NotFound, Unavailable
+from gitmem.base.times import utc_now
+from gitmem.memory.parts import Parts, identity_of
+from gitmem.memory.session import Session
+from gitmem.rules import paths
+from gitmem.rules.access import Caller, Rights
+from gitmem.rules.config import Config, parse_config
+from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_remembered, is_store, remember_store
+from gitmem.store import gate, upkeep
+from gitmem.store.repository import GitError
+from gitmem.store.store import Store
+
+T = TypeVar("T")
+# For commands that act on the whole store, outside the read rule.
+WHOLE_STORE = Caller(paths.OWNER, pinned=True)
+
+
+class Memory:
+    def __init__(self, places: Places, clock: Callable[[], datetime] = utc_now) -> None:
+        self.places = places
+        self.clock = clock
+        # For starting background jobs, which is the interface's choice.
+        self.on_write: Callable[[], object] = lambda: None
+        self.start_job: Callable[[str], object] = lambda _: None
+        self._has_seen_store = False
+        self._purge_journal = gate.purge_journal(places.store)
+        self._parts: Parts | None = None
+        self._config: tuple[tuple[bytes, bytes], Config] | None = None
+
+    def config(self) -> Config:
+        """Read at every call, so that a client that is removed is out at once."""
+        file = self.places.config
+        try:
+            data = file.read_bytes()
+        except OSError as error:
+            if file.is_symlink() or error.errno != errno.ENOENT or file != self.places.store / "config.json":
+                raise Unavailable(
+                    f"The config {file} cannot be read: {error.strerror}.",
+                    "Nobody is let in until it can be. Create it (`{}` is enough), or unset MCP_MEMORY_CONFIG.",
+                ) from None
+            data = b"{}"
+        record = purge_record.read_record(self.places.store)
+        if not self._config or self._config[0] != (data, record):
+            self._config = (data, record), parse_config(data, str(file), purge_record.Purged.parse(record))
+        return self._config[1]
+
+    def ensure_store(self, *, create: bool) -> None:
+        places = self.places
+        if not is_store(places.store):
+            where = places.root if places.store == places.root / STORE_IN_ROOT else places.store
+            if self._has_seen_store or is_remembered(places):
+                raise Unavailable(
+                    f"The gitmem store that was in {where} is not there now, and no empty one was made in its place.",
+                    "If its disk is not mounted, mount it. If it has moved, the owner runs `gitmem init --default "
+                    "FOLDER` and connects each client again. To start afresh there, the owner runs `gitmem init`.",
+                )
+            if not create:
+                raise NotFound(f"There is no gitmem store in {where}.", "Run `gitmem init`, or point --root at one.")
+            self.create_store()
+            if places.guessed:  # or the next command, from another folder, would make a second
+                remember_store(places)
+        self._has_seen_store = True
+
+    def create_store(self) -> None:
+        """Even where one has gone missing. If there is one already, it stays as it is."""
+        if not is_store(self.places.store):
+            Store.create(self.places.store, lambda store: store.start_history(self.clock()))
+
+    def for_another_thread(self) -> "Memory":
+        other = Memory(self.places, self.clock)
+        other._has_seen_store = self._has_seen_store
+        return other
+
+    def open(self, *, create: bool) -> Parts:
+        if self._parts and self._parts.identity != identity_of(self.places):
+            self.close()
+        if not self._parts:
+            self.ensure_store(create=create)
+            self._parts = Parts(self.places, self.config(), self.clock)
+        return self._parts
+
+    def prepare(self, caller: Caller) -> None:
+        """What a server does as it starts. Reading the workspace waits for the first call, after the handshake."""
+        Rights(caller, self.config())
+        with self.failures_explained():
+            self.open(create=True)
+
+    def close(self) -> None:
+        if self._parts:
+            self._parts.close()
+        self._parts = None
+
+    def call(self, caller: Caller, work: Callable[[Session], T], *, create: bool = False) -> T:
+        """Run `work` for an admitted caller. Failures of the machine come out as gitmem's own errors."""
+        rights = Rights(caller, self.config())
+        with self.failures_explained():
+            if not self._parts:
+                self.open(create=create)
+            with self._between_purges():
+                # Read again, since the call may have waited for a purge, which adds to what is refused.
+                session = self.session(rights, self.config(), create=create)
+                try:
+                    session.catch_up()
+                    return work(session)
+                except sqlite3.DatabaseError as error:
+                    if not is_damage(error) or session.wrote:
+                        raise
+                    session.index.database.discard()
+                    session.workspace.state.database.discard_if_damaged()
+                session.catch_up()
+                return work(session)
+
+    def call_alone(self, work: Callable[[Session], T]) -> T:
+        """Run `work` on the whole store, with every other call waiting and all direct edits recorded first."""
+        with self.failures_explained(), self._alone():
+            session = self.session(Rights(WHOLE_STORE, self.config()), self.config())
+            session.catch_up()
+            session.look_at_disk(force=True)
+            session.settle_proposals()
+            return work(session)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Shut the gate, and finish any purge that was cut short."""
+        store = self.open(create=False).store
+        with file_io.locked(upkeep.lock_file(store), 600, "The store is being packed."), gate.shut(store.folder):
+            if self._purge_journal.exists():
+                from gitmem.memory.purge_move import finish_move
+
+                finish_move(self.open(create=False))
+            yield
+
+    @contextmanager
+    def _between_purges(self) -> Iterator[None]:
+        while True:
+            with gate.passing(self.places.store):
+                if not self._purge_journal.exists():
+                    yield
+                    return
+            with self._alone():
+                pass
+
+    def session(self, rights: Rights, config: Config, *, create: bool = False) -> Session:
+        """Open a session. The caller must hold the gate, shared or alone."""
+        parts = self.open(create=create)
+        parts.store.refresh()
+        parts.workspace.config = config
+        return Session(self, parts, config, rights)
+
+    @contextmanager
+    def failures_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, GitError, sqlite3.Error) as error:
+            if "database is locked" in str(error):
+                raise Busy("Another gitmem process is still building the search index.", "Try again.") from error
+            raise Unavailable(
+                f"The store at {self.places.store} cannot be used: {error}",
+                "Check that its disk has room and is writable, then try again. `gitmem doctor` checks the store.",
+            ) from error

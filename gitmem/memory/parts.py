@@ -1,0 +1,46 @@
+"""The open store, queue, index and workspace of one memory."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from gitmem.base import file_io
+from gitmem.base.purge_record import adopt_marks
+from gitmem.review.queue import Queue
+from gitmem.rules.config import Config
+from gitmem.rules.store_places import Places, remember_places
+from gitmem.search.index import Index
+from gitmem.store.store import Store
+from gitmem.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Vectors
+
+
+class Parts:
+    """What is kept open from call to call."""
+
+    def __init__(self, places: Places, config: Config, clock: Callable[[], datetime]) -> None:
+        self.store = Store(places.store)
+        self.store.check_format()
+        self.identity = identity_of(places)
+        with suppress(OSError):  # a read-only store can still be read
+            self.store.keep_out_of_git()
+            self.store.install_hooks()
+            remember_places(places)
+            adopt_marks(places.store, self.store.commit(self.store.root).message.trailers.get("Purged", ""))
+        self.queue = Queue(self.store)
+        self.index = Index(self.store)
+        self.vectors: Vectors | None = None
+        self.workspace = Workspace(places, self.store, self.queue, config, clock)
+
+    def close(self) -> None:
+        self.index.database.close()
+        self.workspace.state.database.close()
+
+
+def identity_of(places: Places) -> tuple[int, file_io.Signature | None]:
+    """Changes when the store is replaced, or its history is."""
+    git_dir = f"{places.store}/.git"
+    return file_io.inode(git_dir), file_io.signature(f"{git_dir}/refs/gitmem/root")

@@ -1,0 +1,163 @@
+import base64
+from typing import Any, NotRequired, cast
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem.base.text import to_json
+from gitmem.base.times import iso
+from gitmem.markdown import entries
+from gitmem.markdown.lines import split_keeping_ends
+from gitmem.memory.session import Session, is_entry_id, no_such_entry, no_such_file
+from gitmem.operations import paging
+from gitmem.operations.arguments import Arguments, Label, Operation, OptionalLabel, WithImage
+from gitmem.operations.history import versions
+from gitmem.operations.notes.related import Thread, thread_of
+from gitmem.rules import attachments
+from gitmem.rules.paths import Location
+from gitmem.store.repository import Version
+
+# Models take no larger.
+_LARGEST_IMAGE = 5 << 20
+
+
+class Get(Arguments):
+    path: Label = Field(description="Such as MEMORY.md; or an entry id.")
+    first: int = Field(1, alias="from", ge=0, description="First line, from 1.")
+    lines: int | None = Field(None, ge=1)
+    column: int = Field(1, ge=0, description="`nextColumn`, to go on inside a long line.")
+    at: OptionalLabel = Field(None, description="A commit or a date, to read it as it was.")
+    cursor: OptionalLabel = Field(None, description="For more of an entry's comments and links.")
+
+
+Window = TypedDict(
+    "Window",
+    {
+        "text": str,
+        "from": int,
+        "lines": int,
+        "totalLines": int,
+        "truncated": bool,
+        "nextFrom": int | None,
+        "nextColumn": int | None,
+    },
+)
+
+
+class About(Thread):
+    path: str
+    commit: str
+    client: str
+    curated: bool
+    id: NotRequired[str]
+    time: NotRequired[str]
+    key: NotRequired[str | None]
+    metadata: NotRequired[dict[str, Any]]
+    # Of an attachment. One that is not text has `data`, in base64, and pages by `column`, which counts bytes.
+    mimeType: NotRequired[str]
+    size: NotRequired[int]
+    data: NotRequired[str]
+
+
+class Text(About, Window):
+    pass
+
+
+def get(session: Session, arguments: Get) -> Text:
+    entry_id = arguments.path.strip() if is_entry_id(arguments.path) else None
+    if not entry_id:
+        arguments.refuse("cursor", because="it pages an entry's comments, and a file pages by `from`")
+    if entry_id and arguments.at:
+        location = versions.entry_location(session, entry_id)
+    else:
+        location = session.to_read(session.find_entry(entry_id).location.path if entry_id else arguments.path)
+    version = versions.version_at(session, location.branch, arguments.at)
+    about = About(path=location.path, commit=version.commit, client=location.client, curated=location.curated)
+    if entry_id:
+        text = _entry(session, version, location, entry_id, about, arguments.cursor)
+    elif (data := version.read(version.spelling(location.path))) is None:
+        raise no_such_file(session.path(arguments.path))
+    elif location.is_attachment:
+        return _attachment(data, about, arguments)
+    else:
+        text = data.decode("utf-8-sig", errors="replace")
+    return Text(**about, **_window(text, arguments, paging.room_beside(about)))
+
+
+def whole_file(session: Session, path: str, at: str | None = None) -> bytes:
+    """Whole, for a download."""
+    location = session.to_read(path)
+    if (data := versions.version_at(session, location.branch, at).read(location.path)) is None:
+        raise no_such_file(session.path(path))
+    return data
+
+
+def _attachment(data: bytes, about: About, arguments: Get) -> Text:
+    text, image = attachments.as_text(data), attachments.image_type(data)
+    about.update(
+        {"size": len(data), "mimeType": image or ("application/octet-stream" if text is None else "text/plain")}
+    )
+    result = Text(**about, **_window("" if image else text or "", arguments, paging.room_beside(about)))
+    if text is not None and not image:
+        return result
+    start = max(arguments.column, 1) - 1
+    end = start + paging.room_beside(result) // 4 * 3
+    result.update({"data": base64.b64encode(data[start:end]).decode(), "truncated": end < len(data)})
+    if end < len(data):
+        result.update({"nextFrom": 1, "nextColumn": end + 1})
+    return cast(Text, WithImage(result, data, image)) if image and not start and len(data) <= _LARGEST_IMAGE else result
+
+
+def _entry(
+    session: Session, version: Version, location: Location, entry_id: str, about: About, cursor: str | None
+) -> str:
+    placed = entries.find(version.text(location.path) or "", entry_id)
+    if placed is None:
+        raise no_such_entry(entry_id)
+    entry = placed.entry
+    about.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 1100)})
+    # Only a hand edit can make metadata larger than its limit.
+    about["metadata"] = dict(paging.take(entry.metadata.items(), 5000)[0])
+    room = paging.room_beside(about) - 500
+    thread = thread_of(
+        session, version, location, entry, cursor, max(room // 2, room - len(to_json(entry.content[:room])))
+    )
+    about.update(thread)  # type: ignore[typeddict-item]
+    return entry.content
+
+
+def _window(text: str, arguments: Get, room: int) -> Window:
+    """Whole lines, unless one alone is too long. The pages, joined, are the text."""
+    lines = split_keeping_ends(text)
+    first, skip = max(arguments.first, 1), max(arguments.column, 1) - 1
+    wanted = lines[first - 1 : first - 1 + min(arguments.lines or room, room)]
+    wanted[:1] = [line[skip:] for line in wanted[:1]]
+    whole = "".join(wanted)
+    shown = paging.fitting(whole, room)
+    column = None
+    if shown != whole and "\n" in shown:
+        shown = shown[: shown.rindex("\n") + 1]
+    elif shown != whole:
+        column = skip + len(shown) + 1
+    count = len(wanted) if shown == whole else shown.count("\n")
+    more = first + count <= len(lines)
+    return {
+        "text": shown,
+        "from": first,
+        "lines": count or int(bool(column)),
+        "totalLines": len(lines),
+        "truncated": more,
+        "nextFrom": first + count if more else None,
+        "nextColumn": column,
+    }
+
+
+OPERATION = Operation(
+    "memory_get",
+    "Read a file, or one entry with its comments and links. If `truncated`, call again with `nextFrom` as `from`.",
+    Get,
+    Text,
+    get,
+    scopes=("read",),
+    route="GET /files/{path}",
+)

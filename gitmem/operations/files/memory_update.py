@@ -1,0 +1,157 @@
+from dataclasses import replace
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem.base import limits
+from gitmem.base.errors import Conflict, Invalid
+from gitmem.base.text import to_json
+from gitmem.markdown import edits, entries, metadata
+from gitmem.markdown.edits import Edit
+from gitmem.markdown.entries import Entry
+from gitmem.markdown.merge import merge_text
+from gitmem.memory.session import Session, is_entry_id, no_such_entry
+from gitmem.operations.arguments import Label, Metadata, Operation, require_text
+from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
+from gitmem.operations.notes.memory_append import check_filter, check_relations
+from gitmem.rules.paths import Location
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.store.writing import Change, edited, encoded
+
+_VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
+
+
+class Update(Editing):
+    target: Label = Field(description="A path or an entry id.")
+    metadata: Metadata = Field(
+        None, description="Keys to set on an entry, such as pinned or archived; null removes one."
+    )
+
+
+class Updated(TypedDict):
+    path: str
+    commit: str
+    warnings: NotRequired[list[str]]
+
+
+def update(session: Session, arguments: Update) -> Updated:
+    session.rights.identity()
+    if is_entry_id(arguments.target):
+        return _update_entry(session, arguments)
+    location = session.to_write(arguments.target)
+    if arguments.metadata:
+        raise Invalid("Only an entry has metadata.", "Give the entry's id as `target`.")
+    if location.is_attachment and (arguments.mode != "delete" or arguments.heading):
+        raise Invalid("An attachment can only be deleted.", "Use memory_attach to replace it.")
+    edit, base = edit_of(session, arguments, location), base_version(session, arguments.base, location.branch)
+
+    def build(version: Version) -> Change:
+        text = edited(edit, location, version, base)
+        return Change({location.path: encoded(text)}, Message(f"{_verb(edit)} {location.path}"))
+
+    return _updated(session, location, session.commit(location.branch, build))
+
+
+def _updated(session: Session, location: Location, commit: str) -> Updated:
+    result = Updated(path=location.path, commit=commit)
+    if warnings := warnings_after(session, commit, [location.path]):
+        result["warnings"] = warnings
+    return result
+
+
+def _update_entry(session: Session, arguments: Update) -> Updated:
+    entry_id = arguments.target.strip()
+    location = session.to_write(session.find_entry(entry_id).location.path)
+    only_metadata = arguments.metadata and arguments.content is None and arguments.mode == "append"
+    if only_metadata:
+        arguments.refuse("heading", "old", "base", because="with no `content`, only the metadata changes")
+    edit = None if only_metadata else edit_of(session, arguments, location)
+    deletes = bool(edit and edit.mode == "delete" and not edit.heading)
+    if deletes:
+        arguments.refuse("metadata", because="delete mode removes the entry")
+    base = base_version(session, arguments.base, location.branch)
+    if arguments.metadata:
+        session.writer.scan(metadata=to_json(arguments.metadata))
+
+    def build(version: Version) -> Change | None:
+        text = version.text(location.path) or ""
+        if not (placed := entries.find(text, entry_id)):
+            raise no_such_entry(entry_id)
+        as_read = _as_read(base, location, placed.entry)
+        files: dict[str, bytes | None] = {}
+        if deletes:
+            if as_read != placed.entry:
+                raise Conflict(f"The entry {entry_id} has changed since `base`.", "Nothing was deleted. Read it again.")
+            entry = None
+            files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
+        else:
+            entry = replace(_with_metadata(session, placed.entry, location, arguments), updated=session.now)
+            if edit:
+                entry = replace(entry, content=_content(edit, entry, as_read))
+            if entry == placed.entry:
+                return None
+            if entry.metadata.get("filterName"):
+                check_filter(session, entry.content)
+        files[location.path] = entries.replaced(text, placed, entry).encode()
+        subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
+        return Change(files, Message(subject, trailers={"Changed-entry": entry_id}))
+
+    return _updated(session, location, session.commit(location.branch, build))
+
+
+def _as_read(base: Version | None, location: Location, entry: Entry) -> Entry:
+    if base is None:
+        return entry
+    if not (placed := entries.find(base.text(location.path) or "", entry.id)):
+        raise Invalid(f"`base` is older than the entry {entry.id}.", "Pass the `commit` from memory_get on that entry.")
+    return placed.entry
+
+
+def _content(edit: Edit, entry: Entry, as_read: Entry) -> str:
+    name = f"the entry {entry.id}"
+    if edit.mode == "append":
+        edits.check_append(edit.content, entry.content)
+    if edit.mode == "rewrite" and not edit.heading:
+        content = edit.content
+    else:
+        content = edits.apply_to_text(edit, name, as_read.content)
+        if edit.mode != "replace" and not as_read.content.endswith("\n"):
+            content = content.removesuffix("\n").removesuffix("\r")
+    merged = merge_text(*(text + "\n" for text in (as_read.content, entry.content, content)))
+    content = (edits.settled(name, merged) or "").removesuffix("\n")
+    limits.CONTENT.check(len(content.encode()), "The entry")
+    return require_text(content, "content")
+
+
+def _with_metadata(session: Session, entry: Entry, location: Location, arguments: Update) -> Entry:
+    changes = arguments.metadata
+    if not changes:
+        return entry
+    if "visibility" in changes and metadata.is_private(changes) != location.private:
+        raise Invalid(
+            "An entry's visibility is fixed once it is written, since history keeps it where it was.",
+            "Write a new entry, and delete this one.",
+        )
+    fields = {key: value for key, value in (entry.metadata | changes).items() if changes.get(key, True) is not None}
+    if changes.keys() & {"replyTo", "reaction", "supersedes"}:
+        check_relations(session, fields)
+    return replace(entry, metadata=metadata.check(fields))
+
+
+def _verb(edit: Edit) -> str:
+    return _VERBS.get(edit.mode, edit.mode.capitalize() + (" a section of" if edit.heading else ""))
+
+
+OPERATION = Operation(
+    "memory_update",
+    "Change or delete an entry or file of your own; a curator also MEMORY.md and wiki/syntheses/. History keeps "
+    "the old text. If it is refused for trusted memory, use memory_propose_update.",
+    Update,
+    Updated,
+    update,
+    scopes=("write",),
+    route="PATCH /files/{path}",
+    destructive=True,
+)

@@ -1,0 +1,127 @@
+import re
+from collections.abc import Iterator
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem.base.errors import Invalid
+from gitmem.base.text import one_line
+from gitmem.base.times import iso
+from gitmem.history import log
+from gitmem.history.undo import own_changes
+from gitmem.markdown import entries
+from gitmem.memory.session import Session, is_entry_id, no_such_file
+from gitmem.operations import paging
+from gitmem.operations.arguments import CURSOR, Arguments, Operation, OptionalLabel
+from gitmem.operations.history import versions
+from gitmem.operations.history.origins import Origin, origin_of
+from gitmem.rules import paths
+from gitmem.store.repository import Commit
+
+_PAGE = 30
+
+
+class History(Arguments):
+    path: OptionalLabel = Field(None, description="A file, a folder or an entry id.")
+    line: int | None = Field(None, ge=1, description="With a file: where this line came from.")
+    client: OptionalLabel = None
+    since: OptionalLabel = None
+    cursor: OptionalLabel = CURSOR
+
+
+class Change(TypedDict):
+    commit: str
+    client: str
+    time: str
+    subject: str
+    paths: list[str]
+    proposal: NotRequired[str]
+    proposedBy: NotRequired[str]
+
+
+class Changes(TypedDict):
+    commits: list[Change]
+    origin: NotRequired[Origin]
+    nextCursor: str | None
+
+
+def history(session: Session, arguments: History) -> Changes:
+    session.settle_proposals()
+    target = arguments.path
+    entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
+    location = None
+    if entry_id:
+        location = versions.entry_location(session, entry_id)
+    elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target)):
+        location = session.to_read(target)
+    else:
+        session.look_at_disk()
+    if arguments.line:
+        arguments.refuse("client", "since", "cursor", because="`line` asks where one line came from")
+        if not location or entry_id:
+            raise Invalid("`line` needs a file as `path`.", "Give both, such as MEMORY.md and 12.")
+        origin = origin_of(session, location, arguments.line)
+        commit = session.store.commit(origin["commit"])
+        return Changes(commits=[_change(session, commit, [location.path])], origin=origin, nextCursor=None)
+
+    tips = [session.snapshot.branch(location.branch).commit] if location else list(session.readable_tips().values())
+    path = location.path if location else paths.clean(target, session.workspace.disk.roots()) if target else None
+    # The cursor is the last commit shown, so that commits made meanwhile do not shift the later pages.
+    if arguments.cursor and not re.fullmatch("[0-9a-f]{40}", arguments.cursor):
+        raise paging.bad_cursor()
+    client = arguments.client and arguments.client.strip().lower()
+    since = session.when(arguments.since) if arguments.since else None
+    in_trailers = None if not client or client.startswith("git:") else client
+    walked = log.walk(session.store, tips, path=path, client=in_trailers, since=since, after=arguments.cursor)
+    page, more = paging.take(_shown(session, walked, path, entry_id, client), paging.room_beside(""), _PAGE)
+    if location and not (page or arguments.cursor or client or since):
+        raise no_such_file(session.path(target or ""))
+    return Changes(commits=page, nextCursor=page[-1]["commit"] if more else None)
+
+
+def _shown(
+    session: Session, walked: Iterator[Commit], path: str | None, entry_id: str | None, client: str | None
+) -> Iterator[Change]:
+    def entry_in(blob: str | None) -> entries.Entry | None:
+        placed = entries.find(session.store.read_text(blob) or "", entry_id or "")
+        return placed.entry if placed else None
+
+    for commit in walked:
+        involved = commit.client.lower(), commit.message.trailers.get("Proposed-by", "").lower()
+        if (client and client not in involved) or log.is_told_by_its_merge(commit, session.queue):
+            continue
+        changes = [c for c in own_changes(session.store, commit) if not path or f"{c.path}/".startswith(f"{path}/")]
+        if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
+            yield _change(session, commit, [each.path for each in changes])
+
+
+def _change(session: Session, commit: Commit, changed: list[str]) -> Change:
+    trailers = commit.message.trailers
+    # The subject of a proposal's own commit is its rationale.
+    hidden = ("Operation" in trailers or commit.client.startswith("git:")) and not session.rights.reads_proposals_of(
+        commit.client
+    )
+    change = Change(
+        commit=commit.id,
+        client=commit.client,
+        time=iso(commit.time),
+        subject="A change merged with git" if hidden else one_line(commit.message.subject, 120),
+        paths=paging.take(changed, 1000, most=3)[0],
+    )
+    if "Proposal" in trailers:
+        change.update(
+            {"proposal": trailers["Proposal"][:64], "proposedBy": trailers.get("Proposed-by", commit.client)[:80]}
+        )
+    return change
+
+
+OPERATION = Operation(
+    "memory_history",
+    "See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why.",
+    History,
+    Changes,
+    history,
+    scopes=("read",),
+    route="GET /history",
+)

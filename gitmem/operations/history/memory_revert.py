@@ -1,0 +1,85 @@
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem.base.errors import Conflict
+from gitmem.base.text import counted
+from gitmem.history import log
+from gitmem.history.undo import own_changes, undone
+from gitmem.memory.session import Session
+from gitmem.operations import paging
+from gitmem.operations.arguments import Arguments, Label, Operation
+from gitmem.operations.files.editing import warnings_after
+from gitmem.operations.history import versions
+from gitmem.operations.proposals.previews import Texts, diff_of
+from gitmem.rules import paths
+from gitmem.store.message import Message
+from gitmem.store.repository import Commit, Version
+from gitmem.store.writing import Change
+
+
+class Revert(Arguments):
+    commit: Label
+    dry_run: bool = Field(False, description="Only show the diff.")
+
+
+class Reverted(TypedDict):
+    # After a dry run, the branch's tip, which has not moved.
+    commit: str
+    paths: list[str]
+    diff: str
+    warnings: NotRequired[list[str]]
+
+
+class AlreadyUndone(Conflict):
+    pass
+
+
+def revert(session: Session, arguments: Revert) -> Reverted:
+    session.rights.identity()
+    commit, branch = versions.find_change(session, arguments.commit)
+    for change in own_changes(session.store, commit):
+        session.to_write(change.path)
+    texts: Texts = {}
+
+    def build(version: Version) -> Change | None:
+        texts.clear()
+        files = _undoing(session, commit, branch, version)
+        texts.update({path: (_shown(path, version.read(path)), _shown(path, data)) for path, data in files.items()})
+        where = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
+        message = Message(f"Revert {commit.id[:7]} in {where}", trailers={"Reverts": commit.id})
+        return None if arguments.dry_run else Change(files, message)
+
+    tip = session.commit(branch, build)
+    result = Reverted(commit=tip, paths=paging.take(texts, 3000)[0], diff="")
+    warnings = [] if arguments.dry_run else warnings_after(session, tip, texts)
+    result["diff"] = paging.shown_diff(diff_of(texts), [result, warnings], warnings)
+    if warnings:
+        result["warnings"] = warnings
+    return result
+
+
+def _undoing(session: Session, commit: Commit, branch: str, version: Version) -> dict[str, bytes | None]:
+    # Asked first: the same text may have been added again since, and a second click must not remove that.
+    if log.is_undone(session.store, version.commit, commit) or not (files := undone(commit, branch, version)):
+        raise AlreadyUndone(f"What {commit.id[:7]} did is already undone.", "No action is needed.")
+    return files
+
+
+def _shown(path: str, data: bytes | None) -> str | None:
+    if data is None:
+        return None
+    return f"(an attachment of {len(data):,} bytes)\n" if paths.is_attachment(path) else data.decode(errors="replace")
+
+
+OPERATION = Operation(
+    "memory_revert",
+    "Undo one commit from memory_history, as a new commit that keeps all later changes. Only where you may write.",
+    Revert,
+    Reverted,
+    revert,
+    scopes=("write",),
+    route="POST /commits/{commit}/revert",
+    destructive=True,
+)

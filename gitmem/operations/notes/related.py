@@ -1,0 +1,116 @@
+"""What hangs on an entry: comments, reactions, links, backlinks and attachments. Only what the caller may read."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NotRequired, cast
+
+from typing_extensions import TypedDict
+
+from gitmem.base.errors import Invalid
+from gitmem.base.times import iso
+from gitmem.markdown import wiki
+from gitmem.markdown.entries import Entry
+from gitmem.markdown.metadata import names
+from gitmem.memory.session import Session, is_entry_id
+from gitmem.operations import paging
+from gitmem.operations.wiki.page_names import pages_named
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
+from gitmem.search.view import Found, View
+from gitmem.store.repository import Version
+
+_EXCERPT = 400
+
+
+class Related(TypedDict):
+    path: str
+    client: str
+    curated: bool
+    id: NotRequired[str]
+    time: NotRequired[str]
+    text: NotRequired[str]
+
+
+class Reaction(TypedDict):
+    id: str
+    client: str
+    reaction: str
+    author: NotRequired[str]
+
+
+class Attachment(TypedDict):
+    name: str
+    path: str
+    size: int
+
+
+class Thread(TypedDict, total=False):
+    comments: list[Related]
+    reactions: list[Reaction]
+    links: list[Related]
+    backlinks: list[Related]
+    attachments: list[Attachment]
+    supersededBy: list[str]
+    nextCursor: str | None
+
+
+def thread_of(
+    session: Session, version: Version, location: Location, entry: Entry, cursor: str | None, room: int
+) -> Thread:
+    [skip] = paging.numbers(cursor)
+    with session.view() as view:
+        items, more = paging.take(islice(_items(view, version, location, entry), skip, None), room)
+        thread: dict[str, Any] = {"supersededBy": view.corrections_of(entry.id)}
+    for kind in ("comments", "reactions", "links", "backlinks", "attachments"):
+        thread[kind] = [item for its_kind, item in items if its_kind == kind]
+    return cast(Thread, thread | {"nextCursor": str(skip + len(items)) if more else None})
+
+
+def attachments_of(version: Version, location: Location, entry_id: str) -> list[Attachment]:
+    found = version.files(location.attachments_of(entry_id)).items()
+    return [
+        Attachment(name=path.rpartition("/")[2], path=path, size=version.repository.blob_size(blob))
+        for path, blob in found
+    ]
+
+
+def _items(view: View, version: Version, location: Location, entry: Entry) -> Iterator[tuple[str, Any]]:
+    yield from (("attachments", each) for each in attachments_of(version, location, entry.id))
+    yield from (("links", each) for each in _links(view, entry))
+    reacted = set()
+    for reply in view.linking_to("replyTo", entry.id):
+        fields = reply.entry.metadata if reply.entry else {}
+        author = {"author": str(fields["author"])[:100]} if "author" in fields else {}
+        if not fields.get("reaction"):
+            yield "comments", _related(reply)
+        elif reply.entry and (who := (reply.location.client, str(author), str(fields["reaction"])[:32])) not in reacted:
+            reacted.add(who)
+            yield "reactions", {"id": reply.entry.id, "client": who[0], "reaction": who[2]} | author
+    linking = {
+        each.id: each
+        for kind in ("links", "wiki")
+        for each in view.linking_to(kind, entry.id if kind == "links" else wiki.slugify(entry.id))
+    }
+    yield from (("backlinks", _related(each)) for each in linking.values())
+
+
+def _links(view: View, entry: Entry) -> Iterator[Related]:
+    """A link to what the caller may not read is left out, just as one that leads nowhere."""
+    for target in dict.fromkeys([*names(entry.metadata.get("links")), *wiki.links_in(entry.content)]):
+        if is_entry_id(target) and (found := view.entry(target)):
+            yield _related(found)
+            continue
+        try:
+            files = view.files("path = ?", [paths.normalise(target)])
+        except Invalid:
+            files = iter(pages_named(view, target.rpartition("/")[2]))
+        for file in sorted(files, key=lambda each: not each.location.curated)[:1]:
+            yield Related(path=file.location.path, client=file.location.client, curated=file.location.curated)
+
+
+def _related(found: Found) -> Related:
+    location = found.location
+    related = Related(path=location.path, client=location.client, curated=location.curated)
+    if found.entry:
+        related.update({"id": found.entry.id, "time": iso(found.entry.time)})
+    return related | {"text": paging.shortened(found.text[: _EXCERPT + 1], _EXCERPT)}

@@ -1,0 +1,1 @@
+"""Proposing changes to trusted memory, and deciding them."""

@@ -1,0 +1,93 @@
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gitmem.base.errors import Invalid
+from gitmem.memory.session import Session
+from gitmem.operations import paging
+from gitmem.operations.arguments import AS_LIST, Label, Operation, Remark, require_text
+from gitmem.operations.files.editing import Editing, base_version, edit_of
+from gitmem.operations.proposals.previews import preview
+from gitmem.review.proposal import operation_trailer
+from gitmem.rules import paths
+from gitmem.store.trees import blob_id
+from gitmem.store.writing import edited
+
+
+class Propose(Editing):
+    target: Label = Field(description="MEMORY.md or wiki/syntheses/<slug>.md.")
+    rationale: Remark = Field(description="Why this is true and lasting. The curator reads it.")
+    sources: Annotated[list[Label] | None, AS_LIST] = Field(
+        None, max_length=50, description="Ids of notes that support it."
+    )
+
+
+class Proposed(TypedDict):
+    id: str
+    ref: str
+    status: str
+    diff: str
+    git: str
+    warnings: list[str]
+
+
+def propose(session: Session, arguments: Propose) -> Proposed:
+    session.rights.require_proposer()
+    rationale = require_text(arguments.rationale, "rationale")
+    path = session.path(arguments.target)
+    if not paths.is_protected(path):
+        raise Invalid(
+            f"{path} is not trusted memory, so it takes no proposals.",
+            "Propose to MEMORY.md or wiki/syntheses/. Write your own files with memory_append or memory_update.",
+        )
+    session.writer.scan(rationale=rationale)
+    sources = [_source(session, entry_id) for entry_id in dict.fromkeys(arguments.sources or ())]
+    location = session.locate(path)
+    edit, main = edit_of(session, arguments, location), session.snapshot.branch(paths.MAIN)
+    text = edited(edit, location, main, base_version(session, arguments.base, paths.MAIN))
+    if text == main.text(location.path):
+        raise Invalid(f"{location.path} already says that, so there is nothing to propose.", "No action is needed.")
+
+    # Two proposals are the same if they would do the same to any main, whenever they were made.
+    same_anywhere = replace(edit, time="", content=edit.content.strip() if edit.mode == "append" else edit.content)
+    key = f"{location.path} {operation_trailer(same_anywhere)} {blob_id(same_anywhere.content.encode())}"
+    session.settle_proposals()
+    proposal = session.queue.propose(
+        session.writer, main, {location.path: text}, edit, rationale, key=key, sources=sources
+    )
+    assert proposal
+    session.after_write(proposal.branch)
+    seen = preview(session, proposal)
+    result = Proposed(
+        id=proposal.id,
+        ref=f"refs/heads/{proposal.branch}",
+        status="open",
+        diff="",
+        git=session.store.git.shell_line("diff", f"main...{proposal.branch}"),
+        warnings=seen.warnings,
+    )
+    result["diff"] = paging.shortened(seen.diff, paging.room_beside(result))
+    return result
+
+
+def _source(session: Session, entry_id: str) -> str:
+    if session.find_entry(entry_id).location.private:
+        raise Invalid(
+            f"The source {entry_id} is a private note, which the curator cannot read.",
+            "Leave it out, and say what matters in the rationale.",
+        )
+    return entry_id.strip()
+
+
+OPERATION = Operation(
+    "memory_propose_update",
+    "Ask the curator to change trusted memory, which every agent loads. Propose only durable, checked facts; "
+    "use memory_append for the rest. Nothing changes until it is accepted; memory_status shows the decision.",
+    Propose,
+    Proposed,
+    propose,
+    scopes=("propose",),
+    route="POST /proposals",
+)

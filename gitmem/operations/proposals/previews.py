@@ -1,0 +1,154 @@
+"""Finding a proposal for a caller, and showing what accepting it would do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+from gitmem.base import limits
+from gitmem.base.errors import Busy, GitmemError, Invalid, NotFound, Unavailable
+from gitmem.base.text import counted, one_line, to_json, visible
+from gitmem.markdown.diff import changed_lines, unified
+from gitmem.markdown.lines import Document
+from gitmem.markdown.sections import Sections
+from gitmem.memory.session import Session
+from gitmem.operations.files.editing import size_warnings
+from gitmem.review.decisions import Decision
+from gitmem.review.proposal import Proposal
+from gitmem.review.replay import replay
+from gitmem.rules import paths
+
+T = TypeVar("T")
+_known: dict[tuple[str | None, ...], object] = {}
+Texts = dict[str, tuple[str | None, str | None]]
+
+
+@dataclass(frozen=True)
+class Preview:
+    # By path: before and after.
+    texts: Texts
+    diff: str
+    added: list[str]
+    deleted: list[str]
+    conflict: str | None
+    # Why an agent may not accept it, if so.
+    for_owner: str | None
+    warnings: list[str]
+
+
+def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decision | None]:
+    session.settle_proposals()
+    proposal_id = proposal_id.strip().removeprefix("refs/heads/").removeprefix(paths.PROPOSALS)
+    # The branch first: it is removed only after the decision is there.
+    proposal, decision = session.queue.on_branch(proposal_id), session.queue.decision(proposal_id)
+    if decision:
+        proposal = session.queue.decided(decision)
+    if proposal is None or not session.rights.reads_proposals_of(proposal.client):
+        raise NotFound(f"There is no proposal {one_line(proposal_id, 70)}.", "memory_proposals lists the open ones.")
+    return proposal, decision
+
+
+def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
+    main = session.snapshot.branch(paths.MAIN)
+    try:
+        return {path: (main.text(path), text) for path, text in replay(session.store, proposal, main).items()}
+    except (Busy, Unavailable):
+        raise
+    except GitmemError as error:
+        return error
+
+
+def is_mergeable(session: Session, proposal: Proposal) -> bool:
+    main = session.snapshot.branch(paths.MAIN)
+    # gitmem's own append to MEMORY.md merges unless its heading is ambiguous. That spares a long queue many replays.
+    if proposal.change.by_gitmem and (proposal.mode, proposal.targets) == ("append", [paths.MEMORY_FILE]):
+        heading = str((proposal.operation or {}).get("heading", ""))
+        key = "heading", heading, main.blob(paths.MEMORY_FILE)
+        return not heading or _remembered(key, lambda: _names_one_place(heading, main.text(paths.MEMORY_FILE)))
+    return _remembered(
+        ("merges", proposal.change.id, *map(main.blob, proposal.targets)),
+        lambda: isinstance(outcome(session, proposal), dict),
+    )
+
+
+def _names_one_place(heading: str, text: str | None) -> bool:
+    try:
+        Sections(text or "").headings.find(heading)
+    except Invalid:
+        return False
+    return True
+
+
+def added_by(session: Session, proposal: Proposal) -> list[str]:
+    """The first of the lines that it adds."""
+    return _remembered(
+        ("adds", proposal.change.id),
+        lambda: [line[:2000] for line in _added_and_deleted(as_proposed(session, proposal))[0][:40]],
+    )
+
+
+def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
+    """For what depends only on git objects, which never change."""
+    if (known := _known.get(key)) is None:
+        if len(_known) > 5000:
+            _known.clear()
+        known = _known[key] = work()
+    return cast(T, known)
+
+
+def as_proposed(session: Session, proposal: Proposal) -> Texts:
+    return texts_of(session, proposal.base, proposal.change.id)
+
+
+def texts_of(session: Session, old: str, new: str) -> Texts:
+    """The files that differ between two commits."""
+    read = session.store.read_text
+    return {each.path: (read(each.old), read(each.new)) for each in session.store.changes(old, new)}
+
+
+def diff_of(texts: Texts) -> str:
+    for context in (3, 0):  # a long neighbouring line should not make a short change too long to review
+        diff = visible("".join(unified(path, *pair, context) for path, pair in texts.items()))
+        if _fits(diff):
+            break
+    return diff
+
+
+def _fits(diff: str) -> bool:
+    return len(to_json(diff)) <= limits.REVIEWABLE_DIFF_CHARS
+
+
+def _added_and_deleted(texts: Texts) -> tuple[list[str], list[str]]:
+    """Those added, and those deleted."""
+    added: list[str] = []
+    deleted: list[str] = []
+    for pair in texts.values():
+        own = changed_lines(*(Document(text or "").lines for text in pair))
+        added += own[0]
+        deleted += own[1]
+    return added, deleted
+
+
+def preview(session: Session, proposal: Proposal, *, decided: bool = False, merge: str | None = None) -> Preview:
+    """What it would do to today's main; what its `merge` did; or, failing those, what was proposed."""
+    merged = None if decided else outcome(session, proposal)
+    if merge:
+        merged = texts_of(session, session.store.commit(merge).parents[0], merge)
+    texts = merged if isinstance(merged, dict) else as_proposed(session, proposal)
+    diff = diff_of(texts)
+    added, deleted = _added_and_deleted(texts)
+    for_owner = None
+    if proposal.restores:
+        for_owner = "It offers back text that a direct edit or a sync pushed out, so only the owner can accept it."
+    elif not _fits(diff):
+        for_owner = "Its diff is too long for an agent to read in one result, so only the owner can accept it."
+    warnings = [for_owner] if for_owner else []
+    if any(visible(line) != line for line in added):
+        warnings.append("It adds invisible or direction-changing characters, shown in the diff as <U+XXXX>.")
+    if deleted:
+        warnings.append(f"It removes or changes {counted(len(deleted), 'line')}.")
+    if not diff:
+        warnings.append("Main already says this, so accepting it adds nothing.")
+    for path, (_, text) in texts.items():
+        warnings += size_warnings(path, text, "would have")
+    conflict = merged.message if isinstance(merged, GitmemError) else None
+    return Preview(texts, diff, added, deleted, conflict, for_owner, [] if decided else warnings)

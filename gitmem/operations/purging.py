@@ -1,0 +1,182 @@
+"""Previewing a purge, making it, and replacing the remote's history with it."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from gitmem.base.errors import Invalid
+from gitmem.base.purge_record import Purged
+from gitmem.base.text import check_storable
+from gitmem.markdown import entries, wiki
+from gitmem.markdown.scrubber import SHORTEST, Scrubber
+from gitmem.memory import purge_move
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.memory.session import Session
+from gitmem.review import decisions
+from gitmem.rules import paths
+from gitmem.store.annex import annex_of
+from gitmem.store.git import Git, GitFailed
+from gitmem.sync.merging import Merger
+from gitmem.sync.purge import survey
+from gitmem.sync.purge.following import carry_over
+from gitmem.sync.purge.rewriting import purged_branches
+from gitmem.sync.remote import URL_SETTING, local_path, tips_to_send
+from gitmem.sync.syncing import Sync, refusal, relation
+
+# Removing one of these from everywhere would take the store apart.
+_OWN_WORDS = f"""
+Format: Store: Purged: Replaces: Client: Entry: Changed-entry: Proposal: Operation: Sources:
+Proposed-by: Accepted-by: Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
+"key":"metadata": --> mode append replace promote
+content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
+{" ".join([*decisions.FIELDS, *wiki.HUMAN])}
+"""
+_LARGEST_SEARCHED = 64 << 20
+
+
+@dataclass(frozen=True)
+class Preview:
+    # As branch:path, at the tips.
+    files: list[str]
+    versions: int
+    messages: int
+    on_disk: list[str]
+
+    @property
+    def found(self) -> bool:
+        return bool(self.files or self.versions or self.messages or self.on_disk)
+
+
+def scrubber_for(memory: Memory, text: str | None, entry_id: str | None) -> Scrubber:
+    if entry_id:
+        if not entries.ID.fullmatch(entry_id):
+            raise Invalid("That is not an entry's id.", "Take it from `gitmem search`.")
+
+        def look(session: Session) -> Scrubber:
+            session.look_at_disk(force=True)
+            on_disk = (data for _, data in purge_move.markdown_on_disk(session.workspace))
+            return Scrubber(entries=survey.entries_with_ids([entry_id], chain(survey.blobs_of(session.store), on_disk)))
+
+        return memory.call(WHOLE_STORE, look)
+    text = (text or "").strip()
+    check_storable(text, "The text")
+    if len(" ".join(text.split())) < SHORTEST or text in _OWN_WORDS:
+        raise Invalid(
+            f"The text is shorter than {SHORTEST} characters, or is part of gitmem's own format.",
+            "Give it with some of the text around it, or purge the whole entry with --entry.",
+        )
+    return Scrubber([text])
+
+
+def preview(memory: Memory, scrubber: Scrubber) -> Preview:
+    def look(session: Session) -> Preview:
+        session.look_at_disk(force=True)
+        store, holding, messages = session.store, set(), 0
+        for object_id, kind, data in store.every_object():
+            if kind == "commit":
+                message = data.partition(b"\n\n")[2].decode(errors="replace")
+                messages += scrubber.message(message) != message
+            elif scrubber.content(data) != data:
+                holding.add(object_id)
+        at_tips = [
+            f"{branch}:{scrubber.path(path) or path}"
+            for branch, tip in store.content_tips().items()
+            for path, blob in store.version(tip).files().items()
+            if blob in holding or scrubber.path(path) != path
+        ]
+        return Preview(
+            at_tips,
+            len(holding),
+            messages,
+            [scrubber.path(n) or n for n in purge_move.files_holding(session.workspace, scrubber)],
+        )
+
+    return memory.call(WHOLE_STORE, look)
+
+
+class Leftovers(NamedTuple):
+    """Files under the root that gitmem does not change."""
+
+    holding: list[str]
+    too_large_to_search: list[str]
+
+
+def purge(memory: Memory, scrubber: Scrubber) -> Leftovers:
+    """Other calls wait meanwhile."""
+
+    def work(session: Session) -> Leftovers:
+        store, old = session.store, session.store.refs.branches()
+        complete = survey.with_hashed_names(scrubber, store, old.values())
+        with annex_of(store) as annex:
+            new = purged_branches(annex, old, complete)
+            annex.let_in()
+        purge_move.move_to(session.parts, old, new, complete)
+        session.settle_proposals()
+        return _leftovers(session, scrubber)
+
+    with Sync(memory).turn():
+        return memory.call_alone(work)
+
+
+def _leftovers(session: Session, scrubber: Scrubber) -> Leftovers:
+    holding, too_large = set(), set()
+    tops = {os.path.realpath(top) for top in (session.places.root, session.workspace.disk.wiki) if top}
+    for folder, folders, names in (step for top in tops for step in os.walk(top)):
+        folders[:] = [name for name in folders if name not in (".git", ".gitmem", "node_modules")]
+        for path in (Path(folder, name) for name in names):
+            with suppress(OSError):
+                if path.is_file() and path.stat().st_size > _LARGEST_SEARCHED:
+                    too_large.add(str(path))
+                elif path.is_file() and scrubber.content(data := path.read_bytes()) != data:
+                    holding.add(str(path))
+    return Leftovers(sorted(holding), sorted(too_large))
+
+
+def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
+    """The only forced push. What other machines pushed since the purge is carried over first."""
+    sync = Sync(memory, interactive=interactive)
+    with sync.turn():
+        with sync.connection() as connection:
+            theirs = connection.fetch()
+            how = relation(connection.annex, sync.store.main, theirs.get(paths.MAIN))
+            if how in ("unrelated", "purged there", "purged on both"):
+                raise refusal(connection, how)
+
+            def take_their_work(session: Session) -> dict[str, str | None]:
+                store = session.store
+                known = survey.recognised(Purged.load(store.folder), connection.annex, session.config.allowed_secrets)
+                carried, _ = carry_over(connection.annex, theirs, store, store.all_tips(), known)
+                Merger(session.own_writer, session.queue).merge_all(carried)
+                session.settle_proposals()
+                session.after_write(paths.MAIN)
+                ours = store.all_tips()
+                # A branch that this machine does not send is replaced by the remote's own commits, purged.
+                return {branch: carried[branch] if branch in ours else None for branch in theirs} | tips_to_send(
+                    store, session.config
+                )
+
+            if how == "purged here":
+                connection.push(sync.locally(take_their_work), replacing=theirs)
+            strays = connection.other_refs()
+        synced = sync.run_in_turn()
+        pruned = _prune_if_local(sync.store.setting(URL_SETTING) or "")
+    return {"remote": synced.remote, "replaced": how == "purged here", "pruned": pruned, "otherRefs": strays}
+
+
+def _prune_if_local(url: str) -> bool:
+    if not (path := local_path(url)):
+        return False
+    git_dir = next(
+        (each for each in (Path(path, ".git"), Path(path), Path(f"{path}.git")) if (each / "objects").is_dir()), None
+    )
+    if git_dir is None:
+        return False
+    try:
+        Git(git_dir).run("reflog", "expire", "--expire=now", "--all")
+        Git(git_dir).run("gc", "--quiet", "--prune=now")
+    except GitFailed:
+        return False
+    return True

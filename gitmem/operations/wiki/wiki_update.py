@@ -1,0 +1,142 @@
+import json
+from contextlib import suppress
+from typing import Annotated, Any, NotRequired
+
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from gitmem.base import limits
+from gitmem.base.errors import Invalid, NotFound
+from gitmem.base.text import is_blank, to_json
+from gitmem.markdown import metadata, wiki
+from gitmem.markdown.claims import Claim
+from gitmem.memory.session import Session
+from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
+from gitmem.operations.files.editing import Heading, stamp, warnings_after
+from gitmem.operations.wiki import page_names
+from gitmem.operations.wiki.wiki_get import digest
+from gitmem.rules import paths
+from gitmem.rules.paths import Location
+from gitmem.store.message import Message
+from gitmem.store.repository import Version
+from gitmem.store.writing import Change
+
+
+def _checked_claims(claims: list[Any] | None) -> list[Claim]:
+    limits.CONTENT.check(len(metadata.storable_json({"claims": claims}, "`claims`")), "`claims`")
+    checked = list(map(_checked_claim, claims or []))
+    ids = [claim["id"] for claim in checked if "id" in claim]
+    if len(set(ids)) < len(ids):
+        raise ValueError("must not give one id to two claims")
+    return checked
+
+
+def _checked_claim(given: Any) -> Claim:
+    if isinstance(given, str) and given.lstrip().startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            return _checked_claims([json.loads(given)])[0]
+    claim = {"text": given} if isinstance(given, str) else given
+    if not isinstance(claim, dict):
+        raise ValueError("must be strings or objects")
+    claim = {key: value for key, value in claim.items() if value is not None}
+    if "id" in claim:
+        claim["id"] = str(claim["id"])
+    if not (isinstance(text := claim.get("text", claim.get("id")), str) and text.strip()):
+        raise ValueError("must each have some `text`")
+    if any(len(key) > 100 for key in claim):
+        raise ValueError("must have short keys")
+    if "evidence" in claim:
+        listed = claim["evidence"] if isinstance(claim["evidence"], list) else [claim["evidence"]]
+        items = [item if isinstance(item, dict) else {"note": str(item)} for item in listed]
+        # OpenClaw reads `lines` only as a string.
+        claim["evidence"] = [item | {"lines": str(item["lines"])} if "lines" in item else item for item in items]
+    return claim
+
+
+class WikiUpdate(Arguments):
+    slug: Label = Field(description="The page's name.")
+    content: Content | None = Field(None, description="Added to the page's notes.")
+    claims: Annotated[list[Any] | None, AS_LIST, AfterValidator(_checked_claims)] = Field(
+        None,
+        description="Strings, or {text, id, status, confidence, evidence}. Upserted by id or, with none, by text.",
+        json_schema_extra={"items": {"anyOf": [{"type": "string"}, {"type": "object"}]}},
+    )
+    title: OptionalLabel = None
+    heading: Heading = None
+    create: bool = Field(True, description="Default true.")
+    refresh: bool = Field(False, description="Also return the digest.")
+
+
+class Updated(TypedDict):
+    path: str
+    commit: str
+    curated: bool
+    warnings: NotRequired[list[str]]
+    digest: NotRequired[str]
+    digestCursor: NotRequired[str | None]
+
+
+def update_page(session: Session, arguments: WikiUpdate) -> Updated:
+    claims = arguments.claims or []
+    if is_blank(arguments.content or ""):
+        arguments.refuse("heading", because="there is no `content` to put under it")
+    if arguments.refresh:
+        session.rights.require_any_scope(("read",))
+    session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
+    location = session.to_write(page_names.as_path(session, arguments.slug) or _page_to_write(session, arguments.slug))
+    path = location.path
+
+    def build(version: Version) -> Change:
+        text = version.text(path)
+        if text is None and not arguments.create:
+            raise NotFound(f"There is no page {path}.", "Leave `create` out to make it.")
+        named_by_slug = text is None and "/" not in arguments.slug and not paths.is_markdown(arguments.slug)
+        updated = wiki.update(
+            path,
+            text,
+            content=arguments.content,
+            heading=arguments.heading,
+            claims=claims,
+            title=arguments.title or (arguments.slug.strip() if named_by_slug else None),
+            **stamp(session),
+        )
+        return Change({path: updated.encode()}, Message(f"{'Create' if text is None else 'Update'} {path}"))
+
+    result = Updated(path=path, commit=session.commit(location.branch, build), curated=location.curated)
+    if warnings := warnings_after(session, result["commit"], [path]):
+        result["warnings"] = warnings
+    if arguments.refresh:
+        page = digest(session, None, beside=result)
+        result.update({"digest": page["content"], "digestCursor": page["nextCursor"]})
+    return result
+
+
+def _page_to_write(session: Session, name: str) -> str:
+    slug = page_names.as_slug(name)
+    if slug == page_names.DIGEST:
+        raise Invalid("`index` is the digest, which is derived from the pages.", "Choose another slug.")
+    folder = paths.SYNTHESES
+    if not session.rights.writes(Location(f"{folder}{slug}.md", paths.MAIN)):
+        folder = paths.inbox_folder(session.rights.identity())
+    location = session.to_write(f"{folder}{slug}.md")
+    text = session.snapshot.text(location)
+    if text is not None and page_names.is_named(location.path, wiki.read(location.path, text).title, name.strip()):
+        return location.path
+    # A person may have named the file `Q3 Plan.md`.
+    session.look_at_disk()
+    with session.view([location.branch]) as view:
+        named = [file.location.path for file in page_names.pages_named(view, name)]
+    free = location.path if text is None else f"{folder}{wiki.second_slug(name.strip())}.md"
+    return next((path for path in named if path.startswith(folder)), free)
+
+
+OPERATION = Operation(
+    "wiki_update",
+    "Add notes and claims to a topic's wiki page, keeping all else on it. Unless you are a curator it goes to your "
+    "inbox as a draft; offer that with memory_propose_update in promote mode.",
+    WikiUpdate,
+    Updated,
+    update_page,
+    scopes=("write",),
+    route="POST /wiki/{slug}",
+)

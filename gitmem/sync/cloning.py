@@ -1,0 +1,60 @@
+"""A new store from a remote or a bundle."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from gitmem.base.errors import Conflict, NotFound
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.memory.session import Session
+from gitmem.rules import paths
+from gitmem.rules.config import Config
+from gitmem.rules.store_places import is_store
+from gitmem.store import commit_checks
+from gitmem.store.annex import annex_of
+from gitmem.store.store import ROOT_REF, Store
+from gitmem.sync.connection import Connection, check_arrivals
+from gitmem.sync.remote import URL_SETTING, Record
+
+
+def create_from(
+    memory: Memory,
+    url: str,
+    config: Config,
+    finish: Callable[[Store, Mapping[str, str]], None],
+    *,
+    interactive: bool = False,
+) -> int:
+    """The store appears whole, or not at all. Returns how many branches it has."""
+    taken = Conflict(f"There is a store at {memory.places.store} already.", "Choose another folder with --root.")
+
+    def fill(store: Store) -> None:
+        with annex_of(store) as annex:
+            connection = Connection(annex, url, config, interactive=interactive)
+            if not (tips := connection.fetch()):
+                raise NotFound(
+                    f"{connection.shown} is empty.", "On the machine that has the memory, run `gitmem sync` first."
+                )
+            annex.let_in()
+        for name, tip in (tips | {ROOT_REF: commit_checks.roots_of(store, tips[paths.MAIN])[-1].id}).items():
+            store.refs.swap(name, None, tip)
+        finish(store, tips)
+
+    def first_call(session: Session) -> int:
+        session.look_at_disk(force=True)
+        session.settle_proposals()
+        session.after_write(paths.MAIN)
+        return len(session.store.all_tips())
+
+    with memory.failures_explained():
+        if is_store(memory.places.store) or not Store.create(memory.places.store, fill):
+            raise taken
+    return memory.call(WHOLE_STORE, first_call)
+
+
+def clone(memory: Memory, url: str, *, interactive: bool) -> int:
+    def finish(store: Store, tips: Mapping[str, str]) -> None:
+        check_arrivals(store, tips, {}, memory.config())
+        store.set_setting(URL_SETTING, url)
+        Record(time.time(), time.time(), tips=dict(tips)).save(store)
+
+    return create_from(memory, url, memory.config(), finish, interactive=interactive)

@@ -1,0 +1,63 @@
+"""Runs git-filter-repo on the repository in the current folder. What to remove comes on stdin, as JSON."""
+
+import json
+import os
+import re
+import sys
+from typing import Any
+
+import git_filter_repo as filter_repo
+from pydantic import TypeAdapter
+
+from gitmem.markdown.scrubber import Scrubber
+
+_COMMIT_IN_DECISION = re.compile(rb'(?m)^( "(?:tip|base)": ")([0-9a-f]{40})')
+# A store that 0.1.0 purged has hashes of the text and of the old commits, by which a guess can be tested. They go too.
+_FORMER_IDS = re.compile(r"\n+Was: [0-9a-f ]+\n\Z")
+
+
+def _as_new_root(message: str, old: str, scrubber: Scrubber) -> str:
+    """A new identity, which names those that it replaces, and the times of the entries that have been purged."""
+    earlier = {key: " ".join(re.findall(f"\n{key}: (.*)", message)).split() for key in ("Replaces", "Purged")}
+    marks = [mark for mark in earlier["Purged"] if not mark.startswith("text:")]
+    marks += [f"at:{entry.time}" for entry in scrubber.entries]
+    trailers = [f"Store: {os.urandom(16).hex()}", "Replaces: " + " ".join([*earlier["Replaces"], old])]
+    trailers += ["Purged: " + " ".join(marks)] if marks else []
+    message = re.sub("\n(?:Replaces|Purged): .*", "", message)
+    return re.sub("(?m)^Store: .*", lambda _: "\n".join(trailers), message)
+
+
+def rewrite(scrubber: Scrubber) -> None:
+    def on_blob(blob: Any, metadata: dict[str, Any]) -> None:
+        data = blob.data
+        if data.startswith(b'{\n "id": '):
+            data = _COMMIT_IN_DECISION.sub(lambda found: found[1] + metadata["commit_rename_func"](found[2]), data)
+        blob.data = scrubber.content(data)
+
+    def on_commit(commit: Any, _: dict[str, Any]) -> None:
+        message = _FORMER_IDS.sub("\n", scrubber.message(commit.message.decode(errors="surrogateescape")))
+        message = message if commit.parents else _as_new_root(message, commit.original_id.decode(), scrubber)
+        commit.message = message.encode(errors="surrogateescape")
+
+    def on_name(name: bytes) -> bytes | None:
+        path = scrubber.path(name.decode(errors="surrogateescape"))
+        return None if path is None else path.encode(errors="surrogateescape")
+
+    options = [
+        "--force",
+        "--quiet",
+        "--partial",
+        "--prune-empty=never",
+        "--prune-degenerate=never",
+        "--replace-refs=delete-no-add",
+    ]
+    filter_repo.RepoFilter(
+        filter_repo.FilteringOptions.parse_args(options),
+        blob_callback=on_blob,
+        commit_callback=on_commit,
+        filename_callback=on_name,
+    ).run()
+
+
+if __name__ == "__main__":
+    rewrite(TypeAdapter(Scrubber).validate_python(json.load(sys.stdin)))
