@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem import operations
-from gitmem.admin.job_starter import Background
+from gitmem.admin.job_starter import JobStarter
 from gitmem.base.errors import GitmemError
 from gitmem.memory.memory import Memory
 from gitmem.rules.access import Caller
@@ -33,10 +33,9 @@ Call = Callable[..., dict[str, Any]]
 
 
 def connect(root: Path, client: str, *, upkeep: bool = True) -> Call:
-    memory = Memory(find_places({"MCP_MEMORY_ROOT": str(root)}))
-    if upkeep:
-        Background(memory.places, tethered=True).attend(memory)
-    return lambda tool, **arguments: operations.invoke(memory, Caller(client, pinned=True), tool, arguments)
+    places = find_places({"MCP_MEMORY_ROOT": str(root)})
+    memory = Memory(places, jobs=JobStarter(places, tethered=True) if upkeep else None)
+    return lambda tool, **arguments: operations.call_tool(memory, Caller(client, pinned=True), tool, arguments)
 
 
 def git(root: Path, *arguments: str) -> str:

@@ -123,7 +123,7 @@ class InProcess(Agent):
 
     def send(self, tool, arguments):
         try:
-            return json.loads(to_json(operations.invoke(self.memory, self.caller, tool, arguments)))
+            return json.loads(to_json(operations.call_tool(self.memory, self.caller, tool, arguments)))
         except GitmemError as error:
             return failure(error)
 

@@ -23,7 +23,7 @@ def installed(tmp_path, monkeypatch):
     """Installs a command that notes its arguments. No real client is on the PATH."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    for name in ("git", "ps", "env"):
+    for name in ("git", "env"):
         (folder / name).symlink_to(subprocess.run(["which", name], capture_output=True, text=True).stdout.strip())
     monkeypatch.setenv("PATH", str(folder))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):

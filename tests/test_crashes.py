@@ -7,17 +7,21 @@ import shutil
 import pytest
 from support import World
 
+from gitmem.base import system
 from gitmem.markdown.scrubber import Scrubber
+from gitmem.memory import purge_move
+from gitmem.memory.memory import WHOLE_STORE
 from gitmem.operations import purging
+from gitmem.operations.operation import invoke
 from gitmem.store.git import Git
 from gitmem.store.repository import Repository
-from gitmem.workspace import swap
+from gitmem.workspace import reconcile, workspace
 from gitmem.workspace.state import State
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 START = "# Memory\n\n- one\n- two\n"
 STEPS = [(os, name) for name in ("link", "rename", "replace", "unlink", "fsync", "mkdir")]
-STEPS += [(swap, "exchange"), (State, "save"), (Repository, "write_object"), (Git, "run")]
+STEPS += [(system, "exchange"), (State, "save"), (Repository, "write_object"), (Git, "run")]
 
 
 def dies_at(step, act):
@@ -155,13 +159,17 @@ def test_recording_an_edit_that_drops_recent_text(started):
         assert after.read() == START.replace("one", "ONE") + "- three\n"
 
 
-def test_a_purge_is_either_not_begun_or_finished_by_the_next_call(started):
+def test_a_purge_is_either_not_begun_or_finished_by_the_next_call(started, monkeypatch):
+    for module in (purge_move, reconcile, workspace):  # or each cut waits a second for late writers
+        monkeypatch.setattr(module, "DISPLACED_SECONDS", 0.02)
     started.write("memory/claude/old.md", "On disk: hunter22\n")
     started["openclaw"].update("MEMORY.md", "- hunter22")
     started["claude"].add("It is hunter22.")
     proposal = started["codex"].propose("- three")
     outcomes = set()
-    for after in every_cut(started, lambda w: purging.purge(w.memory(), Scrubber(["hunter22"])), at_least=30):
+    for after in every_cut(
+        started, lambda w: invoke(w.memory(), WHOLE_STORE, purging.purge, Scrubber(["hunter22"])), at_least=30
+    ):
         [note] = after["claude"].snippets()
         word = note.removeprefix("It is ").removesuffix(".")
         outcomes.add(word)

@@ -9,8 +9,8 @@ from datetime import timedelta
 import pytest
 from support import World, fake_token, git, refused
 
+from gitmem.base import system
 from gitmem.base.times import utc_now
-from gitmem.workspace import swap
 
 START = "# Memory\n\n- one\n- two\n- three\n"
 
@@ -127,7 +127,7 @@ def test_a_note_that_an_editor_converted_and_changed_keeps_its_entries(world):
 
 
 def during_the_swap(monkeypatch, act, *, exchange_works=True):
-    real, acted = swap.exchange, []
+    real, acted = system.exchange, []
 
     def racing(staged, target):
         if not acted:
@@ -136,7 +136,7 @@ def during_the_swap(monkeypatch, act, *, exchange_works=True):
             raise OSError(errno.EINVAL, "Not on this file system")
         real(staged, target)
 
-    monkeypatch.setattr(swap, "exchange", racing)
+    monkeypatch.setattr(system, "exchange", racing)
 
 
 @pytest.mark.parametrize("exchange_works", [True, False])

@@ -12,7 +12,7 @@ from interfaces import Terminal, over_stdio
 from serving import HttpServer, OverRest
 from support import GITMEM, fake_token, refused
 
-from gitmem.base import file_io
+from gitmem.base import locks
 from gitmem.base.errors import Busy, Forbidden
 from gitmem.rules import config_editing
 from gitmem.rules.access import Caller
@@ -206,7 +206,7 @@ def test_a_large_binary_attachment_is_scanned(world, tmp_path):
 def test_a_lock_that_cannot_be_had_stops_the_change(world, monkeypatch):
     world["owner"].status()
     monkeypatch.setattr(config_editing, "_LOCK_WAIT", 0.05)
-    with file_io.locked(world.store / "config.lock", 0, "Unused"), pytest.raises(Busy):
+    with locks.locked(world.store / "config.lock", 0, "Unused"), pytest.raises(Busy):
         config_editing.change_setting(world.places, "autoSync", lambda _: False)
     assert not world.places.config.exists()
 

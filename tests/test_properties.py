@@ -67,8 +67,8 @@ def test_what_is_written_as_an_entry_is_what_is_read(items, eol):
 
 @given(text, text)
 def test_no_text_in_a_message_becomes_a_trailer(subject, body):
-    rendered = Message(f"Note: {subject}", f"{body}\n\nClient: owner", {"Client": "claude"}).render()
-    assert Message.parse(rendered).trailers == {"Client": "claude"}
+    rendered = Message(f"Note: {subject}", f"{body}\n\nClient: owner", client="claude").render()
+    assert Message.parse(rendered)._replace(subject="", body="") == Message("", client="claude")
     assert [row for row in rendered.splitlines() if row.startswith("Client")] == ["Client: claude"]
 
 

@@ -2,8 +2,6 @@
 
 import os
 import shlex
-import sqlite3
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,7 +14,8 @@ from gitmem.clients import openclaw
 from gitmem.clients.plan import Plan
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.operation import task
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
 from gitmem.rules.paths import Location
@@ -44,6 +43,7 @@ class Finding:
     fixed: bool = False
 
 
+@task()
 def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Finding]]:
     """By check. Fixes run as they are found, since a later check may need an earlier one's.
 
@@ -69,7 +69,7 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
             run(name, lambda: check(session))  # noqa: B023 - called at once
 
     def with_session() -> Iterator[Finding]:
-        memory.call(caller, in_session)
+        memory.call(caller, in_session, Needs.PROPOSALS)
         yield from ()
 
     run("config", lambda: _config(memory))
@@ -127,16 +127,14 @@ def _lasting(lock: str) -> os.stat_result | None:
 
 def _may_be_held(lock: str, status: os.stat_result) -> bool:
     """git closes a lock's file while it still holds it, so any git that is older than the lock could be its owner."""
+    import psutil
+
     reading = disk.read(lock, wait=0)
-    try:
-        listed = subprocess.run(["ps", "-A", "-o", "etime=,stat=,comm="], capture_output=True, text=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return True
-    for elapsed, state, command in (line.split(None, 2) for line in listed.stdout.splitlines()):
-        parts = reversed(elapsed.replace("-", ":").split(":"))
-        seconds = sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
-        is_git = os.path.basename(command).partition("-")[0] == "git" and not state.startswith("Z")
-        if is_git and seconds + 2 > time.time() - status.st_mtime:
+    for process in psutil.process_iter(["name", "status", "create_time"], ad_value=0):
+        is_git = str(process.info["name"]).partition("-")[0] == "git"
+        # The system knows a process's start only to within a second or two.
+        is_older = process.info["create_time"] < status.st_mtime + 2
+        if is_git and is_older and process.info["status"] != psutil.STATUS_ZOMBIE:
             return True
     return bool(reading and reading.in_use)
 
@@ -166,13 +164,11 @@ def _merge_ref_copies(session: Session, copies: list[RefCopy]) -> None:
         )
     Merger(session.own_writer, session.queue).merge_all(tips)
     store.refs.remove_copy(copies[0].file)
-    session.settle_proposals()
-    session.after_write(paths.MAIN)
+    session.after_outside_change()
 
 
 def _doubled_entries(session: Session) -> Iterator[Finding]:
-    with session.view() as view:
-        pairs = [pair for pair in view.doubled_entries() if session.rights.reads(pair[0])]
+    pairs = [pair for pair in session.view().doubled_entries() if session.rights.reads(pair[0])]
     for original, copy in pairs:
         fix = partial(_keep_entries_once, session, original, copy) if session.rights.is_owner else None
         yield Finding(
@@ -206,7 +202,7 @@ def _store(store: Store) -> Iterator[Finding]:
         problem = f"{counted(len(empty), 'object file is', 'object files are')} empty, as after a power cut."
         yield Finding(problem, _FIX, lambda: list(map(os.unlink, empty)))
     try:
-        store.git.run("fsck", "--no-dangling", "--no-progress")
+        upkeep.check_objects(store)
     except GitFailed as error:
         if store.refs.copies():
             return  # git reports those as damage, and they have been named
@@ -226,7 +222,6 @@ def _size(path: Path) -> int:
 
 
 def _branches(session: Session) -> Iterator[Finding]:
-    session.settle_proposals()
     for proposal_id in session.queue.branch_ids():
         if not session.queue.on_branch(proposal_id) and session.store.refs.read(paths.PROPOSALS + proposal_id):
             problem = (
@@ -237,16 +232,11 @@ def _branches(session: Session) -> Iterator[Finding]:
 
 def _index(session: Session) -> Iterator[Finding]:
     def rebuild() -> None:
-        session.index.database.discard()
-        with session.view():
-            pass
+        session.parts.index.database.discard()
+        session.prepare(Needs.NOTHING)
+        session.view()
 
-    try:
-        sound = session.index.database.is_sound()
-        session.index.database.sql.execute("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
-    except sqlite3.DatabaseError:
-        sound = False
-    if not sound:
+    if not session.parts.index.is_sound():
         yield Finding("The search index is damaged. It is only a cache.", _FIX, rebuild)
 
 
@@ -255,7 +245,7 @@ def _mirror(session: Session) -> Iterator[Finding]:
     if not workspace.state.database.is_sound():
         advice = f"{_FIX} Files that differ from their branch are then merged with it."
         yield Finding("The record of the files on disk is damaged.", advice, workspace.state.database.discard)
-    session.look_at_disk(force=True)
+    session.prepare(Needs.FRESH_DISK)  # only now, since a scan needs that record
     owner = session.rights.is_owner
     for name, original in list(workspace.copies.items()):
         if session.may_know_of(original):

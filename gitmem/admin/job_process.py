@@ -5,18 +5,15 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
 
 from gitmem.admin.job_starter import TRY_AGAIN
-from gitmem.base import file_io
+from gitmem.base import locks
 from gitmem.base.errors import GitmemError
-from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.memory import Memory
+from gitmem.operations.setting_up import embed_missing
 from gitmem.rules.store_places import Places, find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
-
-_EMBEDDED_AT_ONCE = 256
 
 
 def _end_with_parent() -> None:
@@ -25,7 +22,7 @@ def _end_with_parent() -> None:
 
 
 def _sync(places: Places) -> int:
-    from gitmem.sync.remote import URL_SETTING, Record
+    from gitmem.sync.remote import URL_SETTING, SyncRecord
     from gitmem.sync.syncing import Sync
 
     memory = Memory(places)
@@ -33,7 +30,7 @@ def _sync(places: Places) -> int:
         sync = Sync(memory)
         if not (memory.config().auto_sync and sync.store.setting(URL_SETTING)):
             return 0
-        if time.time() < Record.load(sync.store).next_try:
+        if time.time() < SyncRecord.load(sync.store).next_try:
             return TRY_AGAIN
         sync.run(wait=0)
     except GitmemError:
@@ -41,21 +38,6 @@ def _sync(places: Places) -> int:
     if upkeep.is_due(sync.store.git_dir):
         upkeep.tidy(sync.store)
     return 0
-
-
-def embed_missing(memory: Memory) -> Iterator[tuple[int, int]]:
-    """Yields how many are done, and of how many. A call for each few, so that a purge need not wait for all."""
-
-    def some(session: Session) -> tuple[int, int]:
-        session.look_at_disk()
-        vectors = session.vectors()
-        return (vectors.fill(_EMBEDDED_AT_ONCE), vectors.count_missing()) if vectors else (0, 0)
-
-    done, left = 0, 1
-    while left:
-        filled, left = memory.call(WHOLE_STORE, some)
-        done += filled
-        yield done, done + left
 
 
 def main(job: str, *flags: str) -> int:
@@ -70,9 +52,9 @@ def main(job: str, *flags: str) -> int:
     if job == "upkeep":
         upkeep.tidy(Store(places.store))
         return 0
-    with file_io.lock_if_free(places.store / "embed.lock") as alone:
-        for _ in embed_missing(Memory(places)) if alone else ():
-            pass
+    with locks.lock_if_free(places.store / "embed.lock") as alone:
+        if alone:
+            list(embed_missing(Memory(places)))
     return 0
 
 

@@ -8,9 +8,8 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from functools import cache
 
-from gitmem.memory.memory import Memory
+from gitmem.memory.session import Jobs
 from gitmem.rules.store_places import Places
 from gitmem.store import upkeep
 
@@ -21,7 +20,7 @@ _SYNC_DELAY = 2.0
 _SYNC_EVERY = 300.0
 
 
-class Background:
+class JobStarter(Jobs):
     """A server's jobs are `tethered`: they end when it does, even if it is killed. A command's outlive it."""
 
     def __init__(self, places: Places, *, tethered: bool) -> None:
@@ -31,22 +30,20 @@ class Background:
         self._written = threading.Event()
         self._turn = threading.Lock()
 
-    def attend(self, memory: Memory) -> Memory:
-        # A command looks once, as it ends, however many writes it has made.
-        memory.on_write = self._after_write if self._tethered else cache(lambda: atexit.register(self._after_write))
-        memory.start_job = self.start
-        return memory
-
-    def _after_write(self) -> None:
+    def after_write(self) -> None:
+        if not self._tethered and not self._written.is_set():
+            atexit.register(self._pack_if_due)  # a command looks once, as it ends, however many writes it has made
         self._written.set()
-        if self._tethered and random.random() > _UPKEEP_CHECK_SHARE:
-            return
+        if self._tethered and random.random() < _UPKEEP_CHECK_SHARE:
+            self._pack_if_due()
+
+    def _pack_if_due(self) -> None:
         with suppress(OSError):
             if upkeep.is_due(self._places.store / ".git"):
                 self.start("upkeep")
 
     def start(self, job: str) -> None:
-        """Unless this process has it running already."""
+        """Start a job, unless this process has it running already."""
         with self._turn, suppress(OSError):
             if last := self._running.get(job):
                 if last.poll() is None:
@@ -56,7 +53,7 @@ class Background:
             self._running[job] = self._spawn(job)
 
     def keep_syncing(self) -> None:
-        """Shortly after the start, which sends what a killed process left; after writes; and now and then."""
+        """Sync shortly after the start, which sends what a killed process left; after writes; and now and then."""
         threading.Thread(target=self._sync_for_ever, daemon=True).start()
 
     def _sync_for_ever(self) -> None:

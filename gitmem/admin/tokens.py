@@ -11,11 +11,13 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks
 from gitmem.base.errors import Invalid, NotFound, Unavailable
 from gitmem.base.text import one_line
-from gitmem.base.times import iso
-from gitmem.rules.access import SCOPES, Caller
+from gitmem.base.times import iso, parse_deadline, utc_now
+from gitmem.memory.memory import Memory
+from gitmem.operations.operation import task
+from gitmem.rules.access import SCOPES, Caller, Rights
 
 DEFAULT_SCOPES = SCOPES[:3]
 DEFAULT_LIFE = "90d"
@@ -110,6 +112,29 @@ class Tokens:
     @contextmanager
     def _changing(self) -> Iterator[list[Token]]:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with file_io.locked(self._folder / "lock", 10, "Another command is changing the tokens."):
+        with locks.locked(self._folder / "lock", 10, "Another command is changing the tokens."):
             yield (kept := list(self.all()))
             file_io.write_atomically(self._file, _LIST.dump_json(kept, indent=1))
+
+
+@task(owner_only="make a token")
+def create_token(memory: Memory, _: Caller, client: str, scopes: Sequence[str], expires: str | None) -> dict[str, Any]:
+    config, now, when = memory.config(), utc_now(), expires or DEFAULT_LIFE
+    name = Rights(Caller.named(client, pinned=True), config).identity()
+    end = None if when.strip().lower() == "never" else parse_deadline(when, now, config.zone)
+    memory.ensure_store(create=True)
+    tokens = Tokens(memory.places.store)
+    made, secret = tokens.create(name, scopes, now, end)
+    return tokens.describe(made) | {"token": secret}
+
+
+@task(owner_only="list the tokens")
+def list_tokens(memory: Memory, _: Caller) -> list[dict[str, Any]]:
+    tokens = Tokens(memory.places.store)
+    return list(map(tokens.describe, tokens.all()))
+
+
+@task(owner_only="revoke a token")
+def revoke_token(memory: Memory, _: Caller, token_id: str) -> Token:
+    memory.ensure_store(create=False)
+    return Tokens(memory.places.store).revoke(token_id)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks
 
 _BUSY_SECONDS = 120
 
@@ -58,10 +58,26 @@ class Database:
                 return False
             raise
 
+    def erase_deleted(self) -> None:
+        """Leave no trace of deleted rows in the file or its log."""
+        self.sql.execute("VACUUM")
+        self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def start_reading(self) -> sqlite3.Connection:
+        """Hold the contents still for this connection, until `stop_reading` or its next transaction."""
+        self.stop_reading()
+        self.sql.execute("BEGIN DEFERRED")
+        return self.sql
+
+    def stop_reading(self) -> None:
+        if self._connection:
+            self._connection.rollback()
+
     @contextmanager
-    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        self.stop_reading()
         sql = self.sql
-        sql.execute(f"BEGIN {kind}")
+        sql.execute("BEGIN IMMEDIATE")
         with sql:
             yield sql
 
@@ -103,7 +119,7 @@ class Database:
     @contextmanager
     def _setting_up(self) -> Iterator[None]:
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        with file_io.locked(
+        with locks.locked(
             f"{self.path}.lock", _BUSY_SECONDS, f"Another gitmem process is setting up {self.path.name}."
         ):
             yield

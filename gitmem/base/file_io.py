@@ -1,14 +1,10 @@
-"""Durable files and locks that die with their process."""
+"""Writing files so that they survive a power cut, and telling whether a file has changed."""
 
-import errno
-import fcntl
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.base.errors import Busy
+from gitmem.base import system
 
 Signature = tuple[int, int, int, int]
 
@@ -32,22 +28,10 @@ def is_settled(changed_ns: int) -> bool:
     return time.time() - changed_ns / 1e9 > (0.02 if changed_ns % 10**9 else 2.0)
 
 
-def sync(descriptor: int) -> None:
-    """On macOS, fsync leaves the data in the drive's cache. F_FULLFSYNC empties that, of libgit2's writes too."""
-    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
-        try:
-            fcntl.fcntl(descriptor, full_sync)
-            return
-        except OSError as error:
-            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):  # as on a network share
-                raise
-    os.fsync(descriptor)
-
-
 def sync_folder(folder: Path | str) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        sync(descriptor)
+        system.sync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -56,7 +40,7 @@ def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         file.write(data)
         file.flush()
-        sync(file.fileno())
+        system.sync(file.fileno())
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -77,34 +61,3 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
 def keep_written(path: Path, data: bytes, mode: int = 0o600) -> None:
     if not path.exists() or path.read_bytes() != data:
         write_atomically(path, data, mode)
-
-
-def try_lock(descriptor: int, *, shared: bool = False) -> bool:
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def locked(path: Path | str, wait: float, holder: str, *, shared: bool = False) -> Iterator[None]:
-    """Hold a lock, or raise Busy after `wait` seconds. `holder` says, for that refusal, who is in the way."""
-    with lock_if_free(path, wait, shared=shared) as held:
-        if not held:
-            raise Busy(holder, "Nothing was changed. Try again.")
-        yield
-
-
-@contextmanager
-def lock_if_free(path: Path | str, wait: float = 0, *, shared: bool = False) -> Iterator[bool]:
-    """For work that may be left to whoever has the lock. Yields whether it was had."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
-    try:
-        deadline, pause = time.monotonic() + wait, 0.0005
-        while not (held := try_lock(descriptor, shared=shared)) and time.monotonic() < deadline:
-            time.sleep(pause)
-            pause = min(pause * 1.5, 0.01)
-        yield held
-    finally:
-        os.close(descriptor)

@@ -1,7 +1,6 @@
 """Status and settings."""
 
 import json
-import re
 import sys
 from typing import Any
 
@@ -25,7 +24,7 @@ def _show_status(result: dict[str, Any]) -> None:
     backup = result.get("backup", {})
     rows = {
         "Memory": result.get("root"),
-        "You are": (result["client"] or "nobody, so you can only read") + " (a curator)" * result["curator"],
+        "You are": (result["client"] or "nobody, so you can only read") + (" (a curator)" if result["curator"] else ""),
         "You write": ", ".join(result["namespaces"]),
         "Proposals": f"{result['openProposals']} open",
         "Backup": backup.get("remote") and f"{backup['remote']}, {counted(backup['behind'], 'commit')} behind",
@@ -50,31 +49,16 @@ def config(app: App, key: str | None, value: str | None, unset: bool) -> None:
 
     KEY may be dotted, as in namespaces.codex.write. VALUE is JSON, or else a string.
     """
-    from gitmem.rules.config import defaults
-    from gitmem.rules.config_editing import change_setting, read_settings
+    from gitmem.operations.setting_up import set_setting, show_setting
 
     if unset and (value is not None or not key):
         raise Invalid("--unset takes a KEY, and no VALUE.", "Write it as in: gitmem config --unset timezone")
     if key and (value is not None or unset):
-        app.require_owner("change the settings")
-        with app.memory.failures_explained():
-            app.memory.ensure_store(create=True)
-        change_setting(app.places, key, lambda _: None if unset else _as_json(value or ""))
-    app.memory.config()
-    given = read_settings(app.places)
-    settings = {name: _laid_over(default, given.get(name, default)) for name, default in defaults().items()}
-    if key and key.split(".")[0] not in settings:
-        raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(settings)}.")
-    shown: Any = settings
-    for part in key.split(".") if key else ():
-        shown = shown.get(part) if isinstance(shown, dict) else None
+        app.run(set_setting, key, None if unset else _as_json(value or ""))
+    shown = app.run(show_setting, key)
     app.show(shown, json.dumps(shown, indent=2, ensure_ascii=False))
     if not key and not app.json:
         output.note(f"File: {app.places.config}")
-
-
-def _laid_over(default: Any, given: Any) -> Any:
-    return default | given if isinstance(default, dict) else given
 
 
 def _as_json(value: str) -> Any:
@@ -90,7 +74,7 @@ def doctor(app: App, fix: bool) -> None:
     """Check the store, locks, index, mirror and config, and say what to do."""
     from gitmem.admin.doctor import examine
 
-    report = examine(app.memory, app.caller, fix=fix)
+    report = app.run(examine, fix=fix)
     findings = [
         {"check": name, "problem": each.problem, "advice": each.advice, "fixed": each.fixed, "advisory": each.advisory}
         for name, found in report.items()
@@ -103,13 +87,11 @@ def doctor(app: App, fix: bool) -> None:
             if not found:
                 say(Styled("ok      ", "green"), name)
             for each in found:
-                label = (
-                    ("fixed", "green") if each.fixed else ("note", "yellow") if each.advisory else ("problem", "red")
-                )
-                say(
-                    Styled(f"{label[0]:8}", label[1]),
-                    f"{name}: {each.problem} {'' if each.fixed else each.advice}".strip(),
-                )
+                if each.fixed:
+                    say(Styled("fixed   ", "green"), f"{name}: {each.problem}")
+                else:
+                    label = Styled("note    ", "yellow") if each.advisory else Styled("problem ", "red")
+                    say(label, f"{name}: {each.problem} {each.advice}".strip())
 
     app.show({"ok": sound, "checks": list(report), "findings": findings}, for_people)
     sys.exit(not sound)
@@ -119,13 +101,9 @@ def doctor(app: App, fix: bool) -> None:
 @click.argument("fingerprint")
 def allow(app: App, fingerprint: str) -> None:
     """Let a text that was refused as a secret be stored. The refusal gives its fingerprint."""
-    from gitmem.rules.config_editing import change_setting
+    from gitmem.operations.setting_up import allow_secret
 
-    app.require_owner("allow a finding")
-    if not re.fullmatch("[0-9a-f]{12}", fingerprint):
-        raise Invalid("That is not a fingerprint.", "Give the twelve characters from the refusal, not the text itself.")
-    app.memory.ensure_store(create=False)
-    allowed = change_setting(app.places, "allowedSecrets", lambda known: sorted({*known, fingerprint}))
+    allowed = app.run(allow_secret, fingerprint)
     app.show({"allowedSecrets": allowed}, f"Allowed {fingerprint}. Send the text again.")
 
 

@@ -17,8 +17,10 @@ from gitmem.cli import output
 from gitmem.cli.framework import App
 from gitmem.cli.output import Styled
 from gitmem.cli.proposal_view import show_diff
-from gitmem.rules.store_places import CLIENT_VARIABLE, STORE_IN_ROOT
-from gitmem.store.git import Git
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.operations.operation import invoke
+from gitmem.operations.plain_git import commit_graph
+from gitmem.rules.store_places import CLIENT_VARIABLE, find_places
 
 _NOTE = "The staging queue moved to port 5672 when we switched to RabbitMQ."
 _FACT = "- The staging queue listens on port 5672."
@@ -49,15 +51,13 @@ def run_demo(app: App, *, keep: bool) -> None:
     try:
         (root / "MEMORY.md").write_text("# Memory\n\n## Infrastructure\n\n- Deploys go out on Thursdays.\n")
         story = anyio.run(_play, root, app.json)
-        log = Git(root / STORE_IN_ROOT / ".git").run(
-            "log", "--graph", "--topo-order", "--format=%h %<(8)%an %s%d", "main", "--branches=ns"
-        )
+        log = invoke(Memory(find_places({}, str(root))), WHOLE_STORE, commit_graph)
         memory = (root / "MEMORY.md").read_text()
     finally:
         if not keep:
             shutil.rmtree(root, ignore_errors=True)
     story.tell(Styled("\n$ git log --graph\n", "bold"), log, Styled("\n$ cat MEMORY.md\n", "bold"), memory)
-    story.tell(f"The demo's memory is in {root}\n" * keep, Styled("To start for real:", "bold"))
+    story.tell(f"The demo's memory is in {root}\n" if keep else "", Styled("To start for real:", "bold"))
     story.tell(
         "    gitmem init              make ~/agent-memory; or name a folder, such as ~/.openclaw/workspace\n"
         "    gitmem connect claude    and codex, openclaw, gemini, cursor\n"

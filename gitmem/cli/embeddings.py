@@ -17,22 +17,17 @@ from gitmem.cli.framework import App, command
 )
 def embeddings(app: App, switch: str | None, model: str | None) -> None:
     """Also search by meaning: `on` downloads a model and embeds what is there."""
-    from gitmem.admin.job_process import embed_missing
-    from gitmem.rules.config_editing import change_setting
-    from gitmem.search.embeddings import DEFAULT_MODEL, load_model
-    from gitmem.search.models import fetch_model
+    from gitmem.operations.setting_up import show_setting, switch_model
 
     if switch == "off" and model:
         raise Invalid("--model goes with `on`.", "Leave it out to turn the model off.")
     gc.enable()
-    name, done = app.memory.config().embedding_model, 0
+    done = 0
     if switch or model:
-        app.require_owner("change the settings")
-        name = None if switch == "off" else load_model(fetch_model(model or name or DEFAULT_MODEL)).name
-        app.memory.ensure_store(create=True)
-        change_setting(app.places, "embeddingModel", lambda _: name)
+        embedding = app.run(switch_model, model, on=switch != "off")
         with output.progress("Embedding", None) as advance:
-            for done, total in embed_missing(app.memory):
+            for done, total in embedding:
                 advance(done, total)
+    name = app.run(show_setting, "embeddingModel")
     told = f"Search uses {name} as well as words." if name else "Search uses words alone."
-    app.show({"model": name, "embedded": done}, told + f" Embedded {counted(done, 'passage')}." * bool(done))
+    app.show({"model": name, "embedded": done}, f"{told} Embedded {counted(done, 'passage')}." if done else told)

@@ -2,7 +2,6 @@
 
 import click
 
-from gitmem.base.errors import NotFound
 from gitmem.cli import output
 from gitmem.cli.framework import App, Group, pass_app
 
@@ -10,17 +9,6 @@ from gitmem.cli.framework import App, Group, pass_app
 @click.group("filter", cls=Group)
 def filters() -> None:
     """Save filters by name, to use as in: gitmem search --filter @name"""
-
-
-def _saved(app: App) -> list[dict[str, str]]:
-    from gitmem.operations.notes.saved_filters import saved_filters
-
-    found = app.memory.call(app.caller, saved_filters).items()
-    return [
-        {"name": name, "client": each.location.client, "filter": each.text, "id": each.entry.id}
-        for name, each in found
-        if each.entry
-    ]
 
 
 @filters.command()
@@ -35,9 +23,11 @@ def save(app: App, name: str, expression: str) -> None:
 
 @filters.command("list")
 @pass_app
-def list_filters(app: App) -> None:
+def list_all(app: App) -> None:
     """List the filters that you can use."""
-    saved = _saved(app)
+    from gitmem.operations.notes.saved_filters import list_filters
+
+    saved = list(app.run(list_filters).values())
     rows = ((f"@{each['name']}", each["client"], each["filter"]) for each in saved)
     app.show({"filters": saved}, lambda: output.table(["Name", "By", "Filter"], rows))
 
@@ -47,9 +37,7 @@ def list_filters(app: App) -> None:
 @pass_app
 def remove(app: App, name: str) -> None:
     """Delete a filter of your own."""
-    name, removed = name.removeprefix("@").lower(), []
-    while own := [each["id"] for each in _saved(app) if (each["name"], each["client"]) == (name, app.caller.client)]:
-        removed.append(app.call("memory_update", target=own[0], mode="delete"))
-    if not removed:
-        raise NotFound(f"You have no filter @{name}.", "`gitmem filter list` shows them.")
-    app.show(removed[-1], f"Removed @{name}")
+    from gitmem.operations.notes.saved_filters import remove_filter
+
+    name = name.removeprefix("@").lower()
+    app.show(app.run(remove_filter, name), f"Removed @{name}")

@@ -8,23 +8,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import click
 
 from gitmem.base import limits
-from gitmem.base.errors import Forbidden, GitmemError, Invalid, Unavailable
+from gitmem.base.errors import GitmemError, Invalid, Unavailable
 from gitmem.cli import output
 from gitmem.rules import paths
 from gitmem.rules.store_places import CLIENT_VARIABLE, Places, absolute, default_root, find_places
 
 if TYPE_CHECKING:
     from gitmem.memory.memory import Memory
-    from gitmem.memory.session import Session
+    from gitmem.operations.operation import Operation
     from gitmem.rules.access import Caller
 
+P = ParamSpec("P")
 T = TypeVar("T")
-
 # By section of the help: each module, and its commands. A module loads only when one of them runs.
 COMMANDS = {
     "Start": {"start": "init demo serve", "connect": "connect context"},
@@ -53,8 +53,6 @@ AGENT_VARIABLES = (
     "OPENCLAW_SHELL",
 )
 _LONG_OPTION = re.compile(r"--[a-z][a-z-]*(=.*)?", re.DOTALL)
-# No argument can hold a NUL, so it can mark those that only look like options.
-_AS_TEXT = "\0"
 
 
 @dataclass
@@ -69,10 +67,12 @@ class App:
 
     @cached_property
     def memory(self) -> "Memory":
-        from gitmem.admin.job_starter import Background
+        from gitmem.admin.job_starter import JobStarter
         from gitmem.memory.memory import Memory
 
-        return Background(self.places, tethered=False).attend(Memory(self.places))
+        memory = Memory(self.places, jobs=JobStarter(self.places, tethered=False))
+        memory.reading_creates_store = False
+        return memory
 
     @cached_property
     def caller(self) -> "Caller":
@@ -104,11 +104,11 @@ class App:
         )
 
     def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
-        from gitmem.operations import invoke
+        from gitmem.operations import call_tool
 
         if self.root and not self.places.root.exists() and default_root(self.places.user_settings):
             self.memory.ensure_store(create=False)  # beside a store that is in use, a slip is likelier than a new one
-        return invoke(self.memory, self.caller, name, arguments, create=False)
+        return call_tool(self.memory, self.caller, name, arguments)
 
     def pages(self, name: str, /, **arguments: Any) -> Iterator[dict[str, Any]]:
         while True:
@@ -117,14 +117,11 @@ class App:
             if not page["nextCursor"]:
                 return
 
-    def on_whole_store(self, work: Callable[["Session"], T], *, create: bool = False) -> T:
-        from gitmem.memory.memory import WHOLE_STORE
+    def run(self, operation: "Operation[P, T]", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Invoke an operation that is not a tool."""
+        from gitmem.operations.operation import invoke
 
-        return self.memory.call(WHOLE_STORE, work, create=create)
-
-    def require_owner(self, action: str) -> None:
-        if self.caller.client != paths.OWNER:
-            raise Forbidden(f"Only the owner may {action}.", "Ask the person who owns this memory to do it.")
+        return invoke(self.memory, self.caller, operation, *args, **kwargs)
 
     def show(self, result: Any, for_people: Callable[[], Any] | str) -> None:
         if self.json:
@@ -165,28 +162,22 @@ class Command(click.Command):
         self.params += _common_options()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Text that starts with a dash, such as a list item or a diff, is text."""
-        options = {
-            name: each for each in self.get_params(ctx) for name in each.opts + each.secondary_opts if name[0] == "-"
-        }
-        marked, is_value = [], False
-        for argument in args:
-            option = None if is_value else options.get(argument)
-            is_text = not (is_value or option or argument in ("-", "--") or _LONG_OPTION.fullmatch(argument))
-            short_with_number = re.fullmatch(r"-[a-z]\d+", argument) and argument[:2] in options
-            marked.append(
-                _AS_TEXT + argument if is_text and argument[:1] == "-" and not short_with_number else argument
-            )
-            is_value = isinstance(option, click.Option) and not option.is_flag
-        rest = super().parse_args(ctx, marked)
-        ctx.params = {name: _unmarked(value) for name, value in ctx.params.items()}
-        return rest
-
-
-def _unmarked(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_unmarked, value))
-    return value.removeprefix(_AS_TEXT) if isinstance(value, str) else value
+        """Text that starts with a dash, such as a list item or a diff, is text. So it goes after a `--`."""
+        known = {name: each for each in self.get_params(ctx) for name in each.opts + each.secondary_opts}
+        options, texts, rest = list[str](), list[str](), iter(args)
+        for word in rest:
+            option = known.get(word[:2] if re.fullmatch(r"-[a-z]\d+", word) else word)
+            if word == "--":
+                texts += rest
+            elif isinstance(option, click.Option) and word in known and not option.is_flag:
+                if (value := next(rest, None)) is None:
+                    return super().parse_args(ctx, [*options, word])  # for click to say that the value is missing
+                options += [word, value]
+            elif isinstance(option, click.Option) or _LONG_OPTION.fullmatch(word):
+                options.append(word)
+            else:
+                texts.append(word)
+        return super().parse_args(ctx, [*options, "--", *texts] if texts else options)
 
 
 class Group(click.Group):

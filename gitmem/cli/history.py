@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.errors import Invalid
 from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
@@ -58,18 +58,10 @@ def _show_origin(origin: dict[str, Any]) -> None:
     say(indented(origin["text"]), "\n")
     if origin["kind"] == "proposal":
         reworded = ", in the acceptor's own words" if origin.get("reworded") else ""
-        say(
-            "Proposed by ",
-            Styled(origin["proposedBy"], "bold"),
-            f" as {origin['proposal']}",
-            ":" * bool(origin["rationale"]),
-        )
-        if origin["rationale"]:
-            say(indented(origin["rationale"]))
+        proposer, acceptor = (Styled(origin[who], "bold") for who in ("proposedBy", "acceptedBy"))
+        say("Proposed by ", proposer, f" as {origin['proposal']}", _quoted(origin["rationale"]))
         show_sources(origin.get("sourceNotes", []))
-        say("Accepted by ", Styled(origin["acceptedBy"], "bold"), reworded, ":" * bool(origin.get("comment")))
-        if origin.get("comment"):
-            say(indented(origin["comment"]))
+        say("Accepted by ", acceptor, reworded, _quoted(origin.get("comment")))
     else:
         say(_WRITTEN[origin["kind"]].format(client=origin["client"].removeprefix("git:")))
     say(Styled(f"\n{output.when(origin['time'])}, in the commit {origin['commit'][:10]}.", "dim"))
@@ -77,6 +69,10 @@ def _show_origin(origin: dict[str, Any]) -> None:
         say("To undo this line: ", _as_command(undo["tool"], dict(undo["arguments"])))
         if undo["tool"] != "memory_revert" and origin["kind"] == "proposal":
             say(f"To undo the whole proposal: gitmem revert {origin['commit'][:10]}")
+
+
+def _quoted(reason: str | None) -> str:
+    return f":\n{indented(reason)}" if reason else ""
 
 
 def _as_command(tool: str, arguments: dict[str, str]) -> str:
@@ -107,9 +103,10 @@ def revert(app: App, commit: str | None, client: str | None, since: str | None, 
 
 
 def confirmed(app: App, question: str, yes: bool) -> bool:
-    if yes or (os.isatty(0) and not app.json and click.confirm(question, err=True)):
+    can_ask = os.isatty(0) and not app.json
+    if yes or (can_ask and click.confirm(question, err=True)):
         return True
-    output.note("Nothing was changed." + " Add --yes to go ahead." * (not os.isatty(0) or app.json))
+    output.note("Nothing was changed." if can_ask else "Nothing was changed. Add --yes to go ahead.")
     return False
 
 
@@ -129,34 +126,18 @@ def _revert_commit(app: App, commit: str, *, yes: bool, dry_run: bool) -> None:
 
 
 def _revert_client(app: App, client: str, since: str, *, yes: bool, dry_run: bool) -> None:
-    from gitmem.operations.history.bulk_undo import plan
-    from gitmem.operations.history.memory_revert import AlreadyUndone
+    from gitmem.operations.history.bulk_undo import plan_undo, undo_steps
 
-    steps = app.memory.call(app.caller, lambda session: plan(session, client, since))
-    if not app.json:
+    steps = app.run(plan_undo, client, since)
+    if steps and not app.json:
         rows = ((step["action"], step["id"][:10], output.when(step["time"]), step["summary"]) for step in steps)
-        output.table(["Would", "Id", "Time", "What"], rows) if steps else say(
-            f"There is nothing of {client}'s to undo."
-        )
+        output.table(["Would", "Id", "Time", "What"], rows)
+    elif not app.json:
+        say(f"There is nothing of {client}'s to undo.")
     applied = bool(steps) and not dry_run and confirmed(app, f"Undo {counted(len(steps), 'change')}?", yes)
-    failed, gone = [], []
-    with output.progress("Undoing", len(steps) * applied) as advance:
-        for done, step in enumerate(steps if applied else ()):
-            advance(done)
-            try:
-                if step["action"] == "revert":
-                    app.call("memory_revert", commit=step["id"])
-                else:
-                    app.call(
-                        "memory_review",
-                        id=step["id"],
-                        action="reject",
-                        comment=f"All of {client}'s recent work was undone.",
-                    )
-            except AlreadyUndone:
-                gone.append(step["id"])
-            except GitmemError as error:
-                failed.append({"id": step["id"], "reason": error.message})
+    to_take = steps if applied else []
+    with output.progress("Undoing", len(to_take)) as advance:
+        failed, gone = app.run(undo_steps, client, to_take, advance)
     output.warnings(f"{each['id'][:10]} was not undone: {each['reason']}" for each in failed)
     if app.json:
         output.json({"steps": steps, "applied": applied, "failed": failed, "alreadyGone": gone})

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +13,7 @@ from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.history import confirmed
 from gitmem.cli.output import Styled, say
-from gitmem.rules.store_places import absolute, remember_store
+from gitmem.rules.store_places import absolute
 
 _NEXT_STEP = {
     "empty": "It is empty. Servers now sync by themselves; to start now, run `gitmem sync`.",
@@ -33,17 +34,12 @@ def _at_terminal() -> bool:
 @click.option("--remove", is_flag=True, help="Stop syncing.")
 def remote(app: App, url: str | None, remove: bool) -> None:
     """Show the remote, or set it and check that it answers. Use a private repository."""
-    from gitmem.sync.remote import URL_SETTING, checked_url, without_credentials
-    from gitmem.sync.syncing import Sync
+    from gitmem.operations.backup import remote_url, set_remote
 
-    sync, holds = Sync(app.memory, interactive=_at_terminal()), None
     if url and remove:
         raise Invalid("--remove takes no URL.", "Give a URL to set the remote, or --remove to have none.")
-    if url or remove:
-        app.require_owner("set the remote")
-        app.memory.ensure_store(create=not remove)
-        holds = sync.set_remote(None if remove else checked_url(url or ""))
-    shown = without_credentials(sync.store.setting(URL_SETTING) or "") or None
+    holds = app.run(set_remote, url or None, interactive=_at_terminal()) if url or remove else None
+    shown = app.run(remote_url)
     app.show({"remote": shown, "holds": shown and holds}, shown or "No remote is set.")
     if holds and shown:
         output.note(_NEXT_STEP[holds])
@@ -54,15 +50,10 @@ def remote(app: App, url: str | None, remove: bool) -> None:
 @click.option("--follow", is_flag=True, help="Move to the remote's purged history, keeping unsent work.")
 def sync_now(app: App, join: bool, follow: bool) -> None:
     """Fetch from the remote, merge, and push."""
-    from gitmem.operations.memory_status import conflict_copies, disputes
-    from gitmem.sync.syncing import Sync
+    from gitmem.operations import backup
 
-    if join or follow:
-        app.require_owner("join two stores" if join else "move this store to another history")
-    synced = Sync(app.memory, interactive=_at_terminal()).run(join=join, follow=follow)
-    warnings = synced.warnings + app.on_whole_store(
-        lambda session: [*disputes(session), *conflict_copies(session, None)]
-    )
+    synced = app.run(backup.sync_now, join=join, follow=follow, interactive=_at_terminal())
+    warnings = synced.warnings
     moved = f"received {counted(len(synced.received), 'branch', 'branches')}, sent {len(synced.sent)}"
     told = f"In step with {synced.remote}: {moved}." if synced.in_step else f"Followed {synced.remote}."
     app.show({"remote": synced.remote, "received": synced.received, "sent": synced.sent, "warnings": warnings}, told)
@@ -74,20 +65,17 @@ def sync_now(app: App, join: bool, follow: bool) -> None:
 @click.argument("folder", required=False, type=click.Path())
 def clone(app: App, url: str, folder: str | None) -> None:
     """Set this machine up from a remote."""
-    from gitmem.sync import cloning
-    from gitmem.sync.remote import checked_url
-
     app.choose_root(folder)
-    _show_copy(app, "Cloned", cloning.clone(app.memory, checked_url(url), interactive=_at_terminal()))
+    _copy_store(app, "Cloned", url)
 
 
 @command()
 @click.argument("file", type=click.Path(dir_okay=False))
 def backup(app: App, file: str) -> None:
     """Write one verified archive of all branches and the config."""
-    from gitmem.sync.archive import write_backup
+    from gitmem.operations.backup import write_backup
 
-    result = write_backup(app.memory, absolute(file))
+    result = app.run(write_backup, absolute(file))
     app.show(result, f"{result['sha256']}  {result['file']}")
     output.note(f"Wrote and verified {counted(result['branches'], 'branch', 'branches')}, {result['bytes']:,} bytes.")
 
@@ -96,20 +84,18 @@ def backup(app: App, file: str) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 def restore(app: App, file: str) -> None:
     """Bring an archive back, where there is no store."""
-    from gitmem.sync import archive
-
-    _show_copy(app, "Restored", archive.restore(app.memory, absolute(file)))
+    _copy_store(app, "Restored", absolute(file))
 
 
-def _show_copy(app: App, verb: str, branches: int) -> None:
-    from gitmem.operations.memory_status import disk_warnings
+def _copy_store(app: App, verb: str, source: Path | str) -> None:
+    from gitmem.operations.backup import copy_store
 
-    remember_store(app.places)
+    branches, warnings = app.run(copy_store, source, interactive=_at_terminal())
     root = str(app.places.root)
     app.show({"root": root, "branches": branches}, f"{verb} {counted(branches, 'branch', 'branches')} into {root}")
     if advice := app.not_the_default():
         output.note(advice)
-    output.warnings(app.memory.call(app.caller, lambda session: list(disk_warnings(session))))
+    output.warnings(warnings)
 
 
 @command()
@@ -120,14 +106,13 @@ def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
     """Remove a secret from all of history. The text is read from standard input."""
     from gitmem.operations import purging
 
-    app.require_owner("purge history")
     text = None if entry or (push and os.isatty(0)) else _text_to_purge()
     if not (entry or text or push):
         raise Invalid("No text was given.", "Pipe it in, or name an entry with --entry.")
     result: dict[str, Any] = {"purged": False, "pushed": False}
     if entry or text:
-        scrubber = purging.scrubber_for(app.memory, text, entry)
-        found = purging.preview(app.memory, scrubber)
+        scrubber = app.run(purging.scrubber_for, text, entry)
+        found = app.run(purging.preview, scrubber)
         result |= {
             "files": found.files,
             "versions": found.versions,
@@ -136,12 +121,12 @@ def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
         }
         _show_preview(result, found.found)
         if found.found and confirmed(app, "Rewrite history?", yes):
-            left = purging.purge(app.memory, scrubber)
+            left = app.run(purging.purge, scrubber)
             result |= {"purged": True, "stillIn": left.holding, "notSearched": left.too_large_to_search}
             _show_purged(app, result, push)
         push = push and (result["purged"] or not found.found)
     if push:
-        result |= purging.replace_remote(app.memory, interactive=_at_terminal()) | {"pushed": True}
+        result |= app.run(purging.replace_remote, interactive=_at_terminal()) | {"pushed": True}
         _show_pushed(result)
     if app.json:
         output.json(result)

@@ -132,7 +132,7 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
             raise Invalid("--output saves a whole file, so it goes with no option but --at.", "Leave the others out.")
         from gitmem.operations.files.memory_get import whole_file
 
-        data = app.memory.call(app.caller, lambda session: whole_file(session, path, arguments["at"]))
+        data = app.run(whole_file, path, arguments["at"])
         Path(file).write_bytes(data)
         app.show({"file": file, "size": len(data)}, f"Saved {len(data):,} bytes in {file}")
         return

@@ -31,12 +31,6 @@ class _Passthrough(Command):
 @pass_app
 def git(app: App, arguments: tuple[str, ...]) -> None:
     """Run git in the store, as in: gitmem git log --graph --all"""
-    from gitmem.memory.session import Session
-    from gitmem.store.git import Git
+    from gitmem.operations.plain_git import run_git
 
-    def up_to_date(session: Session) -> Git:
-        session.look_at_disk()
-        session.settle_proposals()
-        return session.store.git
-
-    sys.exit(app.on_whole_store(up_to_date).run_for_user(list(arguments)))
+    sys.exit(app.run(run_git, list(arguments)))

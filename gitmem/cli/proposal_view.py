@@ -12,7 +12,10 @@ _COLOURS = {"file": "bold", "hunk": "cyan", "context": "", "added": "green", "re
 
 def show_diff(diff: str, indent: str = "") -> None:
     for kind, pieces in marked(diff):
-        say(indent, *(Styled(text, _COLOURS[kind] + " reverse" * changed) for text, changed in pieces))
+        say(
+            indent,
+            *(Styled(text, f"{_COLOURS[kind]} reverse" if changed else _COLOURS[kind]) for text, changed in pieces),
+        )
 
 
 def show_sources(sources: list[dict[str, Any]]) -> None:

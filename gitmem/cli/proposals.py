@@ -28,9 +28,9 @@ def _deciding(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def whole_proposal(app: App, proposal_id: str) -> dict[str, Any]:
     """A person's screen has no size limit."""
-    from gitmem.operations.proposals.memory_proposals import describe
+    from gitmem.operations.proposals import memory_proposals
 
-    return dict(app.memory.call(app.caller, lambda session: describe(session, proposal_id)))
+    return dict(app.run(memory_proposals.whole_proposal, proposal_id))
 
 
 @command()

@@ -30,10 +30,11 @@ _ALIASES = {"y": "a", "n": "s"}
 @command()
 def review(app: App) -> None:
     """Go through the open proposals: accept, reject, edit, comment or skip."""
+    from gitmem.operations.proposals.memory_proposals import ids_to_review
+
     if app.json:
         raise Invalid("`review` is for a person at a terminal.", "Use `gitmem proposals --json` and `gitmem accept`.")
-    app.memory.call(app.caller, lambda session: session.rights.require_curator())
-    ids = [each["id"] for page in app.pages("memory_proposals") for each in page["proposals"]]
+    ids = app.run(ids_to_review)
     try:
         for number, proposal_id in enumerate(ids, 1):
             # Read only now, since each acceptance changes what the next would do.
@@ -84,19 +85,14 @@ def _edit(
     from gitmem.operations.proposals.rewording import Editable, editable, review_arguments
 
     try:
-        start = app.memory.call(app.caller, lambda session: editable(session, proposal_id))
+        start = app.run(editable, proposal_id)
         # A draft stays an edit of the file that it was made from, or it would undo what has changed since.
         opened = draft or start
-        edited = click.edit(opened.text, extension=".md", require_save=False)
-        if edited and edited.strip() not in ("", start.text.strip()):
+        edited = click.edit(opened.text, extension=".md", require_save=False) or ""
+        if edited.strip() not in ("", start.text.strip()):
             return Editable(edited, opened.base), review_arguments(edited, opened.base)
         # After a conflict the text is the proposal's side of it, which may be just what the person wants.
-        if (
-            edited
-            and edited.strip()
-            and conflicts
-            and _ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y"
-        ):
+        if edited.strip() and conflicts and _ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y":
             return opened, review_arguments(edited, opened.base)
         output.note("The text was not changed, so nothing was accepted.")
     except GitmemError as error:

@@ -2,7 +2,6 @@
 
 import gc
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,10 +10,7 @@ from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.rules.paths import OWNER
-from gitmem.rules.store_places import CLIENT_VARIABLE, absolute, is_remembered, is_store, remember_store
-
-if TYPE_CHECKING:
-    from gitmem.memory.session import Session
+from gitmem.rules.store_places import CLIENT_VARIABLE, absolute
 
 _PORT = 8765
 
@@ -27,32 +23,17 @@ def init(app: App, folder: str | None, as_default: bool) -> None:
 
     Your first store becomes the default root for later commands. Running it again is harmless.
     """
-    from gitmem.operations.memory_status import disk_warnings
+    from gitmem.operations.setting_up import init_store
 
     app.choose_root(folder)
-    if as_default:
-        app.require_owner("change the default store")
-    created = not is_store(app.places.store)
-    if created and is_remembered(app.places):
-        app.require_owner("start afresh where a store has gone missing")
-    with app.memory.failures_explained():
-        app.memory.create_store()
-
-    def adopt(session: "Session") -> tuple[int, list[str]]:
-        session.look_at_disk(force=True)
-        names = session.workspace.state.signatures()
-        return sum(map(session.may_know_of, names)), list(disk_warnings(session))
-
-    files, warnings = app.memory.call(app.caller, adopt)
-    remember_store(app.places, as_default=as_default)
-    root, store = str(app.places.root), str(app.places.store)
-    advice = app.not_the_default()
+    result, advice = app.run(init_store, as_default=as_default), app.not_the_default()
     app.show(
-        {"root": root, "store": store, "created": created, "default": not advice, "files": files, "warnings": warnings},
-        f"{'Created' if created else 'Found'} the memory in {root}, with {counted(files, 'file')} on disk.\n"
+        result | {"default": not advice},
+        f"{'Created' if result['created'] else 'Found'} the memory in {result['root']}, "
+        f"with {counted(result['files'], 'file')} on disk.\n"
         + (advice or "Next: gitmem connect claude (or codex, openclaw), or gitmem add 'A first note'."),
     )
-    output.warnings(warnings)
+    output.warnings(result["warnings"])
 
 
 @command()
@@ -83,11 +64,10 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
         )
         return
     from gitmem.mcp import stdio
-    from gitmem.memory.memory import Memory
     from gitmem.rules.access import Caller
 
     _collect_garbage_again()
-    stdio.serve(Memory(app.places), Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
+    stdio.serve(app.places, Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
 
 
 def _collect_garbage_again() -> None:

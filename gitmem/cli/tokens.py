@@ -23,35 +23,27 @@ def token() -> None:
 @pass_app
 def create(app: App, client: str, scopes: tuple[str, ...], expires: str | None) -> None:
     """Make a token that pins CLIENT. It is shown only now."""
-    from gitmem.admin.tokens import DEFAULT_LIFE, Tokens
-    from gitmem.base.times import parse_deadline, utc_now
-    from gitmem.rules.access import Caller, Rights
+    from gitmem.admin.tokens import create_token
 
-    app.require_owner("make a token")
-    config, now, when = app.memory.config(), utc_now(), expires or DEFAULT_LIFE
-    name = Rights(Caller.named(client, pinned=True), config).identity()
-    end = None if when.strip().lower() == "never" else parse_deadline(when, now, config.zone)
-    app.memory.ensure_store(create=True)
-    tokens = Tokens(app.places.store)
-    made, secret = tokens.create(
-        name, [each.strip().lower() for listed in scopes for each in listed.split(",")], now, end
+    made = app.run(
+        create_token, client, [each.strip().lower() for listed in scopes for each in listed.split(",")], expires
     )
-    app.show(tokens.describe(made) | {"token": secret}, secret)
-    until = f"until {end:%Y-%m-%d}" if end else "with no expiry"
-    output.note(f"Token {made.id} for {name}, with {', '.join(made.scopes)}, {until}. It is not shown again.")
-    if name == "owner" and "review" not in made.scopes:
+    app.show(made, made["token"])
+    until = f"until {made['expires'][:10]}" if made["expires"] else "with no expiry"
+    output.note(
+        f"Token {made['id']} for {made['client']}, with {', '.join(made['scopes'])}, {until}. It is not shown again."
+    )
+    if made["client"] == "owner" and "review" not in made["scopes"]:
         output.note("To decide proposals on the web page, make one with --scope read,write,propose,review,private.")
 
 
 @token.command("list")
 @pass_app
-def list_tokens(app: App) -> None:
+def list_all(app: App) -> None:
     """List the tokens, and when each was last used."""
-    from gitmem.admin.tokens import Tokens
+    from gitmem.admin.tokens import list_tokens
 
-    app.require_owner("list the tokens")
-    tokens = Tokens(app.places.store)
-    listed = list(map(tokens.describe, tokens.all()))
+    listed = app.run(list_tokens)
     rows = (
         (
             each["id"],
@@ -69,9 +61,7 @@ def list_tokens(app: App) -> None:
 @pass_app
 def revoke(app: App, token_id: str) -> None:
     """End a token at once, and any sign-in that was made with it."""
-    from gitmem.admin.tokens import Tokens
+    from gitmem.admin.tokens import revoke_token
 
-    app.require_owner("revoke a token")
-    app.memory.ensure_store(create=False)
-    revoked = Tokens(app.places.store).revoke(token_id)
+    revoked = app.run(revoke_token, token_id)
     app.show({"id": revoked.id, "revoked": True}, f"Revoked {revoked.id}, of {revoked.client}.")

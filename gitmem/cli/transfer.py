@@ -2,19 +2,16 @@
 
 import gc
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from gitmem.base import file_io
-from gitmem.base.text import counted, embedded_json
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.rules.store_places import Places, is_store
 
 
 @command("import")
@@ -28,25 +25,12 @@ def import_entries(app: App, source: str, client: str | None, dry_run: bool) -> 
     anything was skipped, after taking the rest.
     """
     from gitmem.base.secret_scan import mask
-    from gitmem.importers.importing import Import
+    from gitmem.importers.importing import import_source
     from gitmem.importers.records import Record, Skipped
     from gitmem.importers.sources import open_source
-    from gitmem.memory.memory import Memory
 
     gc.enable()
-    with ExitStack() as stack:
-        opened = stack.enter_context(open_source(source))
-        advance = stack.enter_context(output.progress("Importing", opened.total))
-        memory = app.memory
-        if dry_run and not is_store(app.places.store):  # a preview makes no store, so it gets an empty one to try
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            memory = Memory(
-                Places(
-                    scratch,
-                    scratch / "store",
-                    app.places.config if app.places.config.exists() else scratch / "store/config.json",
-                )
-            )
+    with open_source(source) as opened, output.progress("Importing", opened.total) as advance:
 
         def items() -> Iterator[Record | Skipped]:
             for taken, item in enumerate(opened.items, 1):
@@ -54,7 +38,7 @@ def import_entries(app: App, source: str, client: str | None, dry_run: bool) -> 
                     advance(opened.done(taken))
                 yield item
 
-        report = Import(memory, app.caller, client, dry_run=dry_run).run(items())
+        report = app.run(import_source, items(), client, dry_run=dry_run)
     skipped = [Skipped(mask(each.where), mask(each.reason)) for each in report.skipped]
     for each in skipped:
         output.say(f"Skipped {each.where}: {each.reason}", error=True)
@@ -79,9 +63,7 @@ def export(app: App, file: str | None) -> None:
     """Write every entry that you may read as JSON Lines."""
     from gitmem.importers import json_lines
 
-    lines = app.memory.call(
-        app.caller, lambda session: [embedded_json(line) + "\n" for line in json_lines.export(session)]
-    )
+    lines = app.run(json_lines.export)
     if file:
         file_io.write_atomically(Path(file), "".join(lines).encode())
         app.show({"file": file, "entries": len(lines)}, f"Wrote {counted(len(lines), 'entry', 'entries')} to {file}")

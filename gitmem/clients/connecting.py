@@ -1,7 +1,9 @@
-"""Planning how to register gitmem with a client, or take it out again."""
+"""Registering gitmem with a client, or taking it out again."""
 
 import json
 import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,48 @@ from gitmem.clients.known import Client, hook_snippet, known_clients
 from gitmem.clients.launch import SERVER_NAME, Launch, is_start_hook
 from gitmem.clients.plan import Plan, run_program
 from gitmem.clients.settings_files import below, changed, table_at
+from gitmem.memory.memory import WHOLE_STORE, Memory
+from gitmem.operations.operation import task
 from gitmem.rules import paths
+from gitmem.rules.access import Caller, require_owner
+from gitmem.rules.config_editing import change_setting
+from gitmem.rules.store_places import default_root, is_remembered, is_store, remember_store
 
 # What says how to reach the server. Any other key in its entry is the user's.
 _OWN_KEYS = ("command", "args", "env", "type", "url", "transport")
+
+
+@task()
+def connect(memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove: bool) -> dict[str, Any]:
+    places, client, launch = memory.places, client_named(name), Launch.here(name, memory.places)
+    if not dry_run:
+        require_owner(caller, "connect a client")
+    remembered = (
+        memory.call(WHOLE_STORE, lambda session: session.workspace.disk.wiki) if is_store(places.store) else None
+    )
+    plan = plan_for(client, launch, places.wiki or remembered or places.root / "wiki", remove=remove)
+    steps = plan.steps if remove else [*_own_steps(memory, name), *plan.steps]
+    if not dry_run:
+        for _, act in steps:
+            act()
+    tools = None if dry_run or remove else launch.prove()
+    trouble = probe(client) if tools else None
+    told = {"steps": [description for description, _ in steps], "paste": plan.paste, "notes": plan.notes}
+    return {"client": name} | told | {"dryRun": dry_run, "tools": tools, "warnings": [trouble] if trouble else []}
+
+
+def _own_steps(memory: Memory, name: str) -> Iterator[tuple[str, Callable[[], object]]]:
+    """What must be done on gitmem's side first."""
+    places = memory.places
+    if not is_store(places.store):
+        yield f"create the store in {places.root}", lambda: memory.prepare(WHOLE_STORE)
+    if not memory.config().allows(name):
+        allow = partial(change_setting, places, "allowedClients", lambda listed: [*listed, name])
+        yield f"add {name} to allowedClients", allow
+    if default_root(places.user_settings) is None:
+        yield f"make {places.root} the default root", lambda: remember_store(places)
+    elif not is_remembered(places):
+        yield f"remember that there is a store in {places.root}", lambda: remember_store(places)
 
 
 def client_named(name: str) -> Client:
@@ -79,11 +119,7 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
         for k, v in table_at(client.settings, (*client.servers, SERVER_NAME, "env")).items()
         if not k.startswith("MCP_MEMORY_")
     } | launch.variables
-    if (existing.get("command"), existing.get("env"), existing.get("args") or []) == (
-        launch.command,
-        variables,
-        [],
-    ):
+    if existing.get("command") == launch.command and existing.get("env") == variables and not existing.get("args"):
         return
     entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS} | {
         "command": launch.command,

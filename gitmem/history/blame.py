@@ -1,19 +1,17 @@
 """Where lines came from. git's blame finds the last commit to place a line; moves and undos are looked through."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
 
-from gitmem.history.undo import own_changes, undone_commit
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import Document
 from gitmem.markdown.moves import is_telling, same_lines, section_titles
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 
-_BLAMED_LINE = re.compile(r"^([0-9a-f]{40}) (\d+) (\d+).*\n(?:[^\t\n].*\n)*?filename (.*)", re.MULTILINE)
 # With tools, a move is two calls: one removes the line and one adds it, in either order.
 _ONE_MOVE = timedelta(minutes=10)
 
@@ -58,21 +56,16 @@ def _placed_by(
     repository: Repository, tip: str, path: str, wanted: dict[int, int]
 ) -> list[tuple[tuple[Commit, str], dict[int, int]]]:
     """By commit and the file's name in it, `wanted` with each line numbered as that commit has it."""
-    span = f"-L{min(wanted)},{max(wanted)}"
-    told = repository.git.run("blame", "--line-porcelain", "-w", "--first-parent", span, tip, "--", path)
     groups: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     lines = _lines(repository, tip, path)
     twins = {text for text, count in Counter(lines).items() if count > 1 and is_telling(text)}
     titles = cache(lambda commit, name: section_titles(_lines(repository, commit, name)))
-    for commit_id, there, here, quoted_name in _BLAMED_LINE.findall(told):
-        if (number := int(here)) not in wanted:
-            continue
-        name = path if quoted_name.startswith('"') else quoted_name
-        if lines[number - 1] in twins and titles(tip, path)[number - 1] != titles(commit_id, name)[int(there) - 1]:
+    for number, commit_id, name, there in walks.blamed_lines(repository, tip, path, wanted):
+        if lines[number - 1] in twins and titles(tip, path)[number - 1] != titles(commit_id, name)[there - 1]:
             # git may have taken it for its twin in another section, so it is followed one change at a time.
             groups[_last_change(repository, tip, path), path][number] = wanted[number]
         else:
-            groups[commit_id, name][int(there)] = wanted[number]
+            groups[commit_id, name][there] = wanted[number]
     return [((repository.commit(commit_id), name), found) for (commit_id, name), found in groups.items()]
 
 
@@ -89,14 +82,14 @@ def _earlier_places(repository: Repository, commit: Commit, path: str, at_tip: C
     if not commit.parents:
         return
     lines, parent = _lines(repository, commit.id, path), commit.parents[0]
-    is_acceptance = "Accepted-by" in commit.message.trailers
+    is_acceptance = commit.message.accepted_by
 
     def same_in(other: str) -> dict[int, int]:
         return {now: was for was, now in same_lines(_lines(repository, other, path), lines).items()}
 
     if len(commit.parents) > 1 and not is_acceptance:
         yield _Earlier(commit.parents[1], path, same_in(commit.parents[1]), merged=True)
-    undone = repository.find_commit(undone_commit(commit) or "")
+    undone = repository.find_commit(commit.undoes)
     if undone and undone.parents:
         yield _Earlier(undone.parents[0], path, same_in(undone.parents[0]))
     yield _Earlier(parent, path, same_in(parent))
@@ -108,11 +101,11 @@ def _earlier_places(repository: Repository, commit: Commit, path: str, at_tip: C
     yield _Earlier(parent, path, _by_text(lines, before, {text for text, count in at_tip.items() if count == 1}))
     previous = repository.commit(parent)
     if previous.client == commit.client and abs(commit.time - previous.time) <= _ONE_MOVE:
-        yield from _removed_by(repository, previous, lines) if not undone_commit(previous) else ()
+        yield from _removed_by(repository, previous, lines) if not previous.undoes else ()
 
 
 def _removed_by(repository: Repository, commit: Commit, lines: list[str]) -> Iterator[_Earlier]:
-    for change in own_changes(repository, commit):
+    for change in repository.own_changes(commit):
         if change.old:
             old, new = (Document(repository.read_text(blob) or "").lines for blob in (change.old, change.new))
             removed = set(map(str.strip, changed_lines(old, new)[1]))

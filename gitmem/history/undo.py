@@ -1,6 +1,5 @@
 """Undoing one commit on top of all that came later."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,23 +13,12 @@ from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
 from gitmem.rules.paths import Location
-from gitmem.store.repository import Commit, Repository, Version
+from gitmem.store.repository import Commit, Version
 from gitmem.store.trees import FileChange
 from gitmem.store.writing import encoded
 
 _HINT = "Nothing was changed. Revert the later change first, or edit the text with memory_update."
 _ALIKE, _MOST_COMPARED = 0.85, 20
-_BY_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40})", re.MULTILINE)
-
-
-def own_changes(repository: Repository, commit: Commit) -> list[FileChange]:
-    return repository.changes(commit.parents[0], commit.id) if commit.parents else []
-
-
-def undone_commit(commit: Commit) -> str | None:
-    """The commit that this one undoes, by gitmem or by `git revert`."""
-    by_git = None if commit.by_gitmem else _BY_GIT_REVERT.search(commit.text)
-    return by_git[1] if by_git else commit.message.trailers.get("Reverts")
 
 
 def stands_undone(commits: Iterable[str], undos: Iterable[tuple[str, str]]) -> bool:
@@ -50,7 +38,7 @@ def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | Non
     """The files that change, and their new contents. Raises Conflict unless they really are rid of the change."""
     repository = today.repository
     files: dict[str, bytes | None] = {}
-    for change in own_changes(repository, commit):
+    for change in repository.own_changes(commit):
         location, current = Location(change.path, branch), today.blob(change.path)
         if current == change.new:
             files[change.path] = repository.read_blob(change.old) if change.old else None

@@ -1,22 +1,27 @@
 """Storing records in batches, each at most once however often it is imported."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from gitmem.base import limits
-from gitmem.base.errors import Busy, Conflict, GitmemError, Invalid, Unavailable
-from gitmem.base.text import check_storable, counted, one_line, to_json
+from gitmem.base.errors import Conflict, GitmemError, Invalid, Unavailable
+from gitmem.base.text import counted, one_line
 from gitmem.base.times import in_zone
 from gitmem.importers.records import Record, Skipped
-from gitmem.markdown import entries, metadata
+from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
 from gitmem.memory.memory import Memory
-from gitmem.memory.session import Session
-from gitmem.operations.arguments import require_text
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.notes.checks import check_note
+from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
 from gitmem.rules.paths import Location
+from gitmem.rules.store_places import Places, is_store
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, check_file
@@ -31,6 +36,19 @@ class Report:
     already_there: int = 0
     attachments: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+
+
+@task()
+def import_source(
+    memory: Memory, caller: Caller, items: Iterable[Record | Skipped], client: str | None, *, dry_run: bool
+) -> Report:
+    places = memory.places
+    if not dry_run or is_store(places.store):
+        return Import(memory, caller, client, dry_run=dry_run).run(items)
+    with tempfile.TemporaryDirectory() as scratch:  # a preview makes no store, so it gets an empty one to try
+        config = places.config if places.config.exists() else Path(scratch, "store/config.json")
+        empty = Memory(Places(Path(scratch), Path(scratch, "store"), config))
+        return Import(empty, caller, client, dry_run=True).run(items)
 
 
 class Import:
@@ -61,7 +79,7 @@ class Import:
 
     def _store_batch(self, batch: list[Record], unborn: Container[str | None] | None = None) -> None:
         """A reply waits if its note is among the `unborn`; by default, if that has not been seen yet."""
-        self._memory.call(self._caller, lambda session: self._store(session, batch, unborn), create=True)
+        self._memory.call(self._caller, lambda session: self._store(session, batch, unborn), Needs.DISK, create=True)
 
     def _batches(self, items: Iterable[Record | Skipped]) -> Iterator[list[Record]]:
         batch: list[Record] = []
@@ -80,28 +98,26 @@ class Import:
     def _store(self, session: Session, batch: list[Record], unborn: Container[str | None] | None) -> None:
         session.rights.identity()
         if self._tips is None:
-            with session.view() as view:
-                self._tips = view.tips()
-                self._known = {entry_id: hash(text) for entry_id, text in view.entry_texts()}
-                self._private = view.private_entry_ids()
+            view = session.view()
+            self._tips = view.tips()
+            self._known = {entry_id: hash(text) for entry_id, text in view.entry_texts()}
+            self._private = view.private_entry_ids()
         by_branch = defaultdict(list)
         for record in batch:
             if parent := _parent(record):
                 if parent in self._private:
-                    record = replace(record, metadata=record.metadata | {"visibility": "private"})
+                    record = replace(record, metadata=record.metadata.changed({"visibility": "private"}))
                 elif parent not in self._known and (unborn is None or parent in unborn):
                     self._waiting.append(record)
                     continue
-            if record.id and metadata.is_private(record.metadata):
+            if record.id and record.metadata.is_private:
                 self._private.add(record.id)  # even if it is skipped
             try:
                 branch, entry = self._checked(session, record)
-            except (Busy, Unavailable):
-                raise
             except GitmemError as error:
                 self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
                 continue
-            if metadata.is_private(entry.metadata):
+            if entry.metadata.is_private:
                 self._private.add(entry.id)
             if entry.id not in self._known:
                 self._known[entry.id] = hash(entry.content)
@@ -121,36 +137,27 @@ class Import:
             raise Invalid(
                 f"{one_line(client, 70)!r} is not a client's name.", "Use one such as claude or external:bot."
             )
-        private = metadata.is_private(record.metadata)
+        private = record.metadata.is_private
         branch = paths.branch_of(client, private)
         session.rights.require_write(Location(paths.notes_folder(client, private), branch))
-        check_storable(require_text(record.content, "content"), "`content`")
-        limits.CONTENT.check(len(record.content.encode()), "`content`")
         if record.id and not entries.ID.fullmatch(record.id):
             raise Invalid("`id` is not 1 to 64 letters, digits, `-` or `_`.", "Put other names in `key`.")
         if record.time and not 1000 <= record.time.year <= 9000:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
-        fields = record.metadata and to_json(metadata.check(record.metadata))
-        session.writer.scan(content=record.content, metadata=fields or None, key=record.key, id=record.id)
+        time, updated = (each and in_zone(each, session.config.zone) for each in (record.time, record.updated))
+        entry = Entry(record.id or "", time or session.now, record.content, record.key, record.metadata, updated)
+        with suppress(Unavailable):  # without the `cel` extra, a saved filter is taken unchecked
+            check_note(session, entry)
         if private and record.key and (shared := entries.keyed_id(client, False, record.key)) in self._known:
             raise Conflict(
                 f"It is private now, but was imported earlier as the shared entry {shared}.",
                 f"Remove that with `gitmem purge --entry {shared}`, and import again.",
             )
-        time = record.time and in_zone(record.time, session.config.zone)
-        entry_id = record.id or (
-            entries.keyed_id(client, private, record.key)
-            if record.key
-            else entries.imported_id(branch, time, record.content)
-        )
-        return branch, Entry(
-            entry_id,
-            time or session.now,
-            record.content,
-            record.key,
-            record.metadata,
-            record.updated and in_zone(record.updated, session.config.zone),
-        )
+        if record.id:
+            return branch, entry
+        if record.key:
+            return branch, replace(entry, id=entries.keyed_id(client, private, record.key))
+        return branch, replace(entry, id=entries.imported_id(branch, time, record.content))
 
     def _attachments(self, session: Session, record: Record, branch: str, entry_id: str) -> dict[str, bytes]:
         """One that cannot be stored is skipped, and its entry is still taken."""
@@ -197,5 +204,4 @@ class Import:
 
 def _parent(record: Record) -> str | None:
     """The note whose visibility a record takes: the one that it replies to, unless it has its own."""
-    parent = record.metadata.get("replyTo")
-    return parent.strip() if isinstance(parent, str) and not record.metadata.get("visibility") else None
+    return None if record.metadata.visibility else record.metadata.reply_to.strip() or None

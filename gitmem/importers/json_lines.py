@@ -10,12 +10,14 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from gitmem.base import limits
 from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.text import embedded_json
 from gitmem.base.times import iso
 from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
-from gitmem.markdown.metadata import is_private
-from gitmem.memory.session import Session
-from gitmem.operations.arguments import Metadata, OptionalLabel, validated
+from gitmem.markdown.metadata import Metadata
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.arguments import JsonObject, OptionalLabel, validated
+from gitmem.operations.operation import operation
 from gitmem.rules.attachments import from_base64
 
 # An exported line holds all of its entry's attachments.
@@ -31,7 +33,7 @@ class Line(BaseModel):
     id: OptionalLabel = None
     time: datetime | None = None
     key: OptionalLabel = None
-    metadata: Metadata = None
+    metadata: JsonObject = None
     updated: datetime | None = None
     # By file name, in base64.
     attachments: dict[str, str] = {}
@@ -81,7 +83,7 @@ def read(file: TextIO) -> Iterator[Record | Skipped]:
                 line.id,
                 line.time,
                 line.key,
-                line.metadata or {},
+                Metadata(line.metadata or {}),
                 {name: from_base64(data) for name, data in line.attachments.items()},
                 line.updated,
             )
@@ -96,24 +98,27 @@ def _lower_cased(fields: dict[str, Any]) -> dict[str, Any]:
     return lowered
 
 
-def export(session: Session) -> Iterator[dict[str, Any]]:
-    """Every entry that the caller may read, oldest first."""
-    with session.view() as view:
-        for found in view.passages("p.entry NOTNULL", order="p.time, p.id"):
-            entry, location = found.entry, found.location
-            assert entry
-            # The branch has the last word, whatever a hand edit did to the metadata.
-            hidden = {"visibility": "private"} if location.private and not is_private(entry.metadata) else {}
-            line = {"id": entry.id, "client": location.client, "time": iso(entry.time), "content": entry.content}
-            files = session.snapshot.branch(location.branch).files(location.attachments_of(entry.id)).items()
-            attached = {
-                path.rpartition("/")[2]: base64.b64encode(session.store.read_blob(blob)).decode()
-                for path, blob in files
-            }
-            extras = {
-                "key": entry.key,
-                "metadata": entry.metadata | hidden,
-                "updated": entry.updated and iso(entry.updated),
-                "attachments": attached,
-            }
-            yield line | {name: value for name, value in extras.items() if value}
+@operation(Needs.DISK)
+def export(session: Session) -> list[str]:
+    """A line for every entry that the caller may read, oldest first."""
+    return [embedded_json(line) + "\n" for line in _exported(session)]
+
+
+def _exported(session: Session) -> Iterator[dict[str, Any]]:
+    for found in session.view().entries():
+        entry, location = found.entry, found.location
+        assert entry
+        # The branch has the last word, whatever a hand edit did to the metadata.
+        hidden = {"visibility": "private"} if location.private and not entry.metadata.is_private else {}
+        line = {"id": entry.id, "client": location.client, "time": iso(entry.time), "content": entry.content}
+        files = session.snapshot.branch(location.branch).files(location.attachments_of(entry.id)).items()
+        attached = {
+            path.rpartition("/")[2]: base64.b64encode(session.store.read_blob(blob)).decode() for path, blob in files
+        }
+        extras = {
+            "key": entry.key,
+            "metadata": entry.metadata | hidden,
+            "updated": entry.updated and iso(entry.updated),
+            "attachments": attached,
+        }
+        yield line | {name: value for name, value in extras.items() if value}

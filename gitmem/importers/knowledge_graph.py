@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from gitmem.importers.records import Record
+from gitmem.markdown.metadata import Metadata
 from gitmem.operations.arguments import validated
 
 
@@ -28,11 +29,12 @@ def is_graph_line(fields: dict[str, Any]) -> bool:
 def records(where: str, fields: dict[str, Any]) -> Iterator[Record]:
     if fields["type"] == "relation":
         relation = validated(Relation, fields)
-        yield Record(where, f"{relation.source} {relation.kind} {relation.to}", metadata={"entity": relation.source})
+        yield Record(
+            where, f"{relation.source} {relation.kind} {relation.to}", metadata=Metadata(entity=relation.source)
+        )
         return
     entity = validated(Entity, fields)
     title = f"{entity.name} ({entity.kind})" if entity.kind else entity.name
+    metadata = Metadata.of(entity=entity.name, tags=entity.kind and [entity.kind])
     for content in [f"{title}: {observation}" for observation in entity.observations] or [title]:
-        yield Record(
-            where, content, metadata={"entity": entity.name} | ({"tags": [entity.kind]} if entity.kind else {})
-        )
+        yield Record(where, content, metadata=metadata)

@@ -12,7 +12,7 @@ from gitmem.base import limits
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown.front_matter import FrontMatter
-from gitmem.markdown.metadata import names
+from gitmem.markdown.metadata import Metadata, names
 from gitmem.rules import paths
 from gitmem.search.passages import day_in_name
 
@@ -55,10 +55,10 @@ def _record(name: str, file: Path) -> Record:
     # Also by the look of its first lines, for front matter in a form that is not parsed, such as Logseq's or JSON.
     unparsed = ({key: value} for key, value in _FIELD_LINE.findall("\n".join(text.split("\n")[:40])))
     private = any(map(_may_be_private, [fields, *unparsed])) or "private" in (tag.lstrip("#").lower() for tag in tags)
-    metadata: dict[str, Any] = {"title": file.stem, "tags": tags, "visibility": private and "private"}
+    metadata = Metadata.of(title=file.stem, tags=tags, visibility=private and "private")
     time = _first_time(fields.get("date"), fields.get("created"), day_in_name(file.name))
     time = time or datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
-    return Record(name, text, time=time, key=name, metadata={key: value for key, value in metadata.items() if value})
+    return Record(name, text, time=time, key=name, metadata=metadata)
 
 
 def _front_matter(text: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown import entries
+from gitmem.markdown.metadata import Metadata
 from gitmem.rules import paths
 
 DATABASE_NAMES = ("memos_prod.db", "memos_dev.db")
@@ -89,9 +90,8 @@ class Memos:
             line.append(parent)
         return any(self._memos[each]["visibility"] not in ("PUBLIC", "PROTECTED") for each in line)
 
-    def _metadata(self, creator: int, memo: int, **more: Any) -> dict[str, Any]:
-        fields = {"author": self._authors.get(creator), "visibility": self._is_private(memo) and "private", **more}
-        return {key: value for key, value in fields.items() if value}
+    def _metadata(self, creator: int, memo: int, **more: Any) -> Metadata:
+        return Metadata.of(author=self._authors.get(creator), visibility=self._is_private(memo) and "private", **more)
 
     def _memo(self, memo: sqlite3.Row) -> Iterator[Record | Skipped]:
         number = memo["id"]
@@ -115,17 +115,8 @@ class Memos:
         content = str(memo["content"] or "")
         content = content if content.strip() else ", ".join(files)
         created, updated = _time(memo["created_ts"]), _time(memo["updated_ts"])
-        yield Record(
-            f"memo {memo['uid']}",
-            content,
-            paths.OWNER,
-            self._ids[number],
-            created,
-            None,
-            metadata,
-            files,
-            updated if updated != created else None,
-        )
+        where, updated = f"memo {memo['uid']}", None if updated == created else updated
+        yield Record(where, content, paths.OWNER, self._ids[number], created, None, metadata, files, updated)
 
     def _reaction(self, reaction: dict[str, Any], memo: int | None) -> Record | Skipped:
         where, emoji = f"reaction {reaction['id']}", str(reaction["reaction_type"])

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+
+from gitmem.markdown.metadata import Metadata
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Record:
     # Without an offset, it is in the user's time zone.
     time: datetime | None = None
     key: str | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
     # By file name.
     attachments: dict[str, bytes] = field(default_factory=dict)
     updated: datetime | None = None

@@ -19,6 +19,7 @@ from gitmem.base.text import check_storable, embedded_json
 from gitmem.base.times import iso
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import line_end, split_lines
+from gitmem.markdown.metadata import Metadata
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _MARK = "<!-- gitmem:entry "
@@ -43,7 +44,7 @@ class Entry:
     time: datetime
     content: str
     key: str | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
     updated: datetime | None = field(default=None, compare=False)
     # The time on the user's clock, for the heading.
     clock: str = field(default="", compare=False)
@@ -165,4 +166,4 @@ def _entry(header: str, clock: str, content: str) -> Entry | None:
     if not sound or not time.tzinfo:
         return None
     unknown = {name: value for name, value in fields.items() if name not in _HEADER_KEYS}
-    return Entry(fields["id"], time, content, key, metadata, updated, clock, unknown)
+    return Entry(fields["id"], time, content, key, Metadata(metadata), updated, clock, unknown)

@@ -10,7 +10,7 @@ from gitmem.markdown.claims import by_key, claims_of, told_apart
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
 from gitmem.markdown.merge import Clash, Merged, merge_text, trivial_merge
-from gitmem.markdown.metadata import names
+from gitmem.markdown.metadata import Metadata, names
 from gitmem.rules.paths import Location
 
 _MISSING: Any = object()
@@ -79,7 +79,7 @@ def _merge_entry(base: str | None, ours: str | None, theirs: str | None, eol: st
     *metadata, clashes = _merge_fields(old.metadata, mine.metadata, other.metadata)
     mine = replace(mine, unknown=_merge_fields(old.unknown, mine.unknown, other.unknown)[0])
     first, second = (
-        entries.render(replace(mine, content=(text or "").removesuffix("\n"), metadata=fields), eol)
+        entries.render(replace(mine, content=(text or "").removesuffix("\n"), metadata=Metadata(fields)), eol)
         for text, fields in zip((content.ours, content.theirs), metadata, strict=True)
     )
     return Merged(first, second, content.clashes + clashes)

@@ -1,40 +1,93 @@
-"""An entry's metadata: any JSON object, in which a few keys have a meaning."""
+"""An entry's metadata: any JSON object, in which a few keys have a meaning. Each of those is declared once, here."""
 
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.base.text import check_storable
 
-
-def _is_names(value: Any) -> bool:
-    return all(isinstance(each, str) for each in (value if isinstance(value, list) else [value]))
-
-
-_MEANINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "tags": (_is_names, "a list of strings"),
-    "author": (lambda value: isinstance(value, str), "a string"),
-    "visibility": (lambda value: str(value).lower() in ("shared", "private"), "`shared` or `private`"),
-    "pinned": (lambda value: isinstance(value, bool), "true or false"),
-    "archived": (lambda value: isinstance(value, bool), "true or false"),
-    "links": (_is_names, "a list of entry ids or paths"),
-    "replyTo": (lambda value: isinstance(value, str), "an entry id"),
-    "reaction": (lambda value: isinstance(value, str) and 0 < len(value) <= 32, "an emoji or a short word"),
-    "filterName": (lambda value: isinstance(value, str) and bool(re.fullmatch(r"[\w-]{1,64}", value)), "one word"),
-    "supersedes": (_is_names, "an entry id, or a list of them"),
-}
+T = TypeVar("T")
+DESCRIPTION = (
+    "Any JSON. Known keys: tags, author, visibility (shared|private), pinned, archived, links, "
+    "filterName, and with an entry id: replyTo (+ reaction), supersedes (a correction)."
+)
 
 
 def names(value: Any) -> list[str]:
-    """A key that takes one string or a list of them. Notes can be edited by hand, so anything else is passed over."""
+    """The strings in a value that may be one string or a list of them."""
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
-def is_private(metadata: dict[str, Any]) -> bool:
-    return str(metadata.get("visibility")).lower() == "private"
+@dataclass(frozen=True)
+class _Key(Generic[T]):
+    name: str
+    # What a caller must send, and the test of that.
+    form: str
+    fits: Callable[[Any], object]
+    # Notes can be edited by hand, so reading makes the best of any value.
+    read: Callable[[Any], T]
+
+    def __get__(self, metadata: dict[str, Any], _: type) -> T:
+        return self.read(metadata.get(self.name))
+
+
+def _flag(name: str) -> _Key[bool]:
+    return _Key(name, "true or false", lambda value: isinstance(value, bool), lambda value: value is True)
+
+
+def _list(name: str, form: str) -> _Key[list[str]]:
+    return _Key(name, form, lambda value: names(value) in (value, [value]), names)
+
+
+def _text(name: str, form: str, pattern: str = "(?s).*") -> _Key[str]:
+    def fits(value: Any) -> object:
+        return isinstance(value, str) and re.fullmatch(pattern, value)
+
+    return _Key(name, form, fits, lambda value: next(iter(names(value)), ""))
+
+
+class Metadata(dict[str, Any]):
+    """All the keys as they were written, with typed access to the known ones."""
+
+    tags = _list("tags", "a list of strings")
+    author = _text("author", "a string")
+    visibility = _text("visibility", "`shared` or `private`", "(?ai)shared|private")
+    pinned = _flag("pinned")
+    archived = _flag("archived")
+    links = _list("links", "a list of entry ids or paths")
+    reply_to = _text("replyTo", "an entry id")
+    reaction = _text("reaction", "an emoji or a short word", "(?s).{1,32}")
+    filter_name = _text("filterName", "one word", r"[\w-]{1,64}")
+    supersedes = _list("supersedes", "an entry id, or a list of them")
+
+    @staticmethod
+    def of(**fields: Any) -> "Metadata":
+        """Without the keys whose values are empty or false."""
+        return Metadata({key: value for key, value in fields.items() if value})
+
+    @property
+    def is_private(self) -> bool:
+        return self.visibility.lower() == "private"
+
+    def changed(self, changes: dict[str, Any]) -> "Metadata":
+        """A copy with these keys set. None removes one."""
+        return Metadata({key: value for key, value in (self | changes).items() if changes.get(key, True) is not None})
+
+    def check(self) -> None:
+        limits.METADATA.check(len(storable_json(self, "`metadata`")), "`metadata`")
+        for name, value in self.items():
+            if name != "visibility" and name.strip().lower() == "visibility":
+                # Taking it for an ordinary key would publish a note that was meant to be private.
+                raise Invalid(f"`metadata` has the key {name!r}.", "Spell it `visibility`.")
+            if value is not None and name in _KEYS and not _KEYS[name].fits(value):
+                raise Invalid(f"`metadata.{name}` must be {_KEYS[name].form}.", "Mend it and send it again.")
+
+
+_KEYS = {key.name: key for key in vars(Metadata).values() if isinstance(key, _Key)}
 
 
 def storable_json(value: dict[str, Any], what: str) -> bytes:
@@ -51,14 +104,3 @@ def storable_json(value: dict[str, Any], what: str) -> bytes:
         raise Invalid(f"{what} holds a number that JSON does not have.", "Leave out NaN and Infinity.") from None
     check_storable(encoded.replace("\\\\", "").replace("\\u0000", "\0"), what)
     return encoded.encode()
-
-
-def check(metadata: dict[str, Any]) -> dict[str, Any]:
-    limits.METADATA.check(len(storable_json(metadata, "`metadata`")), "`metadata`")
-    for key, value in metadata.items():
-        if key != "visibility" and key.strip().lower() == "visibility":
-            # Taking it for an ordinary key would publish a note that was meant to be private.
-            raise Invalid(f"`metadata` has the key {key!r}.", "Spell it `visibility`.")
-        if value is not None and key in _MEANINGS and not _MEANINGS[key][0](value):
-            raise Invalid(f"`metadata.{key}` must be {_MEANINGS[key][1]}.", "Mend it and send it again.")
-    return metadata

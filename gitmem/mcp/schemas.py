@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from gitmem.operations.arguments import Operation
+from gitmem.operations.operation import Tool
 
 # Codex drops the last three, so descriptions say them where they matter.
 _DROPPED = ("title", "default", "minimum", "maxItems")
 
 
-def input_schema(operation: Operation[Any], *, pinned: bool) -> dict[str, Any]:
+def input_schema(operation: Tool, *, pinned: bool) -> dict[str, Any]:
     full = operation.arguments.model_json_schema()
     required = full.get("required", [])
     names = sorted(full["properties"], key=lambda name: (name not in required, name == "client_id"))

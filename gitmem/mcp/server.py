@@ -13,7 +13,7 @@ from gitmem.base.errors import GitmemError
 from gitmem.base.refusals import failure, unexpected
 from gitmem.base.text import to_json
 from gitmem.mcp.schemas import input_schema
-from gitmem.operations.arguments import WithImage
+from gitmem.operations.operation import WithImage
 from gitmem.rules.access import Caller
 
 INSTRUCTIONS = """\

@@ -11,24 +11,25 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
 from gitmem import operations
-from gitmem.admin.job_starter import Background
+from gitmem.admin.job_starter import JobStarter
 from gitmem.base.errors import GitmemError
 from gitmem.mcp import pipes
 from gitmem.mcp.server import build_server
 from gitmem.memory.memory import Memory
 from gitmem.rules.access import Caller
+from gitmem.rules.store_places import Places
 
 # What the old server's smoke test leaves out of `initialize`, and the SDK insists on.
 _INITIALIZE = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "unknown", "version": "0"}}
 
 
-def serve(memory: Memory, caller: Caller) -> None:
+def serve(places: Places, caller: Caller) -> None:
     sys.stdout = sys.stderr  # the pipes write to the descriptor itself; nothing else may
     logging.basicConfig(format="gitmem: %(message)s")
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
-    background = Background(memory.places, tethered=True)
-    background.keep_syncing()
-    background.attend(memory)
+    jobs = JobStarter(places, tethered=True)
+    jobs.keep_syncing()
+    memory = Memory(places, jobs=jobs)
     try:
         memory.prepare(caller)
     except GitmemError as error:
@@ -44,7 +45,7 @@ async def _serve(memory: Memory, caller: Caller) -> None:
     async def run(who: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         # On the event loop: there is one client, and this keeps its calls in order.
         operations.require_offered(memory.config(), name)
-        return operations.invoke(memory, who, name, arguments)
+        return operations.call_tool(memory, who, name, arguments)
 
     def offered(_: Caller) -> list[str]:
         try:

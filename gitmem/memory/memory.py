@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TypeVar
 
-from gitmem.base import file_io, purge_record
+from gitmem.base import locks, purge_record
 from gitmem.base.database import is_damage
 from gitmem.base.errors import Busy, NotFound, Unavailable
 from gitmem.base.times import utc_now
 from gitmem.memory.parts import Parts, identity_of
-from gitmem.memory.session import Session
+from gitmem.memory.session import Jobs, Needs, Session
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
 from gitmem.rules.config import Config, parse_config
 from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_remembered, is_store, remember_store
-from gitmem.store import gate, upkeep
+from gitmem.store import purge_lock, upkeep
 from gitmem.store.repository import GitError
 from gitmem.store.store import Store
 
@@ -27,14 +27,14 @@ WHOLE_STORE = Caller(paths.OWNER, pinned=True)
 
 
 class Memory:
-    def __init__(self, places: Places, clock: Callable[[], datetime] = utc_now) -> None:
+    def __init__(self, places: Places, clock: Callable[[], datetime] = utc_now, jobs: Jobs | None = None) -> None:
         self.places = places
         self.clock = clock
-        # For starting background jobs, which is the interface's choice.
-        self.on_write: Callable[[], object] = lambda: None
-        self.start_job: Callable[[str], object] = lambda _: None
+        self.jobs = jobs or Jobs()
+        # A server makes a missing store for any call. A command makes one only to write to it.
+        self.reading_creates_store = True
         self._has_seen_store = False
-        self._purge_journal = gate.purge_journal(places.store)
+        self._purge_journal = purge_lock.purge_journal(places.store)
         self._parts: Parts | None = None
         self._config: tuple[tuple[bytes, bytes], Config] | None = None
 
@@ -75,10 +75,11 @@ class Memory:
     def create_store(self) -> None:
         """Even where one has gone missing. If there is one already, it stays as it is."""
         if not is_store(self.places.store):
-            Store.create(self.places.store, lambda store: store.start_history(self.clock()))
+            with self.failures_explained():
+                Store.create(self.places.store, lambda store: store.start_history(self.clock()))
 
     def for_another_thread(self) -> "Memory":
-        other = Memory(self.places, self.clock)
+        other = Memory(self.places, self.clock, self.jobs)
         other._has_seen_store = self._has_seen_store
         return other
 
@@ -101,40 +102,38 @@ class Memory:
             self._parts.close()
         self._parts = None
 
-    def call(self, caller: Caller, work: Callable[[Session], T], *, create: bool = False) -> T:
+    def call(
+        self, caller: Caller, work: Callable[[Session], T], needs: Needs = Needs.NOTHING, *, create: bool = False
+    ) -> T:
         """Run `work` for an admitted caller. Failures of the machine come out as gitmem's own errors."""
         rights = Rights(caller, self.config())
         with self.failures_explained():
             if not self._parts:
                 self.open(create=create)
-            with self._between_purges():
-                # Read again, since the call may have waited for a purge, which adds to what is refused.
-                session = self.session(rights, self.config(), create=create)
+            with self._between_purges(), self._session(rights, create=create) as session:
                 try:
-                    session.catch_up()
+                    session.prepare(needs)
                     return work(session)
                 except sqlite3.DatabaseError as error:
                     if not is_damage(error) or session.wrote:
                         raise
-                    session.index.database.discard()
+                    session.parts.index.database.discard()
                     session.workspace.state.database.discard_if_damaged()
-                session.catch_up()
+                session.prepare(needs)
                 return work(session)
 
     def call_alone(self, work: Callable[[Session], T]) -> T:
         """Run `work` on the whole store, with every other call waiting and all direct edits recorded first."""
-        with self.failures_explained(), self._alone():
-            session = self.session(Rights(WHOLE_STORE, self.config()), self.config())
-            session.catch_up()
-            session.look_at_disk(force=True)
-            session.settle_proposals()
+        with self.failures_explained(), self._alone(), self._session(Rights(WHOLE_STORE, self.config())) as session:
+            session.prepare(Needs.FRESH_DISK | Needs.PROPOSALS)
             return work(session)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        """Shut the gate, and finish any purge that was cut short."""
+        """Take the purge lock exclusively, and finish any purge that was cut short."""
         store = self.open(create=False).store
-        with file_io.locked(upkeep.lock_file(store), 600, "The store is being packed."), gate.shut(store.folder):
+        packing = locks.locked(upkeep.lock_file(store), 600, "The store is being packed.")
+        with packing, purge_lock.exclusive(store.folder):
             if self._purge_journal.exists():
                 from gitmem.memory.purge_move import finish_move
 
@@ -144,19 +143,24 @@ class Memory:
     @contextmanager
     def _between_purges(self) -> Iterator[None]:
         while True:
-            with gate.passing(self.places.store):
+            with purge_lock.shared(self.places.store):
                 if not self._purge_journal.exists():
                     yield
                     return
             with self._alone():
                 pass
 
-    def session(self, rights: Rights, config: Config, *, create: bool = False) -> Session:
-        """Open a session. The caller must hold the gate, shared or alone."""
+    @contextmanager
+    def _session(self, rights: Rights, *, create: bool = False) -> Iterator[Session]:
+        """Open a session. The caller must hold the purge lock."""
         parts = self.open(create=create)
         parts.store.refresh()
-        parts.workspace.config = config
-        return Session(self, parts, config, rights)
+        # Read again, since the call may have waited for a purge, which adds to what is refused.
+        parts.workspace.config = config = self.config()
+        try:
+            yield Session(parts, config, rights, self.clock(), self.jobs)
+        finally:
+            parts.index.database.stop_reading()
 
     @contextmanager
     def failures_explained(self) -> Iterator[None]:

@@ -22,6 +22,7 @@ class Parts:
     """What is kept open from call to call."""
 
     def __init__(self, places: Places, config: Config, clock: Callable[[], datetime]) -> None:
+        self.places = places
         self.store = Store(places.store)
         self.store.check_format()
         self.identity = identity_of(places)
@@ -29,7 +30,7 @@ class Parts:
             self.store.keep_out_of_git()
             self.store.install_hooks()
             remember_places(places)
-            adopt_marks(places.store, self.store.commit(self.store.root).message.trailers.get("Purged", ""))
+            adopt_marks(places.store, self.store.commit(self.store.root).message.purged)
         self.queue = Queue(self.store)
         self.index = Index(self.store)
         self.vectors: Vectors | None = None

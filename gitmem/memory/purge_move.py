@@ -18,9 +18,8 @@ from gitmem.markdown.scrubber import Scrubber
 from gitmem.memory.parts import Parts
 from gitmem.rules import paths
 from gitmem.store import commit_checks, upkeep
-from gitmem.store.annex import remove_abandoned
-from gitmem.store.gate import purge_journal
 from gitmem.store.git import GitFailed
+from gitmem.store.purge_lock import purge_journal
 from gitmem.store.refs import full_name
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.store.trees import blob_id
@@ -28,8 +27,6 @@ from gitmem.workspace import disk
 from gitmem.workspace.reconcile import DISPLACED_SECONDS
 from gitmem.workspace.swap import Swapper
 from gitmem.workspace.workspace import Workspace
-
-_NO_COMMIT = "0" * 40
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,10 @@ class _Move:
 
 
 def move_to(parts: Parts, old: Mapping[str, str], new: Mapping[str, str], scrubber: Scrubber) -> None:
-    """The caller must have shut the gate. The move fails if plain git has changed a branch since `old` was read."""
+    """Put the new branches in place. The caller must hold the purge lock.
+
+    The move fails if plain git has changed a branch since `old` was read.
+    """
     store = parts.store
     before = {name: tip for name, tip in store.refs.tips("refs/").items() if not name.startswith("refs/heads/")}
     before |= {full_name(branch): tip for branch, tip in old.items()}
@@ -68,7 +68,7 @@ def finish_move(parts: Parts) -> None:
     _remember(store, move.scrubber)
     parts.workspace.look_up_wiki()
     _scrub_disk(parts.workspace, store, move.scrubber)
-    _drop_unreachable(store)
+    upkeep.drop_unreachable(store)
     parts.index.database.close()
     shutil.rmtree(store.folder / "cache", ignore_errors=True)
     for leftover in journal.parent.glob(f".{journal.name}.*"):
@@ -81,14 +81,8 @@ def _move_refs(store: Store, move: _Move) -> None:
     now = store.refs.tips("refs/")
     if now.get(ROOT_REF) == move.new[ROOT_REF] and now.items().isdisjoint(move.old.items() - move.new.items()):
         return  # they have moved, and the disk may have been recorded on them since
-    commands = (
-        f"update {name} {move.new.get(name, _NO_COMMIT)} {move.old.get(name, _NO_COMMIT)}\n"
-        for name in {*now, *move.new}
-        if now.get(name) != move.new.get(name)
-    )
-    for lock in store.refs.lock_files():
-        store.refs.break_if_dead(lock)
-    store.git.run("update-ref", "--stdin", stdin="".join(commands).encode(errors="surrogateescape"))
+    changing = {name for name in {*now, *move.new} if now.get(name) != move.new.get(name)}
+    store.move_together({name: (move.old.get(name), move.new.get(name)) for name in changing})
 
 
 def _remember(store: Store, scrubber: Scrubber) -> None:
@@ -152,28 +146,4 @@ def _scrub_disk(workspace: Workspace, store: Store, scrubber: Scrubber) -> None:
     state.save(drop=state.swaps(), notices=None)
     shutil.rmtree(store.folder / "staging", ignore_errors=True)
     state.forget_unused_blobs()
-    state.database.sql.execute("VACUUM")
-    state.database.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def _drop_unreachable(store: Store) -> None:
-    """Safe only because the gate is shut: beside writers, this would take objects that are about to land."""
-    objects = store.git_dir / "objects"
-    for folder in (objects / "info/commit-graphs", store.git_dir / "logs"):
-        shutil.rmtree(folder, ignore_errors=True)
-    for pattern in (
-        "info/commit-graph",
-        "pack/*.keep",
-        "pack/tmp_*",
-        "pack/.tmp-*",
-        "tmp_obj*",
-        "../FETCH_HEAD",
-        "../ORIG_HEAD",
-    ):
-        for path in objects.glob(pattern):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-    remove_abandoned(store)
-    store.git.run("repack", "-a", "-d", "-q", "-n", "--window-memory=64m")
-    store.git.run("prune", "--expire=now")
-    store.git.run(*upkeep.WRITE_GRAPH)
-    store.refresh()
+    state.database.erase_deleted()

@@ -1,11 +1,11 @@
 """One call on a memory: who asks, at what time, and what they may read and write."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from enum import Flag, auto
 from typing import TYPE_CHECKING
 
 from gitmem.base.errors import GitmemError, Invalid, NotFound
@@ -19,43 +19,59 @@ from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
+from gitmem.search.decision_log import DecisionLog
 from gitmem.search.view import Found, View
 from gitmem.store.repository import GitError, Version
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.writing import Change, Writer
 
 if TYPE_CHECKING:
-    from gitmem.memory.memory import Memory
     from gitmem.search.embeddings import Vectors
 
 
+class Needs(Flag):
+    """What must be brought up to date before a call reads. A file that it names is always looked at."""
+
+    NOTHING = 0
+    # Direct edits of the files on disk: from a scan that may be a second or two old, or from a new one.
+    DISK = auto()
+    FRESH_DISK = auto()
+    # Decisions that were made with plain git, or on another machine.
+    PROPOSALS = auto()
+
+
+class Jobs:
+    """Where a call hands over background work. This one does none; a server or a command brings its own."""
+
+    def after_write(self) -> None: ...
+
+    def start(self, job: str) -> None: ...
+
+
 class Session:
-    def __init__(self, memory: "Memory", parts: Parts, config: Config, rights: Rights) -> None:
-        self.places = memory.places
-        self._on_write, self.start_job = memory.on_write, memory.start_job
+    def __init__(self, parts: Parts, config: Config, rights: Rights, now: datetime, jobs: Jobs) -> None:
         self.parts = parts
         self.config = config
         self.rights = rights
-        self.store, self.queue, self.index, self.workspace = parts.store, parts.queue, parts.index, parts.workspace
-        self.now = memory.clock().astimezone(config.zone)
+        self.now = now.astimezone(config.zone)
+        self.jobs = jobs
+        self.places, self.store, self.queue, self.workspace = parts.places, parts.store, parts.queue, parts.workspace
         self.writer = Writer(self.store, config, self.now, rights)
         self.own_writer = replace(self.writer, rights=None)
         self.wrote = False
+        self._views: dict[tuple[str, ...] | None, View] = {}
+        self._renew_snapshot()
 
-    @cached_property
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.store, self.config)
-
-    def catch_up(self) -> None:
-        Decider(self.queue, self.own_writer).finish_interrupted()
+    def prepare(self, needs: Needs) -> None:
+        """Finish what a killed process began, bring up to date what is needed, and only then take the snapshot."""
+        decider = Decider(self.queue, self.own_writer)
+        decider.finish_interrupted()
         self.workspace.catch_up()
-
-    def look_at_disk(self, *, force: bool = False) -> None:
-        self.workspace.scan(force=force)
-        self._forget_snapshot()
-
-    def settle_proposals(self) -> None:
-        Decider(self.queue, self.own_writer).settle()
+        if needs & (Needs.DISK | Needs.FRESH_DISK):
+            self.workspace.scan(force=Needs.FRESH_DISK in needs)
+        if Needs.PROPOSALS in needs:
+            decider.settle()
+        self._renew_snapshot()
 
     def when(self, text: str, *, day_end: bool = False) -> datetime:
         return parse_when(text, self.now, self.config.zone, day_end=day_end)
@@ -81,46 +97,58 @@ class Session:
     def to_read(self, raw: str) -> Location:
         """Locate a file, with any direct edit of it recorded. What the caller may not read is not found."""
         path = self.path(raw)
-        if not self.rights.reads(self.snapshot.locate(path)):
+        problem, location = self._record(path), self.snapshot.locate(path)
+        if not self.rights.reads(location):
             raise no_such_file(path)
-        problem = self._record(path)
-        location = self.snapshot.locate(path)
         if problem and not self.snapshot.branch(location.branch).blob(location.path):
             raise problem
         return location
 
     def to_write(self, raw: str) -> Location:
         path = self.path(raw)
-        location = self.snapshot.locate(path)
+        problem, location = self._record(path), self.snapshot.locate(path)
         if not self.rights.writes(location):
             # In the caller's own spelling: the stored one would show that the file exists.
             self.rights.require_write(Location(path, location.branch))
         # Agents load trusted memory from the disk, so a change that cannot reach the file is none.
-        if problem := self._record(path) or (location.curated and self.workspace.outside_link(path)):
+        if problem := problem or (self.workspace.outside_link(path) if location.curated else None):
             raise problem
-        return self.snapshot.locate(path)
+        return location
 
     def commit(self, branch: str, build: Callable[[Version], Change | None]) -> str:
-        commit = self.writer.commit(branch, build)
+        def build_on(version: Version) -> Change | None:
+            if version.commit != self.snapshot.branch(branch).commit:  # another writer has come between
+                self._renew_snapshot()
+            return build(version)
+
+        commit = self.writer.commit(branch, build_on)
         self.after_write(branch)
         return commit
 
     def after_write(self, branch: str) -> None:
         self.wrote = True
-        self._on_write()
-        self._forget_snapshot()
+        self.jobs.after_write()
+        self._renew_snapshot()
         if self.config.mirrors(branch):
             # The commit is on disk, so the write stands; the next call tries the files again.
             with suppress(GitmemError, OSError, GitError, sqlite3.Error):
                 self.workspace.catch_up(wait=True)
 
-    @contextmanager
-    def view(self, branches: Iterable[str] | None = None) -> Iterator[View]:
-        """The index, with direct edits taken in. Naming branches spares bringing the others up to date."""
-        if branches is None:
-            self.look_at_disk()
-        with self.index.reading(branches) as sql:
-            yield View(sql, self.rights, self.config.curators)
+    def after_outside_change(self) -> None:
+        """Follow branches that were moved by a push, a sync or a purge."""
+        Decider(self.queue, self.own_writer).settle()
+        self.after_write(paths.MAIN)
+
+    def view(self, branches: Sequence[str] | None = None) -> View:
+        """The index. Naming branches spares bringing the others up to date."""
+        wanted = None if branches is None else tuple(branches)
+        if wanted not in self._views:
+            sql = self.parts.index.reading(self.snapshot, wanted)
+            self._views = {wanted: View(sql, self.rights, self.config.curators)}
+        return self._views[wanted]
+
+    def decision_log(self) -> DecisionLog:
+        return DecisionLog(self.view([paths.DECISIONS]).sql, self.rights)
 
     def vectors(self) -> "Vectors | None":
         """Raises Unavailable if a model is configured and cannot be used."""
@@ -129,30 +157,33 @@ class Session:
         from gitmem.search.embeddings import Vectors, load_model
 
         if not self.parts.vectors or self.parts.vectors.model.name != name:
-            self.parts.vectors = Vectors(self.index, load_model(name))
+            self.parts.vectors = Vectors(self.parts.index, load_model(name))
+        self.view()  # the vectors are of the passages that the index has
         return self.parts.vectors
 
     def readable_tips(self) -> dict[str, str]:
-        return {branch: tip for branch, tip in self.store.content_tips().items() if self.rights.reads_branch(branch)}
+        return {branch: tip for branch, tip in self.snapshot.content_tips().items() if self.rights.reads_branch(branch)}
 
     def daily_notes(self, branch: str, version: Version) -> DailyNotes:
         folder = paths.notes_folder(paths.client_of(branch), private=branch.startswith("private/"))
         return DailyNotes(version, folder, self.snapshot.branch(paths.WORKSPACE), self.config.zone)
 
     def find_entry(self, entry_id: str) -> Found:
-        with self.view() as view:
-            found = view.entry(entry_id.strip())
-        if found is None:
+        if (found := self.view().entry(entry_id.strip())) is None:
             raise no_such_entry(entry_id)
         return found
 
     def _record(self, path: str) -> GitmemError | None:
+        passes = self.workspace.passes
         problem = self.workspace.record(path)
-        self._forget_snapshot()
+        if self.workspace.passes != passes:
+            self._renew_snapshot()
         return problem
 
-    def _forget_snapshot(self) -> None:
-        self.__dict__.pop("snapshot", None)
+    def _renew_snapshot(self) -> None:
+        """The snapshot changes only when this call has itself moved a branch, or is about to."""
+        self.snapshot = Snapshot(self.store, self.config)
+        self._views = {}
 
 
 def is_entry_id(target: str) -> bool:

@@ -1,4 +1,4 @@
-"""Each operation, once. MCP tools, REST routes, the CLI and the tool reference all come from this list."""
+"""Each operation, once. MCP's schemas, REST's routes and the tool reference all come from this list of tools."""
 
 from collections.abc import Mapping
 from importlib import import_module
@@ -7,8 +7,8 @@ from typing import Any
 from gitmem.base.errors import Forbidden, NotFound
 from gitmem.base.text import one_line
 from gitmem.memory.memory import Memory
-from gitmem.memory.session import Session
-from gitmem.operations.arguments import Operation
+from gitmem.operations.arguments import validated
+from gitmem.operations.operation import Tool, invoke
 from gitmem.rules.access import Caller
 from gitmem.rules.config import Config
 
@@ -32,14 +32,14 @@ TOOLS = {
 NAMES = tuple(TOOLS)
 
 
-def load(name: str) -> Operation[Any]:
+def load(name: str) -> Tool:
     if name not in NAMES:
         raise NotFound(f"There is no tool {one_line(name, 60)!r}.", f"The tools are {', '.join(NAMES)}.")
-    operation: Operation[Any] = import_module(f"gitmem.{TOOLS[name]}.{name}").OPERATION
-    return operation
+    found: Tool = getattr(import_module(f"gitmem.{TOOLS[name]}.{name}"), name)
+    return found
 
 
-def everything() -> list[Operation[Any]]:
+def everything() -> list[Tool]:
     return [load(name) for name in NAMES]
 
 
@@ -54,16 +54,9 @@ def require_offered(config: Config, name: str) -> None:
         raise Forbidden(f"This server does not offer {name}.", "The owner can add it to `tools` in the config.")
 
 
-def invoke(memory: Memory, caller: Caller, name: str, raw: Mapping[str, Any], *, create: bool = True) -> dict[str, Any]:
-    """Run an operation. With `create` false, one that only reads makes no store."""
-    operation = load(name)
-    arguments = operation.parse(raw)
+def call_tool(memory: Memory, caller: Caller, name: str, raw: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = validated(load(name).arguments, raw)
     if not caller.pinned:
         caller = Caller.named(arguments.client_id, pinned=False)
-
-    def work(session: Session) -> dict[str, Any]:
-        session.rights.require_any_scope(operation.scopes)
-        result: dict[str, Any] = operation.handler(session, arguments)
-        return result
-
-    return memory.call(caller, work, create=create or not operation.read_only)
+    result: dict[str, Any] = invoke(memory, caller, load(name), arguments)
+    return result

@@ -1,9 +1,8 @@
-"""What an operation is, and how its arguments are read."""
+"""How a tool's arguments are read."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -12,8 +11,6 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.base.limits import Limit
 from gitmem.base.text import check_storable, is_blank, one_line
-from gitmem.markdown import metadata
-from gitmem.memory.session import Session
 
 
 def _text(limit: Limit, *, in_bytes: bool = False, blank_is_none: bool = False) -> AfterValidator:
@@ -53,9 +50,7 @@ Remark = Annotated[str, _text(limits.REMARK, in_bytes=True)]
 Label = Annotated[str, _text(limits.LABEL)]
 OptionalLabel = Annotated[str | None, _text(limits.LABEL, blank_is_none=True)]
 QueryText = Annotated[str | None, _text(limits.QUERY, blank_is_none=True)]
-Metadata = Annotated[
-    dict[str, Any] | None, BeforeValidator(_decoded), AfterValidator(lambda value: value and metadata.check(value))
-]
+JsonObject = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
 AS_LIST = BeforeValidator(_listed)
 ANY_CASE = BeforeValidator(_lowered)
 CURSOR: Any = Field(None, description="`nextCursor` of the last page.")
@@ -102,35 +97,3 @@ def require_text(text: str | None, name: str) -> str:
     if not text or is_blank(text):
         raise Invalid(f"`{name}` is empty.", f"Give some text as `{name}`.")
     return text
-
-
-class WithImage(dict[str, Any]):
-    """A result that is an image, for an interface that can show one."""
-
-    def __init__(self, result: Mapping[str, Any], data: bytes, mime_type: str) -> None:
-        super().__init__(result)
-        self.data = data
-        self.mime_type = mime_type
-
-
-@dataclass(frozen=True)
-class Operation(Generic[A]):
-    name: str
-    description: str
-    arguments: type[A]
-    # A TypedDict: it gives the schema and static checks, and costs nothing at run time.
-    result: type
-    handler: Callable[[Session, A], Any]
-    # A token needs one of these.
-    scopes: tuple[str, ...]
-    # Method and path below /api/v1.
-    route: str
-    # It can remove or replace text, so a client may want to ask the person first.
-    destructive: bool = False
-
-    @property
-    def read_only(self) -> bool:
-        return self.scopes == ("read",)
-
-    def parse(self, raw: Mapping[str, Any]) -> A:
-        return validated(self.arguments, raw)

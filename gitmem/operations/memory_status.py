@@ -1,20 +1,22 @@
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from gitmem import __version__
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import Arguments, Operation
+from gitmem.operations.arguments import Arguments
 from gitmem.operations.files.editing import size_warnings
+from gitmem.operations.operation import tool
 from gitmem.operations.proposals.memory_proposals import visible_open
 from gitmem.rules import paths
 from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
 _RECENT_DECISIONS = 10
-_DISPUTE_SECONDS = 14 * 86400
+_DISPUTES_SHOWN_FOR = timedelta(days=14)
 
 
 class Decided(TypedDict):
@@ -52,15 +54,15 @@ class Status(TypedDict):
     store: NotRequired[str]
 
 
-def status(session: Session, _: Arguments) -> Status:
+@tool("GET /status", Needs.FRESH_DISK | Needs.PROPOSALS)
+def memory_status(session: Session, arguments: Arguments) -> Status:
+    """Who you are here, where you may write, how many proposals are open, decisions on yours, and any warnings."""
     rights = session.rights
-    session.look_at_disk(force=True)
-    session.settle_proposals()
     result = Status(
         client=rights.client,
         pinned=rights.caller.pinned,
         curator=rights.is_curator,
-        namespaces=paging.take(rights.writable_prefixes(), 2000)[0],
+        namespaces=paging.take(rights.writable_prefixes(), 2000),
         openProposals=len(visible_open(session)),
         decisions=recent_decisions(session),
         warnings=[],
@@ -82,45 +84,38 @@ def status(session: Session, _: Arguments) -> Status:
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
         warnings += private_on_remote(record, session.config, rights.reads_branch)
     warnings += [*disputes(session), *conflict_copies(session, []), *_warnings(session)]
-    result["warnings"], more = paging.take(warnings, paging.room_beside(result))
-    if more:
-        result["warnings"].append(
-            f"And {len(warnings) - len(result['warnings'])} more; `gitmem doctor` lists them all."
-        )
+    result["warnings"] = paging.take(warnings, paging.room_beside(result))
+    if more := len(warnings) - len(result["warnings"]):
+        result["warnings"].append(f"And {more} more; `gitmem doctor` lists them all.")
     return result
 
 
 def recent_decisions(session: Session) -> list[Decided]:
-    with session.view([paths.DECISIONS]) as view:
-        return [
-            Decided(
-                id=each.id[:64],
-                status=each.status,
-                target=paging.shortened(each.target, 100),
-                by=each.by[:80],
-                time=each.time[:32],
-                comment=paging.shortened(each.comment, 400),
-                reworded=outcome.reworded,
-                undone=outcome.undone,
-            )
-            for each in islice(view.decisions("client = ?", [session.rights.client]), _RECENT_DECISIONS)
-            for outcome in [view.outcome_of(each)]
-        ]
+    log = session.decision_log()
+    return [
+        Decided(
+            id=each.id[:64],
+            status=each.status,
+            target=paging.shortened(each.target, 100),
+            by=each.by[:80],
+            time=each.time[:32],
+            comment=paging.shortened(each.comment, 400),
+            reworded=outcome.reworded,
+            undone=outcome.undone,
+        )
+        for each in islice(log.proposed_by(session.rights.client), _RECENT_DECISIONS)
+        for outcome in [log.outcome_of(each)]
+    ]
 
 
 def disputes(session: Session) -> Iterator[str]:
-    recently = session.now.timestamp() - _DISPUTE_SECONDS
-    with session.view([paths.DECISIONS]) as view:
-        found = list(view.decisions("overruled AND time > ?", [recently]))
-    for each in found:
+    for each in session.decision_log().disputed_since(session.now - _DISPUTES_SHOWN_FOR):
         yield f"The proposal {each.id} stands {each.status} by {each.by}, though it was also {each.overruled}."
 
 
 def conflict_copies(session: Session, branches: list[str] | None) -> Iterator[str]:
     """`branches` are those to bring the index up to first. Status waits for none."""
-    with session.view(branches) as view:
-        found = [file.location for file in view.files("path GLOB '*.conflict-????????*'")]
-    for each in found:
+    for each in (file.location for file in session.view(branches).conflict_copies()):
         if session.rights.writes(each) and session.snapshot.branch(each.branch).blob(each.path):
             yield f"{each.path} holds the side that lost a conflict. Take from it what you want, and delete it."
 
@@ -138,14 +133,3 @@ def _warnings(session: Session) -> Iterator[str]:
 
 def disk_warnings(session: Session) -> Iterator[str]:
     return (warning for path, warning in session.workspace.warnings() if session.may_know_of(path))
-
-
-OPERATION = Operation(
-    "memory_status",
-    "Who you are here, where you may write, how many proposals are open, decisions on yours, and any warnings.",
-    Arguments,
-    Status,
-    status,
-    scopes=("read",),
-    route="GET /status",
-)

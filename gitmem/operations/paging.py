@@ -1,6 +1,8 @@
-"""Keeping a result within its size, and saying how to get the rest."""
+"""Keeping a result within its size, and saying how to get the rest. A size is a count of characters of JSON."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from gitmem.base import limits
@@ -8,25 +10,78 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import to_json
 
 T = TypeVar("T")
+S = TypeVar("S")
 # For the cursor and the other small fields that are filled in last.
 _RESERVE = 200
+# What even a page's first part leaves for the others.
+_LEAST_SHARE = 150
 
 
 def room_beside(rest: Any) -> int:
     return limits.RESULT_CHARS - _RESERVE - len(to_json(rest))
 
 
-def take(
-    items: Iterable[T], room: int, most: int | None = None, size: Callable[[T], Any] = lambda item: item
-) -> tuple[list[T], bool]:
-    """As many items as fit, and whether any are left."""
+def share_of(room: int, other: str | Sequence[Any]) -> int:
+    """The room for one part of a result: all that the other part does not need, and at least half."""
+    return max(room // 2, room - len(to_json(other[:room])))
+
+
+def take(items: Iterable[T], room: int) -> list[T]:
+    """As many items as fit."""
     taken: list[T] = []
     for item in items:
-        room -= len(to_json(size(item))) + 1
-        if room < 0 or len(taken) == most:
-            return taken, True
+        if (room := room - len(to_json(item)) - 1) < 0:
+            break
         taken.append(item)
-    return taken, False
+    return taken
+
+
+def page(
+    found: Iterable[S], show: Callable[[S], T], place: Callable[[S], object], room: int = 0, most: int = -1
+) -> tuple[list[T], str | None]:
+    """As many as fit, each shown; and if more are left, the last one's `place` as the cursor."""
+    shown: list[T] = []
+    cursor, room = "", room or room_beside("")
+    for each in found:
+        if len(shown) == most:
+            return shown, cursor
+        item, its_place = show(each), str(place(each))
+        room -= len(to_json(item)) + 1
+        if room < len(its_place):
+            return shown, cursor
+        shown.append(item)
+        cursor = its_place
+    return shown, None
+
+
+def page_by_count(
+    found: Iterable[S], show: Callable[[S], T], cursor: str | None, room: int = 0, most: int = -1
+) -> tuple[list[T], str | None]:
+    """The same, for a list whose cursor is the count of all that has been shown."""
+    return page(numbered(found, cursor), lambda pair: show(pair[1]), itemgetter(0), room, most)
+
+
+def numbered(found: Iterable[S], cursor: str | None) -> Iterator[tuple[int, S]]:
+    """What is left after a cursor that is a count, each with the cursor that would follow it."""
+    return islice(enumerate(found, 1), numbers(cursor)[0], None)
+
+
+def fill(result: Any, parts: Mapping[str, Any], cursor: str | None, first: int = 0) -> str | None:
+    """Put the next piece of several long texts or lists into a result, and return the cursor.
+
+    They share the room, in their order. `first` is how much of it the first part may have in any case.
+    """
+    done = dict(zip(parts, numbers(cursor, len(parts)), strict=True))
+    left = {name: whole[done[name] :] for name, whole in parts.items()}
+    result.update({name: rest[:0] for name, rest in left.items()})
+    for at, (name, rest) in enumerate(left.items()):
+        room = room_beside(result)
+        share = share_of(room, [later[:room] for later in list(left.values())[at + 1 :] if later])
+        share = max(share, min(first, room - _LEAST_SHARE)) if at == 0 else share
+        result[name] = fitting(rest, share) if isinstance(rest, str) else take(rest, share)
+        done[name] += len(result[name])
+    more = any(len(result[name]) < len(rest) for name, rest in left.items())
+    return ":".join(map(str, done.values())) if more else None
 
 
 def fitting(text: str, room: int) -> str:

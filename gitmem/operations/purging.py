@@ -14,11 +14,14 @@ from gitmem.markdown import entries, wiki
 from gitmem.markdown.scrubber import SHORTEST, Scrubber
 from gitmem.memory import purge_move
 from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.operation import task
 from gitmem.review import decisions
 from gitmem.rules import paths
+from gitmem.rules.access import Caller
+from gitmem.store import upkeep, walks
 from gitmem.store.annex import annex_of
-from gitmem.store.git import Git, GitFailed
+from gitmem.store.message import TRAILERS
 from gitmem.sync.merging import Merger
 from gitmem.sync.purge import survey
 from gitmem.sync.purge.following import carry_over
@@ -28,11 +31,9 @@ from gitmem.sync.syncing import Sync, refusal, relation
 
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
-Format: Store: Purged: Replaces: Client: Entry: Changed-entry: Proposal: Operation: Sources:
-Proposed-by: Accepted-by: Millisecond: Reworded: Reverts: Decision: Sync: <!-- gitmem:entry "id":"time":"updated":
-"key":"metadata": --> mode append replace promote
-content heading accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
-{" ".join([*decisions.FIELDS, *wiki.HUMAN])}
+<!-- gitmem:entry "id":"time":"updated": "key":"metadata": --> mode append replace promote content heading
+accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
+{": ".join(TRAILERS.values())}: {" ".join([*decisions.FIELDS, *wiki.HUMAN])}
 """
 _LARGEST_SEARCHED = 64 << 20
 
@@ -50,17 +51,17 @@ class Preview:
         return bool(self.files or self.versions or self.messages or self.on_disk)
 
 
-def scrubber_for(memory: Memory, text: str | None, entry_id: str | None) -> Scrubber:
+@task(owner_only="purge history")
+def scrubber_for(memory: Memory, _: Caller, text: str | None, entry_id: str | None) -> Scrubber:
     if entry_id:
         if not entries.ID.fullmatch(entry_id):
             raise Invalid("That is not an entry's id.", "Take it from `gitmem search`.")
 
         def look(session: Session) -> Scrubber:
-            session.look_at_disk(force=True)
-            on_disk = (data for _, data in purge_move.markdown_on_disk(session.workspace))
+            on_disk = (data for name, data in purge_move.markdown_on_disk(session.workspace))
             return Scrubber(entries=survey.entries_with_ids([entry_id], chain(survey.blobs_of(session.store), on_disk)))
 
-        return memory.call(WHOLE_STORE, look)
+        return memory.call(WHOLE_STORE, look, Needs.FRESH_DISK)
     text = (text or "").strip()
     check_storable(text, "The text")
     if len(" ".join(text.split())) < SHORTEST or text in _OWN_WORDS:
@@ -71,11 +72,11 @@ def scrubber_for(memory: Memory, text: str | None, entry_id: str | None) -> Scru
     return Scrubber([text])
 
 
-def preview(memory: Memory, scrubber: Scrubber) -> Preview:
+@task(owner_only="purge history")
+def preview(memory: Memory, _: Caller, scrubber: Scrubber) -> Preview:
     def look(session: Session) -> Preview:
-        session.look_at_disk(force=True)
         store, holding, messages = session.store, set(), 0
-        for object_id, kind, data in store.every_object():
+        for object_id, kind, data in walks.every_object(store):
             if kind == "commit":
                 message = data.partition(b"\n\n")[2].decode(errors="replace")
                 messages += scrubber.message(message) != message
@@ -94,7 +95,7 @@ def preview(memory: Memory, scrubber: Scrubber) -> Preview:
             [scrubber.path(n) or n for n in purge_move.files_holding(session.workspace, scrubber)],
         )
 
-    return memory.call(WHOLE_STORE, look)
+    return memory.call(WHOLE_STORE, look, Needs.FRESH_DISK)
 
 
 class Leftovers(NamedTuple):
@@ -104,8 +105,9 @@ class Leftovers(NamedTuple):
     too_large_to_search: list[str]
 
 
-def purge(memory: Memory, scrubber: Scrubber) -> Leftovers:
-    """Other calls wait meanwhile."""
+@task(owner_only="purge history")
+def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> Leftovers:
+    """Rewrite the store's history. Other calls wait meanwhile."""
 
     def work(session: Session) -> Leftovers:
         store, old = session.store, session.store.refs.branches()
@@ -114,7 +116,7 @@ def purge(memory: Memory, scrubber: Scrubber) -> Leftovers:
             new = purged_branches(annex, old, complete)
             annex.let_in()
         purge_move.move_to(session.parts, old, new, complete)
-        session.settle_proposals()
+        session.after_outside_change()
         return _leftovers(session, scrubber)
 
     with Sync(memory).turn():
@@ -135,7 +137,8 @@ def _leftovers(session: Session, scrubber: Scrubber) -> Leftovers:
     return Leftovers(sorted(holding), sorted(too_large))
 
 
-def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
+@task(owner_only="purge history")
+def replace_remote(memory: Memory, _: Caller, *, interactive: bool) -> dict[str, object]:
     """The only forced push. What other machines pushed since the purge is carried over first."""
     sync = Sync(memory, interactive=interactive)
     with sync.turn():
@@ -148,10 +151,9 @@ def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
             def take_their_work(session: Session) -> dict[str, str | None]:
                 store = session.store
                 known = survey.recognised(Purged.load(store.folder), connection.annex, session.config.allowed_secrets)
-                carried, _ = carry_over(connection.annex, theirs, store, store.all_tips(), known)
+                carried = carry_over(connection.annex, theirs, store, store.all_tips(), known)[0]
                 Merger(session.own_writer, session.queue).merge_all(carried)
-                session.settle_proposals()
-                session.after_write(paths.MAIN)
+                session.after_outside_change()
                 ours = store.all_tips()
                 # A branch that this machine does not send is replaced by the remote's own commits, purged.
                 return {branch: carried[branch] if branch in ours else None for branch in theirs} | tips_to_send(
@@ -159,24 +161,9 @@ def replace_remote(memory: Memory, *, interactive: bool) -> dict[str, object]:
                 )
 
             if how == "purged here":
-                connection.push(sync.locally(take_their_work), replacing=theirs)
+                connection.push(memory.call(WHOLE_STORE, take_their_work), replacing=theirs)
             strays = connection.other_refs()
         synced = sync.run_in_turn()
-        pruned = _prune_if_local(sync.store.setting(URL_SETTING) or "")
+        folder = local_path(sync.store.setting(URL_SETTING) or "")
+        pruned = bool(folder and upkeep.prune_remote(folder))
     return {"remote": synced.remote, "replaced": how == "purged here", "pruned": pruned, "otherRefs": strays}
-
-
-def _prune_if_local(url: str) -> bool:
-    if not (path := local_path(url)):
-        return False
-    git_dir = next(
-        (each for each in (Path(path, ".git"), Path(path), Path(f"{path}.git")) if (each / "objects").is_dir()), None
-    )
-    if git_dir is None:
-        return False
-    try:
-        Git(git_dir).run("reflog", "expire", "--expire=now", "--all")
-        Git(git_dir).run("gc", "--quiet", "--prune=now")
-    except GitFailed:
-        return False
-    return True

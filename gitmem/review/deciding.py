@@ -1,7 +1,7 @@
 """Accepting and closing proposals, and catching up with crashes and with plain git.
 
-An acceptance moves two refs: `decisions`, which settles any race, and then main. Before either, it leaves a note
-that it holds a flock on. A note that nobody holds is an acceptance to finish.
+An acceptance moves two refs: `decisions`, which settles any race, and then main. Before either, it writes a journal
+file and holds a flock on it. A journal that nobody holds is an acceptance to finish.
 """
 
 import json
@@ -13,17 +13,17 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from gitmem.base import file_io
+from gitmem.base import locks
 from gitmem.base.errors import Busy, Conflict, GitmemError, Unavailable
 from gitmem.base.times import iso
 from gitmem.review import decisions
 from gitmem.review.decisions import Decision, Verdict, decision_on
-from gitmem.review.proposal import Proposal, is_proposal_commit, read_proposal
+from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import ID, Queue
 from gitmem.review.replay import Wording, replay
 from gitmem.rules import paths
+from gitmem.store import walks
 from gitmem.store.message import Message
-from gitmem.store.refs import attempts
 from gitmem.store.repository import Commit, Version
 from gitmem.store.writing import Change, Writer, encoded
 
@@ -33,7 +33,7 @@ _SETTLED_DECISIONS = "refs/gitmem/settled/decisions"
 
 @dataclass(frozen=True)
 class _Acceptance:
-    """What the note of an acceptance holds."""
+    """What the journal of an acceptance holds."""
 
     decision: Decision
     wording: Wording | None
@@ -44,7 +44,7 @@ class Decider:
         self._queue = queue
         self._writer = writer
         self._store = writer.store
-        self._notes = writer.store.local / "accepting"
+        self._journals = writer.store.local / "accepting"
 
     def close(self, proposal: Proposal, status: Verdict, comment: str) -> str:
         """Reject or withdraw."""
@@ -62,20 +62,24 @@ class Decider:
             if self._queue.decision(proposal.id):
                 raise self._queue.already_decided(proposal.id) from None
             raise
-        with self._note(decision, wording):
+        with self._journal(decision, wording):
             self._decide(decision)
             if not self._store.refs.swap(paths.MAIN, main.commit, merge):
                 merge = self._finish(proposal, decision, wording)
             self._queue.remove_branch(proposal.id)
         return merge
 
+    def is_accepting(self) -> bool:
+        """Whether any process is between the two steps of an acceptance."""
+        return bool(os.listdir(self._journals))
+
     def finish_interrupted(self) -> None:
-        for name in os.listdir(self._notes):
-            with suppress(FileNotFoundError), open(self._notes / name, "rb") as note:
-                if file_io.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink:
+        for name in os.listdir(self._journals):
+            with suppress(FileNotFoundError), open(self._journals / name, "rb") as journal:
+                if locks.try_lock(journal.fileno()) and os.fstat(journal.fileno()).st_nlink:
                     # Empty: its writer has not taken the lock yet, and will notice the removal.
-                    self._resume(note.read())
-                    os.unlink(self._notes / name)
+                    self._resume(journal.read())
+                    os.unlink(self._journals / name)
 
     def settle(self) -> None:
         """Make the decisions agree with main, after changes that came from outside."""
@@ -88,39 +92,43 @@ class Decider:
 
     def _merge(self, proposal: Proposal, decision: Decision, wording: Wording | None, main: Version) -> str:
         texts = replay(self._store, proposal, main, wording)
-        trailers = {"Proposal": proposal.id, "Proposed-by": proposal.client, "Accepted-by": decision.by}
-        trailers |= {"Reworded": "yes"} if wording is not None else {}
-        message = Message(f"Accept {proposal.id} from {proposal.client}: {proposal.target}", decision.comment, trailers)
+        message = Message(
+            f"Accept {proposal.id} from {proposal.client}: {proposal.target}",
+            decision.comment,
+            proposal=proposal.id,
+            proposed_by=proposal.client,
+            accepted_by=decision.by,
+            reworded="" if wording is None else "yes",
+        )
         change = Change({path: encoded(text) for path, text in texts.items()}, message, [proposal.tip])
         return self._writer.prepare(paths.MAIN, main, change)
 
     def _finish(self, proposal: Proposal, decision: Decision, wording: Wording | None) -> str:
-        for _ in attempts():
-            main = self._store.branch(paths.MAIN)
+        def merged(tip: str | None) -> str:
+            main = self._store.version(tip or self._store.main)
             if self._store.contains(main.commit, proposal.change.id):
                 return main.commit
             try:
-                merge = self._merge(proposal, decision, wording, main)
+                return self._merge(proposal, decision, wording, main)
             except (Busy, Unavailable):
                 raise
             except GitmemError:
                 decisions.reopen(self._writer, decision)
                 raise
-            if self._store.refs.swap(paths.MAIN, main.commit, merge):
-                return merge
-        raise AssertionError
+
+        return self._store.refs.advance(paths.MAIN, merged)
 
     @contextmanager
-    def _note(self, decision: Decision, wording: Wording | None) -> Iterator[None]:
+    def _journal(self, decision: Decision, wording: Wording | None) -> Iterator[None]:
         """Stays behind only if the process dies, or fails in a way that may pass."""
         while True:
-            path = self._notes / os.urandom(8).hex()
-            with open(path, "xb") as note:
-                if not (file_io.try_lock(note.fileno()) and os.fstat(note.fileno()).st_nlink):
+            path = self._journals / os.urandom(8).hex()
+            with open(path, "xb") as journal:
+                if not (locks.try_lock(journal.fileno()) and os.fstat(journal.fileno()).st_nlink):
                     continue
                 # Not synced: if a power cut takes it, settle() reopens the proposal.
-                note.write(json.dumps(asdict(_Acceptance(decision, wording))).encode())
-                note.flush()
+                journal.write(json.dumps(asdict(_Acceptance(decision, wording))).encode())
+                journal.flush()
                 try:
                     yield
                 except Conflict:
@@ -129,9 +137,9 @@ class Decider:
                 path.unlink()
                 return
 
-    def _resume(self, note: bytes) -> None:
+    def _resume(self, journal: bytes) -> None:
         try:
-            acceptance = TypeAdapter(_Acceptance).validate_json(note)
+            acceptance = TypeAdapter(_Acceptance).validate_json(journal)
         except ValidationError:
             return  # cut short before anything was decided
         decision = acceptance.decision
@@ -148,9 +156,9 @@ class Decider:
 
     def _in_progress(self) -> set[str]:
         ids = set()
-        for name in os.listdir(self._notes):
+        for name in os.listdir(self._journals):
             with suppress(FileNotFoundError, ValueError):
-                ids.add(json.loads(Path(self._notes, name).read_bytes())["decision"]["id"])
+                ids.add(json.loads(Path(self._journals, name).read_bytes())["decision"]["id"])
         return ids
 
     def _notice_merges(self) -> None:
@@ -160,8 +168,8 @@ class Decider:
         if main == settled:
             return
         new = {commit.id: commit for commit in store.commits(main, [settled])}
-        ours = {commit.parents[-1] for commit in new.values() if "Accepted-by" in commit.message.trailers}
-        merged = {c.message.trailers["Proposal"]: c.id for c in new.values() if is_proposal_commit(c)}
+        ours = {commit.parents[-1] for commit in new.values() if commit.message.accepted_by}
+        merged = {c.message.proposal: c.id for c in new.values() if c.is_proposal}
         if any(commit.client.startswith("git:") for commit in new.values()):
             tips = store.refs.tips(paths.PROPOSALS)
             for branch, tip in tips.items():
@@ -185,7 +193,7 @@ class Decider:
         proposal = read_proposal(store, proposal_id, tip, store.main, base)
         # A fast-forward leaves no trace of who made it.
         by = merge.client if merge.id != change and merge.client.startswith("git:") else "git:someone"
-        by = merge.message.trailers.get("Accepted-by", by)
+        by = merge.message.accepted_by or by
         decision = decision_on(proposal, "accepted", by, iso(merge.time), "Merged with git.")
         overruled = f"{earlier.status} by {earlier.by}" if earlier else ""
         decisions.record(self._writer, replace(decision, overruled=overruled), replacing=earlier)
@@ -202,7 +210,7 @@ class Decider:
         # In this order: an acceptance that is no longer in progress has moved main.
         in_progress, main = self._in_progress(), store.main
         many = len(arrived) > 20
-        on_main = set(store.git.run("rev-list", main).split()) if many else set()
+        on_main = set(walks.ancestry(store, [main])) if many else set()
         for decision in arrived:
             if decision.id in in_progress or not store.find_commit(decision.tip):
                 continue

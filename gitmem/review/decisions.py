@@ -79,7 +79,7 @@ def record(writer: Writer, decision: Decision, replacing: Decision | None = None
         nonlocal won
         won = read_decision(version, decision.id) == replacing
         subject = f"{decision.status.capitalize()} {decision.id}: {decision.target}"
-        message = Message(subject, decision.comment, {"Proposal": decision.id, "Decision": decision.status})
+        message = Message(subject, decision.comment, proposal=decision.id, decision=decision.status)
         return Change({file_of(decision.id): decision.encode()}, message, [decision.tip]) if won else None
 
     writer.commit(paths.DECISIONS, build)
@@ -88,7 +88,7 @@ def record(writer: Writer, decision: Decision, replacing: Decision | None = None
 
 def reopen(writer: Writer, decision: Decision) -> None:
     """Take back an acceptance that never reached main."""
-    message = Message(f"Reopen {decision.id}: its merge is not on main", trailers={"Proposal": decision.id})
+    message = Message(f"Reopen {decision.id}: its merge is not on main", proposal=decision.id)
 
     def build(version: Version) -> Change | None:
         if read_decision(version, decision.id) != decision:

@@ -45,12 +45,12 @@ class Proposal:
 
     @property
     def sources(self) -> list[str]:
-        return self.change.message.trailers.get("Sources", "").split()
+        return self.change.message.sources.split()
 
     @cached_property
     def place(self) -> str:
         """Its place in the queue. git's own times stop at the second."""
-        millisecond = self.change.message.trailers.get("Millisecond", "")[:3]
+        millisecond = self.change.message.millisecond[:3]
         return f"{int(self.change.time.timestamp()):012}:{millisecond}:{self.id}"
 
     @property
@@ -64,23 +64,18 @@ def operation_trailer(edit: Edit) -> str:
     return embedded_json({key: value for key, value in kept.items() if value})
 
 
-def is_proposal_commit(commit: Commit) -> bool:
-    trailers = commit.message.trailers
-    return "Proposal" in trailers and "Operation" in trailers
-
-
 def read_proposal(repository: Repository, proposal_id: str, tip: str, main: str, base: str | None = None) -> Proposal:
     comments = []
     for change in repository.first_parents(tip):
-        if is_proposal_commit(change) or not change.parents or repository.commit(change.parents[0]).tree != change.tree:
+        if change.is_proposal or not change.parents or repository.commit(change.parents[0]).tree != change.tree:
             break
         if len(change.parents) == 1:
             comments.append(change)
         else:  # two machines commented at once
             comments += [c for c in repository.commits(change.parents[1], [change.parents[0]]) if _is_comment(c)]
     operation = None
-    if is_proposal_commit(change) and change.message.trailers["Proposal"] == proposal_id:
-        operation = _parsed(change.message.trailers["Operation"])
+    if change.is_proposal and change.message.proposal == proposal_id:
+        operation = _parsed(change.message.operation)
     if operation:
         base, rationale = change.parents[0], change.message.body
     else:

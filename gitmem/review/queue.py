@@ -12,7 +12,6 @@ from gitmem.review.decisions import Decision, read_decision
 from gitmem.review.proposal import Proposal, is_well_formed, operation_trailer, read_proposal
 from gitmem.rules import paths
 from gitmem.store.message import Message
-from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
 from gitmem.store.writing import Change, Writer, encoded
@@ -71,25 +70,29 @@ class Queue:
         """Open a proposal, or return the open one with the same key. With `once`, None if that was decided."""
         # An id made from the change lets the creation of one ref settle a race between two equal proposals.
         # It is salted with the root's random mark, which a purge discards, so it confirms no guess of purged text.
-        salt = self._store.commit(self._store.root).message.trailers["Store"]
+        salt = self._store.commit(self._store.root).message.store
         proposal_id = derived_id(salt, writer.author, key)[:_ID_LENGTH]
-        for _ in attempts():
-            while decision := self.decision(proposal_id):
-                if once:
-                    return None
-                proposal_id = derived_id(proposal_id, decision.tip)[:_ID_LENGTH]
-            if existing := self.on_branch(proposal_id):
-                return existing
+        while decision := self.decision(proposal_id):
+            if once:
+                return None
+            proposal_id = derived_id(proposal_id, decision.tip)[:_ID_LENGTH]
+        message = Message(
+            f"Propose: {rationale.strip().splitlines()[0]}",
+            rationale,
+            proposal=proposal_id,
+            operation=operation_trailer(edit),
+            sources=" ".join(sources),
+            millisecond=f"{writer.now.microsecond // 1000:03}",
+        )
+
+        def opened() -> str:
             if writer.rights:
                 self._check_room(writer.author)
-            trailers = {"Proposal": proposal_id, "Operation": operation_trailer(edit)}
-            trailers |= {"Sources": " ".join(sources)} if sources else {}
-            trailers["Millisecond"] = f"{writer.now.microsecond // 1000:03}"
-            message = Message(f"Propose: {rationale.strip().splitlines()[0]}", rationale, trailers)
-            commit = writer.prepare(paths.MAIN, main, Change({p: encoded(t) for p, t in files.items()}, message))
-            if self._store.refs.swap(paths.PROPOSALS + proposal_id, None, commit):
-                return self._read(proposal_id, commit)
-        raise AssertionError
+            return writer.prepare(paths.MAIN, main, Change({p: encoded(t) for p, t in files.items()}, message))
+
+        return self._read(
+            proposal_id, self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda tip: tip or opened())
+        )
 
     def offer_back(
         self, writer: Writer, main: Version, path: str, text: str | None, reason: str, key: str | None = None
@@ -99,25 +102,22 @@ class Queue:
         self.propose(writer, main, {path: text}, edit, reason, key=f"{key or main.commit} {path}", once=True)
 
     def comment(self, writer: Writer, proposal: Proposal, text: str) -> str:
-        message = Message(f"Comment on {proposal.id}", text, {"Proposal": proposal.id})
-        for _ in attempts():
-            tip = self._store.refs.read(proposal.branch)
+        message = Message(f"Comment on {proposal.id}", text, proposal=proposal.id)
+
+        def commented(tip: str | None) -> str:
             if not tip or self.decision(proposal.id):
                 raise self.already_decided(proposal.id)
-            commit = writer.prepare(paths.MAIN, self._store.version(tip), Change({}, message))
-            if self._store.refs.swap(proposal.branch, tip, commit):
-                decision = self.decision(proposal.id)
-                if decision and not self._store.contains(decision.tip, commit):
-                    raise self.already_decided(proposal.id)
-                return commit
-        raise AssertionError
+            return writer.prepare(paths.MAIN, self._store.version(tip), Change({}, message))
+
+        commit = self._store.refs.advance(proposal.branch, commented)
+        decision = self.decision(proposal.id)
+        if decision and not self._store.contains(decision.tip, commit):
+            raise self.already_decided(proposal.id)
+        return commit
 
     def remove_branch(self, proposal_id: str) -> None:
-        branch = paths.PROPOSALS + proposal_id
-        for _ in attempts():
-            tip = self._store.refs.read(branch) if ID.fullmatch(proposal_id) else None
-            if tip is None or self._store.refs.swap(branch, tip, None):
-                return
+        if ID.fullmatch(proposal_id):
+            self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda _: None)
 
     def already_decided(self, proposal_id: str) -> Conflict:
         decision = self.decision(proposal_id)

@@ -25,6 +25,12 @@ class Caller:
         return Caller(name, pinned) if name else Caller()
 
 
+def require_owner(caller: Caller, doing: str) -> None:
+    """This needs no config, so the owner can still mend one that is broken."""
+    if not (caller.client == paths.OWNER and caller.pinned):
+        raise Forbidden(f"Only the owner may {doing}.", "Ask the person who owns this memory to do it.")
+
+
 class Rights:
     """What one admitted caller may do under one config."""
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks
 from gitmem.base.errors import Invalid, Unavailable
 from gitmem.rules.config import defaults, parse_config, parse_settings
 from gitmem.rules.store_places import Places
@@ -17,12 +17,16 @@ def read_settings(places: Places) -> dict[str, Any]:
     return parse_settings(places.config.read_bytes(), str(places.config)) if places.config.exists() else {}
 
 
+def key_parts(key: str) -> list[str]:
+    if key.partition(".")[0] not in defaults():
+        raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(defaults())}.")
+    return key.split(".")
+
+
 def change_setting(places: Places, key: str, change: Callable[[Any], Any]) -> Any:
     """Set a dotted key to what `change` makes of its value; None removes it. The result must be a usable config."""
-    *sections, name = key.split(".")
-    if (sections or [name])[0] not in defaults():
-        raise Invalid(f"There is no setting {key!r}.", f"The settings are {', '.join(defaults())}.")
-    with file_io.locked(places.store / "config.lock", _LOCK_WAIT, "Another command is changing the config."):
+    *sections, name = key_parts(key)
+    with locks.locked(places.store / "config.lock", _LOCK_WAIT, "Another command is changing the config."):
         settings = read_settings(places)
         holder, default = settings, defaults()
         for section in sections:

@@ -84,7 +84,7 @@ class Vectors:
 
     def __init__(self, index: Index, model: Model) -> None:
         self.model = model
-        self._index = index
+        self._database = index.database
         self._complete_at: object = None
         self._connection: object = None
         self._loaded_to = 0
@@ -93,35 +93,29 @@ class Vectors:
         self._blocks: list[Any] = []
 
     def count_missing(self) -> int:
-        with self._index.reading() as sql:
-            tips = sql, sql.execute("SELECT group_concat(tip) FROM branches").fetchone()
-            if tips == self._complete_at:
-                return 0
-            count: int = sql.execute(f"SELECT count(DISTINCT digest) {_MISSING}", [self.model.name]).fetchone()[0]
+        sql = self._database.sql
+        tips = sql, sql.execute("SELECT group_concat(tip) FROM branches").fetchone()
+        if tips == self._complete_at:
+            return 0
+        count: int = sql.execute(f"SELECT count(DISTINCT digest) {_MISSING}", [self.model.name]).fetchone()[0]
         self._complete_at = None if count else tips
         return count
 
     def fill(self, most: int) -> int:
         """Embed some passages that have no vector, newest first. Returns how many."""
-        with self._index.reading() as sql:
-            wanted = sql.execute(
-                f"SELECT digest {_MISSING} GROUP BY digest ORDER BY max(time) DESC LIMIT ?", [self.model.name, most]
-            ).fetchall()
+        newest = f"SELECT digest {_MISSING} GROUP BY digest ORDER BY max(time) DESC LIMIT ?"
+        wanted = self._database.sql.execute(newest, [self.model.name, most]).fetchall()
         for start in range(0, len(wanted), _BATCH):
+            self._database.stop_reading()
             rows = []
             for [digest] in wanted[start : start + _BATCH]:
-                if found := self._index.database.sql.execute(
+                if found := self._database.sql.execute(
                     "SELECT text FROM passages WHERE digest = ?", [digest]
                 ).fetchone():
                     vector = self.model.embed(found[0], "passage")
-                    rows.append(
-                        (
-                            self.model.name,
-                            digest,
-                            (vector * (127 / (abs(vector).max() or 1))).round().astype("int8").tobytes(),
-                        )
-                    )
-            with self._index.database.transaction() as sql:
+                    in_bytes = (vector * (127 / (abs(vector).max() or 1))).round().astype("int8")
+                    rows.append((self.model.name, digest, in_bytes.tobytes()))
+            with self._database.transaction() as sql:
                 sql.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
         return len(wanted)
 
@@ -132,7 +126,7 @@ class Vectors:
         return Likeness(np.concatenate(scores) if scores else np.zeros(0), self._digests, self._row_of)
 
     def _load_new(self, width: int) -> None:
-        np, sql = self.model.np, self._index.database.sql
+        np, sql = self.model.np, self._database.sql
         if sql is not self._connection:  # the index was rebuilt
             self._connection, self._loaded_to, self._row_of, self._digests, self._blocks = sql, 0, {}, [], []
         query = "SELECT rowid, digest, vector FROM vectors WHERE rowid > ? AND +model = ? AND length(vector) = ?"

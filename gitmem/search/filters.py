@@ -12,7 +12,7 @@ from typing import Any
 from gitmem.base.errors import Invalid, TooLarge, Unavailable
 from gitmem.base.text import one_line
 from gitmem.markdown.entries import tags_in
-from gitmem.markdown.metadata import names
+from gitmem.markdown.metadata import Metadata
 
 _SECONDS = 20
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -31,27 +31,27 @@ class Row:
     encoded_metadata: str | None
 
     @property
-    def metadata(self) -> dict[str, Any]:
-        return dict(json.loads(self.encoded_metadata or "{}"))
+    def metadata(self) -> Metadata:
+        return Metadata(json.loads(self.encoded_metadata or "{}"))
 
 
 def _tags(row: Row) -> list[str]:
     """With the tags above each, so that `a` matches `a/b`."""
-    parts = (tag.lower().split("/") for tag in tags_in(row.text, names(row.metadata.get("tags"))))
+    parts = (tag.lower().split("/") for tag in tags_in(row.text, row.metadata.tags))
     return list(dict.fromkeys("/".join(each[:depth]) for each in parts for depth in range(1, len(each) + 1)))
 
 
 # Each field's type, and how to get it. Only those that a filter names are worked out.
 FIELDS: dict[str, tuple[str, Callable[[Row], Any]]] = {
     "content": ("STRING", lambda row: row.text.lower()),
-    "creator": ("STRING", lambda row: next(iter(names(row.metadata.get("author"))), row.client).lower()),
+    "creator": ("STRING", lambda row: (row.metadata.author or row.client).lower()),
     "client": ("STRING", lambda row: row.client),
     "path": ("STRING", lambda row: row.path.lower()),
     "created_ts": ("TIME", lambda row: row.time or 0),
     "updated_ts": ("TIME", lambda row: row.updated or row.time or 0),
     "now": ("TIME", lambda _: None),
-    "pinned": ("BOOL", lambda row: row.metadata.get("pinned") is True),
-    "archived": ("BOOL", lambda row: row.metadata.get("archived") is True),
+    "pinned": ("BOOL", lambda row: row.metadata.pinned),
+    "archived": ("BOOL", lambda row: row.metadata.archived),
     "visibility": ("STRING", lambda row: "private" if row.branch.startswith("private/") else "shared"),
     "tags": ("TAGS", _tags),
     "has_link": ("BOOL", lambda row: bool(_LINK.search(row.text))),

@@ -3,16 +3,14 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitmem.base.database import Database, Outdated
 from gitmem.base.text import to_json
 from gitmem.base.times import iso, parsed_time
-from gitmem.history.undo import undone_commit
 from gitmem.markdown import entries, wiki
-from gitmem.markdown.metadata import names
+from gitmem.markdown.metadata import Metadata, names
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
 from gitmem.rules.attachments import as_text
@@ -20,6 +18,7 @@ from gitmem.rules.paths import Location
 from gitmem.search import passages
 from gitmem.search.passages import Passage
 from gitmem.search.terms import TOKEN_CHARACTERS, terms_of
+from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
@@ -62,6 +61,7 @@ CREATE INDEX by_merged ON events (merges);
 CREATE INDEX undos ON events (undoes) WHERE undoes NOTNULL
 """
 _MANY_FILES = 100
+_NO_METADATA = Metadata()
 # A row in `branches` that says how far `events` has followed main. It is brought up to date with the decisions.
 EVENTS = "events"
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
@@ -96,28 +96,32 @@ class Index:
         self._store = store
         self.database = Database(store.folder / "cache/index.db", _SCHEMA, VERSION)
 
-    @contextmanager
-    def reading(self, branches: Iterable[str] | None = None) -> Iterator[sqlite3.Connection]:
-        """One consistent view, at least as new as these branches (by default, all that hold files) are now."""
+    def reading(self, snapshot: Snapshot, branches: Sequence[str] | None) -> sqlite3.Connection:
+        """Start a read, at least as new as the snapshot in these branches. None is all that hold files."""
+        self.database.stop_reading()
         self.database.refresh()
-        wanted = None if branches is None else list(branches)
-        if self._behind(wanted):
+        if self._behind(snapshot, branches):
             with self.database.transaction() as sql:
-                # Read again under the lock, so that the index never goes back to an older tip.
-                for branch, old, new in self._behind(wanted):
+                # From the tips as they are under the lock, so that the index never goes back to older ones.
+                for branch, old, new in self._behind(snapshot.renewed(), branches):
                     self._follow(sql, branch, old, new)
-        with self.database.transaction("DEFERRED") as sql:
-            yield sql
+        return self.database.start_reading()
 
-    def _behind(self, wanted: list[str] | None) -> list[tuple[str, str | None, str | None]]:
+    def is_sound(self) -> bool:
+        try:
+            self.database.stop_reading()
+            self.database.sql.execute("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+            return self.database.is_sound()
+        except sqlite3.DatabaseError:
+            return False
+
+    def _behind(self, snapshot: Snapshot, branches: Sequence[str] | None) -> list[tuple[str, str | None, str | None]]:
         indexed = dict(self.database.sql.execute("SELECT name, tip FROM branches"))
-        if wanted is None:
-            tips: dict[str, str | None] = dict.fromkeys(indexed.keys() - {paths.DECISIONS, EVENTS})
-            tips.update(self._store.content_tips())
-        else:
-            tips = {branch: self._store.refs.read(branch) for branch in wanted}
-            if paths.DECISIONS in wanted:
-                tips[EVENTS] = self._store.main
+        if branches is None:
+            branches = [*snapshot.content_tips(), *(indexed.keys() - {paths.DECISIONS, EVENTS})]
+        tips = {branch: snapshot.tip(branch) for branch in branches}
+        if paths.DECISIONS in tips:
+            tips[EVENTS] = snapshot.tip(paths.MAIN)
         return [(branch, indexed.get(branch), tip) for branch, tip in tips.items() if indexed.get(branch) != tip]
 
     def _follow(self, sql: sqlite3.Connection, branch: str, old: str | None, new: str | None) -> None:
@@ -126,7 +130,7 @@ class Index:
         row = sql.execute("SELECT no FROM branches WHERE name = ?", [branch]).fetchone()
         if row is None:
             count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
-            row = [count + FIRST_PRIVATE_BRANCH * branch.startswith("private/")]
+            row = [count + FIRST_PRIVATE_BRANCH if branch.startswith("private/") else count]
             sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
         if branch == EVENTS and new:
             self._index_events(sql, old, new)
@@ -142,11 +146,10 @@ class Index:
 
     def _index_events(self, sql: sqlite3.Connection, old: str | None, new: str) -> None:
         for commit in self._store.commits(new, [old], oldest_first=True):
-            trailers, undoes = commit.message.trailers, undone_commit(commit)
-            merges = commit.parents[-1] if len(commit.parents) > 1 else None
-            if merges or undoes or "Operation" in trailers:
-                row = commit.id, trailers.get("Proposal"), "Accepted-by" in trailers, "Reworded" in trailers
-                sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, merges, undoes))
+            message, merges = commit.message, commit.parents[-1] if len(commit.parents) > 1 else None
+            if merges or commit.undoes or commit.is_proposal:
+                row = commit.id, message.proposal or None, bool(message.accepted_by), bool(message.reworded)
+                sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, merges, commit.undoes or None))
 
     def _index_decision(self, sql: sqlite3.Connection, change: FileChange) -> None:
         sql.execute("DELETE FROM decisions WHERE file = ?", [ascii(change.path)])
@@ -178,9 +181,9 @@ class Index:
         old = self._store.read_blob(change.old) if known and change.old else b""
         if old.endswith(b"\n") and data.startswith(old) and _TAIL_TEXT.match(data, len(old)):
             # An append costs the same however long the note is.
-            last = sql.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", _id_range(first_id)).fetchone()[
-                0
-            ]
+            [last] = sql.execute(
+                "SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", _id_range(first_id)
+            ).fetchone()
             tail = passages.of_note(location, data[len(old) :].decode(errors="replace"), old.count(b"\n") + 1)
             self._replace(sql, last + 1 if last else first_id, location, tail)
         else:
@@ -220,8 +223,8 @@ def _length(terms: str) -> int:
 
 def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
     entry, time = passage.entry, passage.time
-    metadata = entry.metadata if entry else {}
-    tags = " ".join(names(metadata.get("tags")) + names(metadata.get("title")))
+    metadata = entry.metadata if entry else _NO_METADATA
+    tags = " ".join(metadata.tags + names(metadata.get("title")))
     terms = terms_of(f"{passage.context} {passage.text} {tags}")
     return _Row(
         passage_id,
@@ -232,11 +235,11 @@ def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
         location.path.startswith("wiki/"),
         time.timestamp() if time else None,
         passages.day_in_name(location.path) or (time.date().isoformat() if time else None),
-        next(iter(names(metadata.get("author"))), None),
+        metadata.author or None,
         entry.id if entry else None,
-        metadata.get("pinned") is True,
-        metadata.get("archived") is True,
-        bool((metadata.get("reaction") and metadata.get("replyTo")) or metadata.get("filterName")),
+        metadata.pinned,
+        metadata.archived,
+        bool((metadata.reaction and metadata.reply_to) or metadata.filter_name),
         int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
         terms,
         entry.key if entry else None,
@@ -248,11 +251,9 @@ def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
 
 
 def _links(passage: Passage) -> Iterator[tuple[str, str]]:
-    metadata = passage.entry.metadata if passage.entry else {}
-    for tag in entries.tags_in(passage.text, names(metadata.get("tags"))):
-        yield "tag", paths.fold(tag)
-    for author in names(metadata.get("author")):
-        yield from (("author", word) for word in paths.fold(author).split())
+    metadata = passage.entry.metadata if passage.entry else _NO_METADATA
+    yield from (("tag", paths.fold(tag)) for tag in entries.tags_in(passage.text, metadata.tags))
+    yield from (("author", word) for word in paths.fold(metadata.author).split())
     for kind in ("links", "replyTo", "supersedes", "filterName") if metadata else ():
         yield from ((kind, target) for target in names(metadata.get(kind)))
     yield from (("wiki", wiki.slug_of_link(target)) for target in wiki.links_in(passage.text))

@@ -1,11 +1,13 @@
 """Which passages a search may return, as SQL, so that it applies before any cut."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from gitmem.rules import paths
-from gitmem.search.view import View, file_no
+from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.view import Found, View, file_no
 
 if TYPE_CHECKING:
     from gitmem.search.filters import Filter
@@ -19,6 +21,15 @@ class Selection:
     since: datetime | None = None
     until: datetime | None = None
     filter: "Filter | None" = None
+    pinned: bool | None = None
+    shared_only: bool = False
+
+    def timeline(self, view: View, after: tuple[bool, float, int] | None = None) -> Iterator[Found]:
+        """Entries, the pinned first and then the newest. `after` has those two facts of one, and its passage's id."""
+        condition, values = self.sql(view)
+        if after:
+            condition, values = f"{condition} AND (p.pinned, p.time, p.id) < (?, ?, ?)", [*values, *after]
+        return view.passages(f"p.entry NOTNULL AND {condition}", values, "p.pinned DESC, p.time DESC, p.id DESC")
 
     def sql(self, view: View) -> tuple[str, list[Any]]:
         """A condition on `passages p`."""
@@ -35,6 +46,10 @@ class Selection:
             add("p.in_wiki = ?", self.corpus == "wiki")
         if self.client:
             add("p.client = ?", self.client.strip().lower())
+        if self.pinned is not None:
+            add("p.pinned = ?", self.pinned)
+        if self.shared_only:
+            add("+p.id < ?", FIRST_PRIVATE_BRANCH << BRANCH_SHIFT)
         if self.since:
             add("p.time >= ?", self.since.timestamp())
         if self.until:

@@ -9,14 +9,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gitmem.history.undo import stands_undone
 from gitmem.markdown.entries import Entry, keyed_id
-from gitmem.review.decisions import Decision
+from gitmem.markdown.metadata import Metadata
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
+_CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"
 
 
@@ -38,15 +38,6 @@ class IndexedFile(NamedTuple):
     title: str | None
     claims: str | None
     updated: str | None
-
-
-class Outcome(NamedTuple):
-    """What became of a decided proposal on main."""
-
-    # The merge that stored it. None if it was not accepted, or main was moved forward to it with git.
-    merge: str | None = None
-    reworded: bool = False
-    undone: bool = False
 
 
 class View:
@@ -71,12 +62,11 @@ class View:
     def _granted_files(self) -> Iterator[int]:
         """Readable files on branches that are not readable as a whole."""
         rights = self._rights
-        everything = "SELECT no, path, branch FROM files"
-        own_folders = [f"{folder(rights.identity())}*" for folder in (paths.notes_folder, paths.inbox_folder)]
-        query = (
-            (everything, []) if rights.has_grants else (f"{everything} WHERE path GLOB ? OR path GLOB ?", own_folders)
-        )
-        rows = self.sql.execute(*query)
+        query, own_folders = "SELECT no, path, branch FROM files", []
+        if not rights.has_grants:
+            query += " WHERE path GLOB ? OR path GLOB ?"
+            own_folders = [f"{folder(rights.identity())}*" for folder in (paths.notes_folder, paths.inbox_folder)]
+        rows = self.sql.execute(query, own_folders)
         return (
             no for no, path, branch in rows if not rights.reads_branch(branch) and rights.reads(Location(path, branch))
         )
@@ -89,6 +79,7 @@ class View:
         return f"({passage_id} >> {BRANCH_SHIFT} IN ({self._branches}){by_file})"
 
     def passages(self, condition: str, values: Sequence[Any] = (), order: str = "p.id") -> Iterator[Found]:
+        """For the other modules of this package. The condition is SQL on `passages p` and `files f`."""
         query = (
             f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
             f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
@@ -101,7 +92,7 @@ class View:
                 datetime.fromisoformat(stamp),
                 text,
                 key,
-                json.loads(metadata or "{}"),
+                Metadata(json.loads(metadata or "{}")),
                 updated and datetime.fromisoformat(updated),
             )
             yield Found(passage_id, Location(path, branch), first, last, text, entry)
@@ -125,6 +116,18 @@ class View:
             )
 
         return min(self.passages("p.entry = ?", [entry_id], "p.time"), key=doubt, default=None)
+
+    def entries(self) -> Iterator[Found]:
+        """Oldest first."""
+        return self.passages("p.entry NOTNULL", order="p.time, p.id")
+
+    def entry_with_key(self, branch: str, key: str) -> Found | None:
+        return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
+
+    def saved_filters(self) -> Iterator[Found]:
+        """Oldest first."""
+        named = "p.id IN (SELECT source FROM links WHERE kind = 'filterName')"
+        return self.passages(f"{named} AND NOT p.archived", order="p.time")
 
     def entry_texts(self) -> Iterator[tuple[str, str]]:
         """By id, to tell what is there already. A shared entry that the caller may not read has its id, and no text."""
@@ -190,34 +193,29 @@ class View:
         span = self.main_no << BRANCH_SHIFT, (self.main_no + 1 << BRANCH_SHIFT) - 1
         return [row[0] for row in self.sql.execute(query, [any_of(terms), *span, most])]
 
-    def files(self, condition: str = "1", values: Sequence[Any] = ()) -> Iterator[IndexedFile]:
+    def files(self, corpus: str, after: str = "") -> Iterator[IndexedFile]:
+        """In the order of their paths, which `after` is one of."""
+        return self._files_where(f"path > ? AND {_CORPORA[corpus]}", after)
+
+    def files_at(self, *wanted: str) -> Iterator[IndexedFile]:
+        return self._files_where("path IN (SELECT value FROM json_each(?))", json.dumps(wanted))
+
+    def pages_with_slugs(self, *slugs: str) -> Iterator[IndexedFile]:
+        return self._files_where("slug IN (SELECT value FROM json_each(?))", json.dumps(slugs))
+
+    def pages(self) -> Iterator[IndexedFile]:
+        """The curated ones first."""
+        for match in ("GLOB", "NOT GLOB"):
+            yield from self._files_where(f"path {match} '{paths.SYNTHESES}*' AND {_CORPORA['wiki']}")
+
+    def conflict_copies(self) -> Iterator[IndexedFile]:
+        return self._files_where("path GLOB '*.conflict-????????*'")
+
+    def _files_where(self, condition: str, *values: Any) -> Iterator[IndexedFile]:
         query = f"SELECT path, branch, size, title, claims, updated FROM files WHERE {condition} ORDER BY path"
         for path, branch, *rest in self.sql.execute(query, values):
             if self._rights.reads(location := Location(path, branch)):
                 yield IndexedFile(location, *rest)
-
-    def decisions(self, condition: str, values: Sequence[Any] = ()) -> Iterator[Decision]:
-        """Newest first."""
-        for client, record in self.sql.execute(
-            f"SELECT client, record FROM decisions WHERE {condition} ORDER BY time DESC", values
-        ):
-            if self._rights.reads_proposals_of(client) and (decision := Decision.decode(record)):
-                yield decision
-
-    @cached_property
-    def _undos(self) -> list[tuple[str, str]]:
-        query = "SELECT commit_id, undoes FROM events INDEXED BY undos WHERE undoes NOTNULL ORDER BY rowid"
-        return self.sql.execute(query).fetchall()
-
-    def outcome_of(self, decision: Decision) -> Outcome:
-        if decision.status != "accepted":
-            return Outcome()
-        # Two machines may each have accepted it. Then a wording of its own is what stands.
-        query = "SELECT commit_id, merges, reworded FROM events WHERE proposal = ? OR merges = ?"
-        rows = self.sql.execute(f"{query} ORDER BY reworded DESC, accepts DESC, rowid", [decision.id, decision.tip])
-        commits = rows.fetchall()
-        merge, reworded = next(((commit, reworded) for commit, merges, reworded in commits if merges), (None, False))
-        return Outcome(merge, bool(reworded), stands_undone([decision.tip, *(row[0] for row in commits)], self._undos))
 
 
 def any_of(terms: Iterable[str]) -> str:

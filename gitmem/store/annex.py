@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks
+from gitmem.store.git import Git
 from gitmem.store.refs import HEADS, Refs
 from gitmem.store.repository import Repository
 from gitmem.store.store import Store, init_bare
@@ -31,6 +32,9 @@ class Annex(Repository):
         lines = (f"{tip} {HEADS}{branch}\n" for branch, tip in tips.items())
         (self.git_dir / "packed-refs").write_text("".join(lines), errors="surrogateescape")
 
+    def write_bundle(self, name: str) -> None:
+        self.git.run("bundle", "create", "--quiet", name, "--branches")
+
     def let_in(self) -> None:
         """Move the packs that arrived here into the store. git finds a pack by its index, so that goes last."""
         packs = self._store.git_dir / "objects/pack"
@@ -41,11 +45,18 @@ class Annex(Repository):
         self._store.refresh()
 
 
+def branches_in_bundle(bundle: Path) -> dict[str, str]:
+    """Make the bundle's folder an empty repository, and read the bundle into it, checking each object."""
+    init_bare(bundle.parent, {"transfer.fsckObjects": "true"})
+    Git(bundle.parent).run("fetch", "--quiet", "--no-auto-gc", bundle.name, f"{HEADS}*:{HEADS}*")
+    return Refs(bundle.parent, bundle.parent).branches()
+
+
 @contextmanager
 def annex_of(store: Store) -> Iterator[Annex]:
     remove_abandoned(store)
     folder = store.local / f"annex-{os.urandom(4).hex()}"
-    with file_io.locked(f"{folder}.lock", 10, "Another gitmem process is clearing away temporary repositories."):
+    with locks.locked(f"{folder}.lock", 10, "Another gitmem process is clearing away temporary repositories."):
         try:
             yield Annex(store, folder)
         finally:
@@ -55,7 +66,7 @@ def annex_of(store: Store) -> Iterator[Annex]:
 
 def remove_abandoned(store: Store) -> None:
     for folder in store.local.glob("annex-*[0-9a-f]"):
-        with file_io.lock_if_free(f"{folder}.lock") as abandoned:
+        with locks.lock_if_free(f"{folder}.lock") as abandoned:
             if abandoned:
                 shutil.rmtree(folder, ignore_errors=True)
                 Path(f"{folder}.lock").unlink(missing_ok=True)

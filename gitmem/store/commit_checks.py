@@ -8,6 +8,7 @@ from gitmem.base.text import one_line
 from gitmem.rules import paths
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import is_root
 from gitmem.store.trees import FileChange
@@ -22,12 +23,12 @@ def is_known_branch(branch: str) -> bool:
 
 def roots_of(repository: Repository, tip: str) -> list[Commit]:
     """The gitmem root commits that a tip holds. Refuses a newer format."""
-    return list(filter(is_root, map(repository.commit, repository.git.run("rev-list", "--max-parents=0", tip).split())))
+    return list(filter(is_root, walks.first_commits(repository, tip)))
 
 
 def replaced_roots(roots: Sequence[Commit]) -> set[str]:
     """The roots of the histories that a purge has replaced."""
-    return {old for root in roots for old in root.message.trailers.get("Replaces", "").split()}
+    return {old for root in roots for old in root.message.replaces.split()}
 
 
 def check_paths(branch: str, changes: Sequence[FileChange]) -> None:

@@ -1,6 +1,7 @@
 """The git command, for what libgit2 does slowly or not at all."""
 
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from gitmem.base.errors import Unavailable
 
 # They say how to reach a remote. Any other GIT_ variable could point git at another repository.
 _TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_PLACE_VARIABLE = re.compile("GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|NAMESPACE)")
 
 
 class GitFailed(Unavailable):
@@ -33,8 +35,9 @@ class Git:
     def command(self, *arguments: str) -> list[str]:
         return ["git", f"--git-dir={self.git_dir}", *arguments]
 
-    def shell_line(self, *arguments: str) -> str:
-        return shlex.join(self.command(*arguments))
+    def diff_command(self, branch: str) -> str:
+        """What a person can type to see what a branch would change on main."""
+        return shlex.join(self.command("diff", f"main...{branch}"))
 
     def run(self, *arguments: str, stdin: bytes = b"", holding: int | None = None) -> str:
         """Run a local command, untouched by the user's git settings. It inherits the lock that it is `holding`."""
@@ -56,13 +59,5 @@ class Git:
 
     def run_for_user(self, arguments: list[str]) -> int:
         """Run a person's own git command, with their pager, colours and aliases."""
-        places = (
-            "GIT_DIR",
-            "GIT_WORK_TREE",
-            "GIT_INDEX_FILE",
-            "GIT_OBJECT_DIRECTORY",
-            "GIT_COMMON_DIR",
-            "GIT_NAMESPACE",
-        )
-        variables = {name: value for name, value in os.environ.items() if name not in places}
+        variables = {name: value for name, value in os.environ.items() if not _PLACE_VARIABLE.fullmatch(name)}
         return subprocess.run(self.command(*arguments), env=variables, check=False).returncode

@@ -4,14 +4,20 @@ import os
 import select
 import signal
 import subprocess
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitmem.base.errors import Unavailable
 from gitmem.store.git import Git, environment
+from gitmem.store.refs import HEADS
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _SETTINGS = ("-c", "credential.interactive=false")
+_BOTH_WAYS = "--progress", "--recurse-submodules=no"
+_FETCH_OPTIONS = *_BOTH_WAYS, "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-write-commit-graph"
+_PUSH_OPTIONS = *_BOTH_WAYS, "--atomic", "--no-verify", "--no-signed", "--no-follow-tags"
 # A person may be typing a passphrase.
 _INTERACTIVE_SILENCE = 300
 
@@ -22,7 +28,32 @@ class Reply(NamedTuple):
     text: str
 
 
-def run(git: Git, arguments: list[str], *, silence: float, interactive: bool) -> Reply:
+@dataclass(frozen=True)
+class Remote:
+    """A remote that is named in a repository's config."""
+
+    git: Git
+    name: str
+    silence: float
+    interactive: bool
+
+    def fetch_branches(self) -> Reply:
+        return self._ask("fetch", *_FETCH_OPTIONS, self.name, f"+{HEADS}*:{HEADS}*")
+
+    def push(self, wanted: Mapping[str, str | None], replacing: Mapping[str, str] | None) -> Reply:
+        """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""
+        leases = [f"--force-with-lease={HEADS}{b}:{replacing.get(b, '')}" for b in wanted] if replacing else []
+        refspecs = [f"{tip or ''}:{HEADS}{branch}" for branch, tip in wanted.items()]
+        return self._ask("push", *_PUSH_OPTIONS, *leases, self.name, *refspecs)
+
+    def list_refs(self) -> Reply:
+        return self._ask("ls-remote", "--refs", self.name)
+
+    def _ask(self, *arguments: str) -> Reply:
+        return _run(self.git, arguments, self.silence, self.interactive)
+
+
+def _run(git: Git, arguments: Sequence[str], silence: float, interactive: bool) -> Reply:
     """Gives up after `silence` seconds with no output. A long transfer reports progress, so it is not cut off."""
     variables = environment(users_config=True) | ({"GIT_TERMINAL_PROMPT": "1"} if interactive else _NO_PROMPTS)
     silence = max(silence, _INTERACTIVE_SILENCE) if interactive else silence

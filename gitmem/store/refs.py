@@ -8,12 +8,12 @@ import os
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks, system
 from gitmem.base.errors import Busy, Unavailable
 from gitmem.base.text import one_line
 from gitmem.rules import paths
@@ -23,10 +23,11 @@ _ID = re.compile(rb"[0-9a-f]{40}")
 _MANY_REFS = 10
 _LOCK_WAIT = 5.0
 _RACE_WAIT = 60.0
+Tip = TypeVar("Tip", bound=str | None)
 
 
 def attempts() -> Iterator[None]:
-    """Paces a compare-and-swap loop. It never runs out: it raises Busy."""
+    """Yield again and again, with a growing pause between. After a minute, raise Busy."""
     deadline, longest = time.monotonic() + _RACE_WAIT, 0.004
     while time.monotonic() < deadline:
         yield
@@ -122,6 +123,15 @@ class Refs:
         with os.scandir(f"{self._git_dir}/{full_name(prefix)}") as listing:
             return any(entry.is_dir() for entry in listing)
 
+    def advance(self, name: str, next_tip: Callable[[str | None], Tip]) -> Tip:
+        """Move a ref to what `next_tip` makes of its tip, asking again after a lost race. None is no ref."""
+        for _ in attempts():
+            tip = self.read(name)
+            new = next_tip(tip)
+            if new == tip or self.swap(name, tip, new):
+                break
+        return new
+
     def swap(self, name: str, old: str | None, new: str | None) -> bool:
         """Move, create (old is None) or delete (new is None) a ref, durably, if it is still at `old`."""
         if self.read(name) != old:
@@ -141,8 +151,8 @@ class Refs:
         return True
 
     def lock_files(self) -> list[str]:
-        locks = [f"{self._git_dir}/{name}" for name in self._walk("refs/") if name.endswith(".lock")]
-        return locks + [path for path in [self._packed_file + ".lock"] if os.path.exists(path)]
+        of_refs = [f"{self._git_dir}/{name}" for name in self._walk("refs/") if name.endswith(".lock")]
+        return of_refs + [path for path in [self._packed_file + ".lock"] if os.path.exists(path)]
 
     def is_ours(self, inode: int) -> bool:
         with os.scandir(self._private_dir) as listing:
@@ -168,7 +178,7 @@ class Refs:
             return
         try:
             inode = os.fstat(descriptor).st_ino
-            yield file_io.try_lock(descriptor) and self.is_ours(inode) and file_io.inode(lock) == inode
+            yield locks.try_lock(descriptor) and self.is_ours(inode) and file_io.inode(lock) == inode
         finally:
             os.close(descriptor)
 
@@ -177,7 +187,7 @@ class Refs:
         leftovers = []
         for path in self._private_dir.iterdir():
             with suppress(FileNotFoundError), path.open("rb") as file:
-                if path.stat().st_mtime < older_than and file_io.try_lock(file.fileno()):
+                if path.stat().st_mtime < older_than and locks.try_lock(file.fileno()):
                     leftovers.append(path)
         for lock in self.lock_files():
             self.break_if_dead(lock)
@@ -192,7 +202,7 @@ class Refs:
         descriptor = os.open(private, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
         lock = _Lock(path, descriptor)
         try:
-            while not file_io.try_lock(descriptor):  # a sweep may be looking at it
+            while not locks.try_lock(descriptor):  # a sweep may be looking at it
                 time.sleep(0.001)
             lock.write(content)
             self._link(private, lock.name)
@@ -275,7 +285,7 @@ class _Lock:
         if content:
             with open(self._descriptor, "wb", closefd=False) as file:
                 file.write(content)
-            file_io.sync(self._descriptor)
+            system.sync(self._descriptor)
 
     def commit(self) -> None:
         os.rename(self.name, self._path)

@@ -1,8 +1,9 @@
 """An open repository: commits, blobs and versions of the files."""
 
 import os
+import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -23,6 +24,7 @@ from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, object_id
 GitError = pygit2.GitError
 # Past this many, one pack is faster than a synced file for each blob.
 _MANY_BLOBS = 24
+_BY_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40})", re.MULTILINE)
 
 
 def configure_libgit2() -> None:
@@ -55,8 +57,19 @@ class Commit:
     @property
     def client(self) -> str:
         """Who made it. A commit made with plain git is `git:` and its author's name."""
-        named = self.message.trailers.get("Client", "")
+        named = self.message.client
         return named if named == DISK or is_client(named) else f"git:{one_line(self.author, 60)}"
+
+    @property
+    def is_proposal(self) -> bool:
+        """Whether it holds a proposal's change, as opposed to a comment on it or its merge."""
+        return bool(self.message.proposal and self.message.operation)
+
+    @property
+    def undoes(self) -> str:
+        """The commit that this one undoes, by gitmem or by `git revert`. Empty if there is none."""
+        by_git = None if self.by_gitmem else _BY_GIT_REVERT.search(self.text)
+        return by_git[1] if by_git else self.message.reverts
 
 
 class Repository:
@@ -95,24 +108,6 @@ class Repository:
         elif self.setting(key):
             self.git.run("config", "--remove-section", key.rpartition(".")[0])
 
-    def every_object(self) -> Iterator[tuple[str, str, bytes]]:
-        """The id, kind and bytes of each blob and commit, whether or not a ref holds it."""
-        listed = self.git.run(
-            "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"
-        )
-        for name, kind in map(str.split, listed.splitlines()):
-            if kind in ("blob", "commit"):
-                yield name, kind, self.read_blob(name)
-
-    def named_blobs(self, tips: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """Every version of every file that the tips' histories hold, each with a path that it has had."""
-        listed = self.git.run("rev-list", "--objects", "--filter=object:type=blob", "--stdin", stdin=_as_lines(tips))
-        return ((line[:40], line[41:]) for line in listed.split("\n") if line[41:])
-
-    def ancestry(self, tips: Iterable[str]) -> list[str]:
-        """Every commit that the tips hold, each after its parents."""
-        return self.git.run("rev-list", "--topo-order", "--reverse", "--stdin", stdin=_as_lines(tips)).split()
-
     def has(self, name: str) -> bool:
         return self._odb.exists(name)
 
@@ -150,6 +145,9 @@ class Repository:
     def changes(self, old: str | None, new: str | None) -> list[FileChange]:
         before, after = (self.commit(each).tree if each else EMPTY_TREE for each in (old, new))
         return list(self.trees.changes(before, after))
+
+    def own_changes(self, commit: Commit) -> list[FileChange]:
+        return self.changes(commit.parents[0], commit.id) if commit.parents else []
 
     def contains(self, tip: str, commit_id: str) -> bool:
         return tip == commit_id or self._repo.descendant_of(tip, commit_id)
@@ -215,16 +213,8 @@ class Repository:
             self._last_blob = (ids[-1], blobs[-1]) if ids else self._last_blob
             return ids
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)
-        self.git.run(
-            "-c",
-            "fastimport.unpackLimit=0",
-            "-c",
-            "pack.compression=1",
-            "fast-import",
-            "--quiet",
-            "--depth=0",
-            stdin=stream,
-        )
+        settings = "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"
+        self.git.run(*settings, "fast-import", "--quiet", "--depth=0", stdin=stream)
         file_io.sync_folder(self._packs)
         return [blob_id(data) for data in blobs]
 
@@ -255,10 +245,6 @@ class Version:
         trees = self.repository.trees
         found = trees.changes(EMPTY_TREE, trees.subtree(self.tree, folder.split("/")[:-1]), folder)
         return {change.path: change.new for change in found if change.new and change.regular}
-
-
-def _as_lines(revisions: Iterable[str]) -> bytes:
-    return "\n".join(revisions).encode()
 
 
 def _as_commit(found: pygit2.Commit) -> Commit:

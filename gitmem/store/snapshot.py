@@ -1,5 +1,7 @@
 """One view of the branches, for the length of a call."""
 
+from functools import cached_property
+
 from gitmem.rules import paths
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
@@ -13,12 +15,30 @@ class Snapshot:
     def __init__(self, store: Store, config: Config) -> None:
         self._store = store
         self._config = config
-        self._versions: dict[str, Version] = {}
+        self._tips: dict[str, str | None] = {}
+
+    def renewed(self) -> "Snapshot":
+        return Snapshot(self._store, self._config)
+
+    def tip(self, branch: str) -> str | None:
+        if branch not in self._tips:
+            self._tips[branch] = self._store.main if branch == paths.MAIN else self._store.refs.read(branch)
+        return self._tips[branch]
+
+    def content_tips(self) -> dict[str, str]:
+        return {branch: tip for branch in self._content_branches if (tip := self.tip(branch))}
 
     def branch(self, name: str) -> Version:
-        if name not in self._versions:
-            self._versions[name] = self._store.branch(name)
-        return self._versions[name]
+        """A branch that does not exist yet is empty, and starts at the root commit."""
+        return self._store.version(self.tip(name) or self._root)
+
+    @cached_property
+    def _root(self) -> str:
+        return self._store.root
+
+    @cached_property
+    def _content_branches(self) -> list[str]:
+        return self._store.content_branches()
 
     def locate(self, path: str) -> Location:
         """The branch that holds a path, or would, and the path as that branch spells it."""
@@ -36,4 +56,4 @@ class Snapshot:
 
     def _is_client(self, client: str) -> bool:
         branches = paths.branch_of(client), paths.branch_of(client, private=True)
-        return self._config.allows(client) or any(map(self._store.refs.read, branches))
+        return self._config.allows(client) or any(map(self.tip, branches))

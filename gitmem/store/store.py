@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from gitmem.store.trees import EMPTY_TREE
 
 FORMAT = 1
 ROOT_REF = "refs/gitmem/root"
+_NO_COMMIT = "0" * 40
 
 # Pinned, so that the user's global settings change nothing when git itself runs here.
 _SETTINGS = {
@@ -39,17 +40,11 @@ _SETTINGS = {
 }
 
 
-def root_message() -> Message:
-    trailers = {"Format": str(FORMAT), "Store": os.urandom(16).hex(), "Client": paths.DISK}
-    return Message("Start a gitmem store", trailers=trailers)
-
-
 def is_root(commit: Commit) -> bool:
     """Whether a commit starts a gitmem store. Refuses one of a format that this version does not know."""
-    named = commit.message.trailers.get("Format")
-    if commit.parents or not named or "Store" not in commit.message.trailers:
+    if commit.parents or not commit.message.format or not commit.message.store:
         return False
-    check_known_format(named)
+    check_known_format(commit.message.format)
     return True
 
 
@@ -110,7 +105,8 @@ class Store(Repository):
             shutil.rmtree(building, ignore_errors=True)
 
     def start_history(self, now: datetime) -> None:
-        root = self.write_commit(self.write_tree(EMPTY_TREE, {}), [], root_message(), paths.DISK, now)
+        message = Message("Start a gitmem store", format=str(FORMAT), store=os.urandom(16).hex(), client=paths.DISK)
+        root = self.write_commit(self.write_tree(EMPTY_TREE, {}), [], message, paths.DISK, now)
         for name in (ROOT_REF, paths.MAIN):
             self.refs.swap(name, None, root)
 
@@ -130,15 +126,25 @@ class Store(Repository):
         """A branch that does not exist yet is empty, and starts at the root commit."""
         return self.version(self.refs.read(name) or self.root)
 
+    def content_branches(self) -> list[str]:
+        """Those that hold files: all but the proposals and the decisions."""
+        return [paths.MAIN, *filter(paths.is_content_branch, self.refs.names("ns/") + self.refs.names("private/"))]
+
     def content_tips(self) -> dict[str, str]:
-        tips = {paths.MAIN: self.main} | self.refs.tips("ns/") | self.refs.tips("private/")
-        return {branch: tip for branch, tip in tips.items() if paths.is_content_branch(branch)}
+        return {branch: tip for branch in self.content_branches() if (tip := self.refs.read(branch))}
 
     def all_tips(self) -> dict[str, str]:
         """Read in this order, a proposal that is decided meanwhile is found open, decided or both, never neither."""
         proposals, decisions = self.refs.tips(paths.PROPOSALS), self.refs.read(paths.DECISIONS)
         proposals = {branch: tip for branch, tip in proposals.items() if not paths.ref_copied_from(branch)}
         return proposals | ({paths.DECISIONS: decisions} if decisions else {}) | self.content_tips()
+
+    def move_together(self, moves: Mapping[str, tuple[str | None, str | None]]) -> None:
+        """Move refs, by their full names, from an old tip to a new one: all of them, or none."""
+        for lock in self.refs.lock_files():
+            self.refs.break_if_dead(lock)
+        commands = (f"update {name} {new or _NO_COMMIT} {old or _NO_COMMIT}\n" for name, (old, new) in moves.items())
+        self.git.run("update-ref", "--stdin", stdin="".join(commands).encode(errors="surrogateescape"))
 
     def keep_out_of_git(self) -> None:
         """Without this, the user's `git add -A` would pick the store up."""

@@ -1,21 +1,24 @@
-"""Packing, the commit graph and sweeping. Every step is safe beside writers, and safe to kill.
+"""Packing, the commit graph and sweeping. Every step of `tidy` is safe beside writers, and safe to kill.
 
-Nothing here prunes: an object that no ref holds may be part of a commit that is about to land.
+Only a purge prunes: otherwise an object that no ref holds may be part of a commit that is about to land.
 """
 
+import math
 import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from gitmem.base import file_io, limits
+from gitmem.base import limits, locks
+from gitmem.store.annex import remove_abandoned
+from gitmem.store.git import Git, GitFailed
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
 
 # Loose objects are counted in 16 of the 256 folders. Each commit leaves five, and a copy of its whole file.
 _SAMPLED = [f"{n:x}0" for n in range(16)]
-WRITE_GRAPH = ("commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress")
+_WRITE_GRAPH = ("commit-graph", "write", "--reachable", "--split", "--changed-paths", "--no-progress")
 _DUE_OBJECTS = 1000
 _DUE_BYTES = 24 * limits.MIB
 _DUE_PACKS = 24
@@ -40,15 +43,45 @@ def lock_file(store: Store) -> Path:
 def tidy(store: Store) -> bool:
     """False if another process is at it."""
     with open(lock_file(store), "ab+") as lock:
-        if not file_io.try_lock(lock.fileno()):
+        if not locks.try_lock(lock.fileno()):
             return False
         # git inherits the lock, so no git of an earlier run is alive; and that run was killed if it left its mark.
         _sweep(store, after_a_kill=bool(os.fstat(lock.fileno()).st_size))
         os.write(lock.fileno(), b"running")
         store.git.run("repack", "-d", "-q", "-n", "--geometric=2", "--window-memory=64m", holding=lock.fileno())
-        store.git.run(*WRITE_GRAPH, holding=lock.fileno())
+        store.git.run(*_WRITE_GRAPH, holding=lock.fileno())
         lock.truncate(0)
     return True
+
+
+def check_objects(store: Store) -> None:
+    """Raise GitFailed, with git's own report, if any object is damaged or missing."""
+    store.git.run("fsck", "--no-dangling", "--no-progress")
+
+
+def drop_unreachable(store: Store) -> None:
+    """Remove every object that no ref holds. The caller must hold the purge lock, or writes would lose objects."""
+    folders = ("objects/info/commit-graph*", "objects/tmp_obj*", "logs", "FETCH_HEAD", "ORIG_HEAD")
+    for pattern in (*folders, "objects/pack/*.keep", "objects/pack/tmp_*", "objects/pack/.tmp-*"):
+        for path in store.git_dir.glob(pattern):
+            _remove(path, math.inf)
+    remove_abandoned(store)
+    store.git.run("repack", "-a", "-d", "-q", "-n", "--window-memory=64m")
+    store.git.run("prune", "--expire=now")
+    store.git.run(*_WRITE_GRAPH)
+    store.refresh()
+
+
+def prune_remote(path: str) -> bool:
+    """Remove the objects that no ref holds from a remote on this machine. Returns whether that worked."""
+    for git_dir in (Path(path, ".git"), Path(path), Path(f"{path}.git")):
+        if (git_dir / "objects").is_dir():
+            with suppress(GitFailed):
+                Git(git_dir).run("reflog", "expire", "--expire=now", "--all")
+                Git(git_dir).run("gc", "--quiet", "--prune=now")
+                return True
+            break
+    return False
 
 
 def _sweep(store: Store, *, after_a_kill: bool) -> None:

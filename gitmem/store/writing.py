@@ -1,7 +1,7 @@
 """The one write path: authorise, check limits, scan for secrets, build the commit, then move one ref."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from gitmem.base import limits
@@ -13,7 +13,6 @@ from gitmem.rules.access import Rights
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
-from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
 
@@ -102,21 +101,19 @@ class Writer:
 
     def commit(self, branch: str, build: Callable[[Version], Change | None]) -> str:
         """Commit what `build` makes of the branch, building again after a lost race. Returns the new tip."""
-        for _ in attempts():
-            tip = self.store.refs.read(branch)
+
+        def next_tip(tip: str | None) -> str | None:
             version = self.store.version(tip or self.store.root)
-            change = build(version)
-            if change is None:
-                return version.commit
+            if (change := build(version)) is None:
+                return tip
             if self.rights and branch != paths.DECISIONS:
                 for path in change.files:
                     self.rights.require_write(Location(path, branch))
             if not change.merges and all(version.read(path) == data for path, data in change.files.items()):
-                return version.commit
-            commit = self.prepare(branch, version, change)
-            if self.store.refs.swap(branch, tip, commit):
-                return commit
-        raise AssertionError
+                return tip
+            return self.prepare(branch, version, change)
+
+        return self.store.refs.advance(branch, next_tip) or self.store.root
 
     def prepare(self, branch: str, version: Version, change: Change) -> str:
         """Check a change and write its commit, moving no ref."""
@@ -126,13 +123,11 @@ class Writer:
                 check_file(Location(path, branch), olds[path], data, self.config)
         message = change.message
         self.config.scanner.check(
-            "\n".join([message.body, message.subject, *message.trailers.values()]),
+            "\n".join(filter(None, [message.body, message.subject, *message[2:]])),
             "the commit message",
             known=lambda: b"\n".join(filter(None, olds.values())).decode(errors="replace"),
         )
-        signed = {"Client": self.author}
-        if self.rights and self.rights.caller.token:
-            signed["Token"] = self.rights.caller.token
+        token = self.rights.caller.token if self.rights else None
+        message = message._replace(client=self.author, token=token or "")
         tree = self.store.write_tree(version.tree, change.files) if change.files else version.tree
-        message = replace(message, trailers=message.trailers | signed)
         return self.store.write_commit(tree, [version.commit, *change.merges], message, self.author, self.now)

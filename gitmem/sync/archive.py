@@ -12,18 +12,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gitmem.base import file_io
+from gitmem.base import file_io, system
 from gitmem.base.errors import Conflict, Invalid, Unavailable
 from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.rules import paths
 from gitmem.rules.config import parse_config
-from gitmem.store.annex import annex_of
-from gitmem.store.git import Git
-from gitmem.store.store import FORMAT, Store, check_known_format, init_bare
+from gitmem.store.annex import annex_of, branches_in_bundle
+from gitmem.store.store import FORMAT, Store, check_known_format
 from gitmem.store.trees import blob_id
 from gitmem.sync.cloning import create_from
-from gitmem.sync.remote import Record
+from gitmem.sync.remote import SyncRecord
 from gitmem.workspace import disk
 from gitmem.workspace.disk import Disk
 
@@ -37,14 +36,12 @@ def write_backup(memory: Memory, file: Path) -> dict[str, Any]:
         raise Invalid(f"There is no folder {file.parent}.", "Make it first.")
 
     def write(session: Session) -> dict[str, Any]:
-        session.look_at_disk(force=True)
-        session.settle_proposals()
         store, tips = session.store, session.store.all_tips()
         staged = file.with_name(f".{file.name}.{os.urandom(4).hex()}.tmp")
         with annex_of(store) as annex:
             folder = annex.git_dir
             annex.set_branches(tips)
-            annex.git.run("bundle", "create", "--quiet", _BUNDLE, "--branches")
+            annex.write_bundle(_BUNDLE)
             (folder / _CONFIG).write_bytes(
                 session.places.config.read_bytes() if session.places.config.exists() else b"{}\n"
             )
@@ -57,12 +54,12 @@ def write_backup(memory: Memory, file: Path) -> dict[str, Any]:
             finally:
                 staged.unlink(missing_ok=True)
         file_io.sync_folder(file.parent)
-        record = Record.load(store)
+        record = SyncRecord.load(store)
         record.archived_at = time.time()
         record.save(store)
         return {"file": str(file), "sha256": _sha256(file), "bytes": file.stat().st_size, "branches": len(tips)}
 
-    return memory.call(WHOLE_STORE, write)
+    return memory.call(WHOLE_STORE, write, Needs.FRESH_DISK | Needs.PROPOSALS)
 
 
 def restore(memory: Memory, file: Path) -> int:
@@ -107,17 +104,14 @@ def _write_tar(folder: Path, target: Path) -> None:
             for name in (_MANIFEST, _CONFIG, _BUNDLE):
                 archive.add(folder / name, name)
         raw.flush()
-        file_io.sync(raw.fileno())
+        system.sync(raw.fileno())
 
 
 def _verify(file: Path, scratch: Path, tips: Mapping[str, str]) -> None:
     """Read it back as a restore would, into a repository that has nothing else."""
-    init_bare(scratch, {"transfer.fsckObjects": "true"})
+    scratch.mkdir()
     _unpack(file, scratch)
-    git = Git(scratch)
-    git.run("fetch", "--quiet", "--no-auto-gc", _BUNDLE, "refs/heads/*:refs/heads/*")
-    found = git.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)").split()
-    if dict(zip(found[::2], found[1::2], strict=True)) != tips:
+    if branches_in_bundle(scratch / _BUNDLE) != tips:
         raise Unavailable("The archive did not read back as it was written.", "Check the disk, and try again.")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from gitmem.base.errors import Conflict, NotFound
 from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.rules import paths
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import is_store
@@ -13,7 +13,7 @@ from gitmem.store import commit_checks
 from gitmem.store.annex import annex_of
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.sync.connection import Connection, check_arrivals
-from gitmem.sync.remote import URL_SETTING, Record
+from gitmem.sync.remote import URL_SETTING, SyncRecord
 
 
 def create_from(
@@ -40,21 +40,19 @@ def create_from(
         finish(store, tips)
 
     def first_call(session: Session) -> int:
-        session.look_at_disk(force=True)
-        session.settle_proposals()
-        session.after_write(paths.MAIN)
+        session.after_outside_change()
         return len(session.store.all_tips())
 
     with memory.failures_explained():
         if is_store(memory.places.store) or not Store.create(memory.places.store, fill):
             raise taken
-    return memory.call(WHOLE_STORE, first_call)
+    return memory.call(WHOLE_STORE, first_call, Needs.FRESH_DISK)
 
 
 def clone(memory: Memory, url: str, *, interactive: bool) -> int:
     def finish(store: Store, tips: Mapping[str, str]) -> None:
         check_arrivals(store, tips, {}, memory.config())
         store.set_setting(URL_SETTING, url)
-        Record(time.time(), time.time(), tips=dict(tips)).save(store)
+        SyncRecord(time.time(), time.time(), tips=dict(tips)).save(store)
 
     return create_from(memory, url, memory.config(), finish, interactive=interactive)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from gitmem.base.errors import Conflict, Invalid, NotFound
-from gitmem.history.undo import stands_undone, undone_commit
+from gitmem.history.undo import stands_undone
 from gitmem.markdown import wiki
 from gitmem.markdown.blocks import body_start, outline
 from gitmem.markdown.headings import as_line
@@ -17,6 +17,7 @@ from gitmem.markdown.sections import Sections
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.replay import replay_file
 from gitmem.rules import paths
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Version
 from gitmem.store.store import Store
 from gitmem.store.trees import EMPTY_TREE
@@ -52,12 +53,14 @@ class _Side:
     def __init__(self, store: Store, tip: str, other_tip: str) -> None:
         self._store, self._tip = store, tip
         commits = list(store.commits(tip, [other_tip], oldest_first=True))
-        merges = [commit for commit in commits if "Accepted-by" in commit.message.trailers]
-        undos = [(commit.id, target) for commit in commits if (target := undone_commit(commit))]
+        merges = [commit for commit in commits if commit.message.accepted_by]
+        undos = [(commit.id, target) for commit in commits if (target := commit.undoes)]
         self._merged_by_hand = not all(commit.by_gitmem for commit in commits)
-        self._ids = set(map(_proposal_id, merges))
-        self.accepted = [read_proposal(store, _proposal_id(each), each.parents[-1], each.parents[0]) for each in merges]
-        self.undone = {_proposal_id(merge) for merge in merges if stands_undone([merge.id], undos)}
+        self._ids = {merge.message.proposal for merge in merges}
+        self.accepted = [
+            read_proposal(store, each.message.proposal, each.parents[-1], each.parents[0]) for each in merges
+        ]
+        self.undone = {merge.message.proposal for merge in merges if stands_undone([merge.id], undos)}
 
     def holds(self, proposal: Proposal) -> bool:
         """By its id, since two machines may each have made the same proposal."""
@@ -66,22 +69,18 @@ class _Side:
         return self._merged_by_hand and self._store.contains(self._tip, proposal.change.id)
 
 
-def _proposal_id(commit: Commit) -> str:
-    return commit.message.trailers.get("Proposal", "")
-
-
 def _last_shared(store: Store, first: str, second: str, shared: list[Proposal]) -> Version:
     """A proposal that both hold is a common ancestor too, but it stands for the main that it was made on."""
     if not store.merge_base(first, second):
         return Version(store, "", EMPTY_TREE)
     made_on = {commit.id: each.base for each in shared for commit in store.commits(each.tip, [each.base])}
-    bases = {made_on.get(commit, commit) for commit in store.git.run("merge-base", "--all", first, second).split()}
-    commits = map(store.commit, store.git.run("merge-base", "--independent", *sorted(bases)).split())
+    bases = {made_on.get(commit, commit) for commit in walks.merge_bases(store, first, second)}
+    commits = map(store.commit, walks.independent(store, bases))
     return store.version(min(commits, key=_is_part_of_a_proposal).id)
 
 
 def _is_part_of_a_proposal(commit: Commit) -> bool:
-    return "Proposal" in commit.message.trailers and "Accepted-by" not in commit.message.trailers
+    return bool(commit.message.proposal) and not commit.message.accepted_by
 
 
 def _with_new_sections(base: str, first: str | None, second: str | None) -> str:

@@ -9,10 +9,10 @@ from gitmem.base.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, U
 from gitmem.rules import paths
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
-from gitmem.store import commit_checks, network
+from gitmem.store import commit_checks, network, walks
 from gitmem.store.annex import Annex
 from gitmem.store.refs import HEADS
-from gitmem.store.repository import Commit, Repository
+from gitmem.store.repository import Repository
 from gitmem.store.trees import FileChange
 from gitmem.store.writing import check_form
 from gitmem.sync.remote import without_credentials
@@ -42,7 +42,6 @@ _CURES = (
         "The remote found a secret in the push. Remove it with `gitmem purge`; or, if it is none, allow it there.",
     ),
 )
-_PUSH_OPTIONS = ("--progress", "--atomic", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
 # Well within any system's limit on a command line.
 _REFS_PER_PUSH = 1000
 
@@ -55,8 +54,7 @@ class Connection:
     def __init__(self, annex: Annex, url: str, config: Config, *, interactive: bool) -> None:
         self.annex = annex
         self._url = url
-        self._config = config
-        self._interactive = interactive
+        self._remote = network.Remote(annex.git, _NAME, config.sync_timeout, interactive)
         self._fetched: dict[str, str] = {}
         self.shown = without_credentials(url)
         # In the config, so that a password is not on gitmem's command line for git.
@@ -64,15 +62,7 @@ class Connection:
 
     def fetch(self) -> dict[str, str]:
         """The remote's branches, or none if it is empty. Refuses anything but a gitmem store."""
-        options = (
-            "--progress",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-auto-gc",
-            "--no-write-commit-graph",
-            "--no-recurse-submodules",
-        )
-        self._run(["fetch", *options, _NAME, f"+{HEADS}*:{HEADS}*"], "fetch from")
+        self._checked(self._remote.fetch_branches(), "fetch from")
         tips = self._fetched = self.annex.branches()
         if tips and not (paths.MAIN in tips and commit_checks.roots_of(self.annex, tips[paths.MAIN])):
             raise Conflict(
@@ -82,14 +72,12 @@ class Connection:
         return {branch: tip for branch, tip in tips.items() if commit_checks.is_known_branch(branch)}
 
     def push(self, wanted: Mapping[str, str | None], replacing: Mapping[str, str] | None = None) -> None:
-        """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""
+        """The arguments are those of Remote.push."""
         # What a proposal's branch depends on goes in the first push.
         branches = sorted(wanted, key=lambda branch: branch.startswith(paths.PROPOSALS))
         step = len(branches) if replacing else _REFS_PER_PUSH
         for some in (branches[start : start + step] for start in range(0, len(branches), step)):
-            leases = [f"--force-with-lease={HEADS}{b}:{replacing.get(b, '')}" for b in some] if replacing else []
-            refspecs = [f"{wanted[branch] or ''}:{HEADS}{branch}" for branch in some]
-            reply = self._ask(["push", *_PUSH_OPTIONS, *leases, _NAME, *refspecs])
+            reply = self._remote.push({branch: wanted[branch] for branch in some}, replacing)
             if reply.succeeded:
                 continue
             if "rejected]" in reply.text and self._has_moved(some):
@@ -101,7 +89,7 @@ class Connection:
         return [name for name in self._refs() if not commit_checks.is_known_branch(name.removeprefix(HEADS))]
 
     def _refs(self) -> dict[str, str]:
-        listed = re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)$", self._run(["ls-remote", "--refs", _NAME], "list"))
+        listed = re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)$", self._checked(self._remote.list_refs(), "list"))
         return {name: tip for tip, name in listed}
 
     def _has_moved(self, branches: list[str]) -> bool:
@@ -109,11 +97,8 @@ class Connection:
         now = self._refs()
         return any(now.get(HEADS + branch) != self._fetched.get(branch) for branch in branches)
 
-    def _ask(self, arguments: list[str]) -> network.Reply:
-        return network.run(self.annex.git, arguments, silence=self._config.sync_timeout, interactive=self._interactive)
-
-    def _run(self, arguments: list[str], doing: str) -> str:
-        if not (reply := self._ask(arguments)).succeeded:
+    def _checked(self, reply: network.Reply, doing: str) -> str:
+        if not reply.succeeded:
             raise self._failure(doing, reply)
         return reply.text
 
@@ -188,15 +173,5 @@ def check_for_secrets(
     repository: Repository, tips: Mapping[str, str], known: Mapping[str, str], config: Config
 ) -> None:
     """Of the commits that were made by hand. gitmem's own were scanned as they were made."""
-    for commit in _by_hand(repository, tips, known):
+    for commit in walks.made_by_hand(repository, tips.values(), known.values()) if tips else ():
         commit_checks.check_commit(repository, None, commit, config)
-
-
-def _by_hand(repository: Repository, tips: Mapping[str, str], known: Mapping[str, str]) -> list[Commit]:
-    revisions = "\n".join([*tips.values(), *(f"^{tip}" for tip in known.values())]).encode()
-    listed = (
-        repository.git.run("rev-list", "--no-commit-header", "--format=%H %ce", "--stdin", stdin=revisions)
-        if tips
-        else ""
-    )
-    return [repository.commit(line[:40]) for line in listed.split("\n") if line and not line.endswith("@gitmem")]

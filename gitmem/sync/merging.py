@@ -9,7 +9,6 @@ from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
 from gitmem.store.message import Message
-from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, Writer
 from gitmem.sync.common_ground import common_ground
@@ -38,36 +37,28 @@ class Merger:
         return moved
 
     def _merge_branch(self, branch: str, theirs: str) -> bool:
-        store = self._store
-        for _ in attempts():
-            ours = store.refs.read(branch)
-            is_proposal = branch.startswith(paths.PROPOSALS)
-            if ours == theirs or (is_proposal and self._queue.decision(branch.removeprefix(paths.PROPOSALS))):
-                return False
-            if not ours:
-                merged = theirs
-            elif store.contains(ours, theirs):
-                return False
-            elif is_proposal:
-                merged = self._merged_proposal(branch.removeprefix(paths.PROPOSALS), ours, theirs)
-            elif store.contains(theirs, ours):
-                merged = theirs
-            else:
-                plan = (
-                    self._plan_decisions(ours, theirs)
-                    if branch == paths.DECISIONS
-                    else self._plan(branch, ours, theirs)
-                )
-                merged = self._commit(branch, plan.tree, [ours, theirs], {"Conflicts": "yes"} if plan.overruled else {})
-            if store.refs.swap(branch, ours, merged):
-                return True
-        raise AssertionError
+        before = self._store.refs.read(branch)
+        after = self._store.refs.advance(branch, lambda ours: self._merged(branch, ours, theirs))
+        return after not in (before, None) and not (before and self._store.contains(before, theirs))
 
-    def _commit(self, branch: str, tree: str, parents: list[str], trailers: dict[str, str]) -> str:
+    def _merged(self, branch: str, ours: str | None, theirs: str) -> str | None:
+        store, is_proposal = self._store, branch.startswith(paths.PROPOSALS)
+        if ours == theirs or (is_proposal and self._queue.decision(branch.removeprefix(paths.PROPOSALS))):
+            return ours
+        if not ours:
+            return theirs
+        if store.contains(ours, theirs):
+            return ours
+        if is_proposal:
+            return self._merged_proposal(branch.removeprefix(paths.PROPOSALS), ours, theirs)
+        if store.contains(theirs, ours):
+            return theirs
+        plan = self._plan_decisions(ours, theirs) if branch == paths.DECISIONS else self._plan(branch, ours, theirs)
+        return self._commit(branch, plan.tree, [ours, theirs], conflicts="yes" if plan.overruled else "")
+
+    def _commit(self, branch: str, tree: str, parents: list[str], **trailers: str) -> str:
         # Not scanned again: all of its text is on one side or the other, perhaps by another machine's allowance.
-        message = Message(
-            f"Sync {branch} with the remote", trailers={"Sync": "merge", **trailers, "Client": paths.DISK}
-        )
+        message = Message(f"Sync {branch} with the remote", sync="merge", client=paths.DISK, **trailers)
         return self._store.write_commit(tree, parents, message, paths.DISK, self._writer.now)
 
     def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> Plan:
@@ -104,7 +95,7 @@ class Merger:
         """For every merge that is not pushed yet, so that a crash just after one loses nothing."""
         store = self._store
         for merge in list(store.commits(store.main, [their_main])):
-            if "Conflicts" in merge.message.trailers:
+            if merge.message.conflicts:
                 for path, text in self._plan(paths.MAIN, *merge.parents).overruled.items():
                     self._queue.offer_back(
                         self._writer, store.version(merge.id), path, text, _LOST_TO_REMOTE.format(path=path)
@@ -143,7 +134,7 @@ class Merger:
         if same and store.contains(theirs, ours):
             return theirs
         parents = [theirs, ours] if same else [ours, theirs]
-        return self._commit(mine.branch, store.commit(parents[0]).tree, parents, {"Proposal": proposal_id})
+        return self._commit(mine.branch, store.commit(parents[0]).tree, parents, proposal=proposal_id)
 
 
 def _same_operation(first: Proposal, second: Proposal) -> bool:

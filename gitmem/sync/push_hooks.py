@@ -128,7 +128,6 @@ class Push:
 
 def after_push(session: Session, updates: list[Update]) -> None:
     """The files on disk follow at once. A deleted proposal is withdrawn, so its name cannot return with other text."""
-    session.settle_proposals()
     for update in updates:
         proposal_id = update.branch.removeprefix(paths.PROPOSALS)
         if update.old and not update.new and not session.queue.decision(proposal_id):

@@ -13,6 +13,7 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import counted, printable
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import absolute
+from gitmem.store import walks
 from gitmem.store.store import Store
 
 URL_SETTING = "remote.origin.url"
@@ -52,7 +53,7 @@ def without_credentials(text: str, url: str = "") -> str:
 
 
 @dataclass
-class Record:
+class SyncRecord:
     """What the last sync and the last archive came to. Losing it costs only a warning."""
 
     synced_at: float = 0
@@ -64,12 +65,12 @@ class Record:
     archived_at: float = 0
 
     @staticmethod
-    def load(store: Store) -> "Record":
+    def load(store: Store) -> "SyncRecord":
         try:
             saved = dict(json.loads((store.local / "sync.json").read_bytes()))
-            return Record(**{each.name: saved[each.name] for each in fields(Record) if each.name in saved})
+            return SyncRecord(**{each.name: saved[each.name] for each in fields(SyncRecord) if each.name in saved})
         except (OSError, ValueError, TypeError):
-            return Record()
+            return SyncRecord()
 
     def save(self, store: Store) -> None:
         file_io.write_atomically(store.local / "sync.json", json.dumps(asdict(self)).encode())
@@ -84,7 +85,7 @@ def tips_to_send(store: Store, config: Config) -> dict[str, str]:
     return {branch: tip for branch, tip in tips.items() if config.push_private or not branch.startswith("private/")}
 
 
-def private_on_remote(record: Record, config: Config, may_read: Callable[[str], bool]) -> Iterator[str]:
+def private_on_remote(record: SyncRecord, config: Config, may_read: Callable[[str], bool]) -> Iterator[str]:
     """Turning `pushPrivate` off takes back nothing that was sent, and a sync deletes no notes."""
     sent = [branch for branch in record.tips if branch.startswith("private/") and may_read(branch)]
     if sent and not config.push_private:
@@ -97,19 +98,16 @@ def private_on_remote(record: Record, config: Config, may_read: Callable[[str], 
 @dataclass(frozen=True)
 class Standing:
     url: str | None
-    record: Record
+    record: SyncRecord
     unsent: int
     oldest_unsent: float | None
 
     @staticmethod
     def of(store: Store, tips: dict[str, str]) -> "Standing":
-        url, record = store.setting(URL_SETTING), Record.load(store)
+        url, record = store.setting(URL_SETTING), SyncRecord.load(store)
         ahead = [tip for branch, tip in tips.items() if url and record.tips.get(branch) != tip]
-        sent = [f"^{tip}" for tip in record.tips.values() if ahead and store.has(tip)]
-        listed = (
-            store.git.run("rev-list", "--timestamp", "--stdin", stdin="\n".join(ahead + sent).encode()) if ahead else ""
-        )
-        times = list(map(int, listed.split()[::2]))
+        sent = filter(store.has, record.tips.values())
+        times = [time for _, time, _ in walks.dated_ancestry(store, ahead, sent)] if ahead else []
         return Standing(url and without_credentials(url), record, len(times), min(times, default=None))
 
     def warnings(self) -> Iterator[str]:

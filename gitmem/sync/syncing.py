@@ -1,18 +1,18 @@
 """A sync: fetch, check, merge, push. It never forces, and holds nothing that a write would wait for."""
 
-import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
-from gitmem.base import file_io
+from gitmem.base import locks
 from gitmem.base.errors import Conflict, GitmemError, Invalid, SecretFound
 from gitmem.base.refusals import failure
 from gitmem.memory.memory import WHOLE_STORE, Memory
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
+from gitmem.review.deciding import Decider
 from gitmem.review.decisions import read_decision
 from gitmem.rules import paths
 from gitmem.store import commit_checks
@@ -23,9 +23,8 @@ from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
 from gitmem.sync.merging import Merger
 from gitmem.sync.purge.following import adopt_purged_history
-from gitmem.sync.remote import URL_SETTING, Record, local_path, private_on_remote, tips_to_send
+from gitmem.sync.remote import URL_SETTING, SyncRecord, local_path, private_on_remote, tips_to_send
 
-T = TypeVar("T")
 Relation = Literal["empty", "related", "unrelated", "purged there", "purged here", "purged on both"]
 _ROUNDS = 5
 _REFUSALS: dict[Relation, tuple[str, str]] = {
@@ -87,13 +86,10 @@ class Sync:
     def store(self) -> Store:
         return self._memory.open(create=False).store
 
-    def locally(self, work: Callable[[Session], T]) -> T:
-        return self._memory.call(WHOLE_STORE, work)
-
     @contextmanager
     def turn(self, wait: float = 3600) -> Iterator[None]:
         in_the_way = "Another sync is under way."
-        with self._memory.failures_explained(), file_io.locked(self.store.local / "sync.lock", wait, in_the_way):
+        with self._memory.failures_explained(), locks.locked(self.store.local / "sync.lock", wait, in_the_way):
             yield
 
     @contextmanager
@@ -113,7 +109,7 @@ class Sync:
                 with self.connection(url) as connection:
                     how = relation(connection.annex, self.store.main, connection.fetch().get(paths.MAIN))
             self.store.set_setting(URL_SETTING, url)
-            Record(archived_at=Record.load(self.store).archived_at).save(self.store)
+            SyncRecord(archived_at=SyncRecord.load(self.store).archived_at).save(self.store)
         return how
 
     def run(self, *, join: bool = False, follow: bool = False, wait: float = 3600) -> Synced:
@@ -132,13 +128,13 @@ class Sync:
                     if not left:
                         raise
         except GitmemError as error:
-            record, shown = Record.load(self.store), failure(error)["error"]
+            record, shown = SyncRecord.load(self.store), failure(error)["error"]
             record.tried_at, record.failures = time.time(), record.failures + 1
             record.problem = f"{shown['message'].rstrip('.')}. {shown['hint']}"
             record.save(self.store)
             raise
         now = time.time()
-        record = Record(now, now, tips=tips, archived_at=Record.load(self.store).archived_at)
+        record = SyncRecord(now, now, tips=tips, archived_at=SyncRecord.load(self.store).archived_at)
         record.save(self.store)
         result.warnings += private_on_remote(record, self._memory.config(), lambda _: True)
         return result
@@ -160,7 +156,8 @@ class Sync:
             # What the remote has beyond our branches went with the old objects, so it is fetched once more.
             raise RemoteMoved("The remote was purged again during the sync.", "Try again.")
         connection.annex.let_in()
-        wanted = self.locally(lambda session: _merge(session, theirs, result))
+        needs = Needs.FRESH_DISK | Needs.PROPOSALS
+        wanted = self._memory.call(WHOLE_STORE, lambda session: _merge(session, theirs, result), needs)
         if wanted:
             try:
                 check_for_secrets(self.store, {branch: tip for branch, tip in wanted.items() if tip}, theirs, config)
@@ -174,16 +171,13 @@ class Sync:
 
 def _merge(session: Session, theirs: Mapping[str, str], result: Synced) -> dict[str, str | None]:
     """Returns what to push."""
-    session.look_at_disk(force=True)
-    session.settle_proposals()
     result.received = sorted({*result.received, *Merger(session.own_writer, session.queue).merge_all(theirs)})
-    session.settle_proposals()
-    session.workspace.catch_up(wait=True)
+    session.after_outside_change()
     for _ in attempts():
         ours = tips_to_send(session.store, session.config)
         # An acceptance that is half done would be reopened on the other machines.
-        session.catch_up()
-        if not os.listdir(session.store.local / "accepting") and ours[paths.MAIN] == session.store.main:
+        session.prepare(Needs.NOTHING)
+        if not Decider(session.queue, session.own_writer).is_accepting() and ours[paths.MAIN] == session.store.main:
             break
     wanted: dict[str, str | None] = {branch: tip for branch, tip in ours.items() if tip != theirs.get(branch)}
     decisions = session.store.version(ours.get(paths.DECISIONS) or session.store.root)

@@ -8,12 +8,11 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from gitmem import __version__, operations
-from gitmem.operations.arguments import Operation
+from gitmem.operations.operation import Tool
 from gitmem.web.replies import STATUSES
 
 PREFIX = "/api/v1"
 RAW = "application/octet-stream"
-_CREATING = ("memory_append", "memory_propose_update", "memory_attach")
 
 
 class Refusal(TypedDict):
@@ -26,11 +25,11 @@ class Failure(TypedDict):
     error: Refusal
 
 
-def success_of(operation: Operation[Any]) -> int:
-    return 201 if operation.name in _CREATING else 200
+def success_of(operation: Tool) -> int:
+    return 201 if operation.creates else 200
 
 
-def argument_of(operation: Operation[Any], parameter: str) -> str:
+def argument_of(operation: Tool, parameter: str) -> str:
     """OpenAPI wants one name for the parameter of /files/{path}, whatever the method."""
     return parameter if parameter in operation.arguments.model_fields else "target"
 
@@ -57,7 +56,7 @@ def document(names: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _described(operation: Operation[Any], results: dict[str, Any]) -> dict[str, Any]:
+def _described(operation: Tool, results: dict[str, Any]) -> dict[str, Any]:
     schema = operation.arguments.model_json_schema()
     properties, required = schema["properties"], schema.get("required", [])
     del properties["client_id"]  # the token says who it is

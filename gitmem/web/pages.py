@@ -12,11 +12,12 @@ from starlette.routing import Route
 from gitmem.base.errors import GitmemError, NotFound
 from gitmem.base.refusals import failure
 from gitmem.markdown import entries, wiki
-from gitmem.memory.session import Session
 from gitmem.operations.files.memory_get import whole_file
 from gitmem.operations.history.origins import runs_of_origin
-from gitmem.operations.proposals.memory_proposals import describe
+from gitmem.operations.operation import Operation
+from gitmem.operations.proposals.memory_proposals import whole_proposal
 from gitmem.operations.proposals.rewording import editable, review_arguments
+from gitmem.operations.wiki.wiki_get import page_titles
 from gitmem.rules import paths
 from gitmem.web import rendering, replies, signin
 from gitmem.web.service import Service
@@ -37,10 +38,10 @@ class Browser:
         self.fields: dict[str, str] = {}
 
     async def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
-        return await self._service.run(self.visit.caller, name, arguments)
+        return await self._service.call(self.visit.caller, name, arguments)
 
-    async def read(self, work: Callable[[Session], Any]) -> Any:
-        return await self._service.read(self.visit.caller, work)
+    async def run(self, operation: Operation[..., Any], *args: Any) -> Any:
+        return await self._service.run(self.visit.caller, operation, *args)
 
     async def show(self, template: str, code: int = 200, /, **values: Any) -> Response:
         visit, status = self.visit, await self.call("memory_status")
@@ -78,7 +79,7 @@ async def note(browser: Browser) -> Response:
     entry = await browser.call("memory_get", path=browser.named, cursor=browser.query.get("cursor"))
     if "id" not in entry:
         raise NotFound("That is not an entry's id.", "Find notes on the timeline.")
-    whole = (await browser.read(lambda session: whole_file(session, entry["path"]))).decode(errors="replace")
+    whole = (await browser.run(whole_file, entry["path"])).decode(errors="replace")
     placed = entries.find(whole, entry["id"])
     return await browser.show(
         "note.html", entry=entry, text=placed.entry.content if placed else entry["text"], more=browser.more(entry)
@@ -89,9 +90,9 @@ async def queue(browser: Browser) -> Response:
     state = browser.query.get("status", "open")
     listed = await browser.call("memory_proposals", status=state, cursor=browser.query.get("cursor"))
     chosen = browser.named or next((each["id"] for each in listed["proposals"]), None)
-    proposal = chosen and await browser.read(lambda session: describe(session, chosen))
+    proposal = chosen and await browser.run(whole_proposal, chosen)
     can_edit = proposal and proposal["status"] == "open" and ", " not in proposal["target"]
-    wording = await browser.read(lambda session: editable(session, chosen or "")) if can_edit else None
+    wording = await browser.run(editable, chosen) if can_edit else None
     return await browser.show(
         "queue.html",
         listed=listed["proposals"],
@@ -104,25 +105,13 @@ async def queue(browser: Browser) -> Response:
 
 async def trusted(browser: Browser) -> Response:
     path = browser.named or paths.MEMORY_FILE
-    return await browser.show(
-        "origins.html", path=path, runs=await browser.read(lambda session: runs_of_origin(session, path))
-    )
+    return await browser.show("origins.html", path=path, runs=await browser.run(runs_of_origin, path))
 
 
 async def wiki_index(browser: Browser) -> Response:
     listed = await browser.call("memory_list", corpus="wiki", cursor=browser.query.get("cursor"))
-    wanted = [each["path"] for each in listed["files"]]
-
-    def titles(session: Session) -> dict[str, str | None]:
-        with session.view([]) as view:
-            return {
-                each.location.path: each.title
-                for each in view.files(f"path IN ({','.join('?' * len(wanted))})", wanted)
-            }
-
-    return await browser.show(
-        "wiki.html", pages=listed["files"], titles=await browser.read(titles), more=browser.more(listed)
-    )
+    titles = await browser.run(page_titles, [each["path"] for each in listed["files"]])
+    return await browser.show("wiki.html", pages=listed["files"], titles=titles, more=browser.more(listed))
 
 
 async def wiki_page(browser: Browser) -> Response:
@@ -138,12 +127,12 @@ async def file(browser: Browser) -> Response:
 
 
 async def _file(browser: Browser, about: dict[str, Any]) -> Response:
-    text = (await browser.read(lambda session: whole_file(session, about["path"]))).decode(errors="replace")
+    text = (await browser.run(whole_file, about["path"])).decode(errors="replace")
     return await browser.show("file.html", about=about, text=text, claims=wiki.read(about["path"], text).claims)
 
 
 async def raw(browser: Browser) -> Response:
-    return replies.download(browser.named, await browser.read(lambda session: whole_file(session, browser.named)))
+    return replies.download(browser.named, await browser.run(whole_file, browser.named))
 
 
 async def history(browser: Browser) -> Response:

@@ -11,8 +11,9 @@ from starlette.routing import Route
 
 from gitmem import operations
 from gitmem.base.errors import GitmemError, Invalid
-from gitmem.operations.arguments import Operation
-from gitmem.operations.files.memory_get import whole_file
+from gitmem.operations.arguments import validated
+from gitmem.operations.files.memory_get import Get, whole_file
+from gitmem.operations.operation import Tool
 from gitmem.web import openapi, replies
 from gitmem.web.openapi import PREFIX, RAW
 from gitmem.web.service import Service
@@ -26,7 +27,7 @@ def routes(service: Service) -> list[Route]:
     return [Route(f"{PREFIX}/openapi.json", document), *(_route(service, operation) for operation in ordered)]
 
 
-def _route(service: Service, operation: Operation[Any]) -> Route:
+def _route(service: Service, operation: Tool) -> Route:
     method, template = operation.route.split()
 
     async def endpoint(request: Request) -> Response:
@@ -36,11 +37,9 @@ def _route(service: Service, operation: Operation[Any]) -> Route:
             arguments = await _arguments(request, method)
             arguments |= {openapi.argument_of(operation, name): value for name, value in request.path_params.items()}
             if operation.name == "memory_get" and request.headers.get("accept") == RAW:
-                asked = operation.parse(arguments)
-                return replies.download(
-                    asked.path, await service.read(caller, lambda session: whole_file(session, asked.path, asked.at))
-                )
-            return replies.as_json(await service.run(caller, operation.name, arguments), openapi.success_of(operation))
+                asked = validated(Get, arguments)
+                return replies.download(asked.path, await service.run(caller, whole_file, asked.path, asked.at))
+            return replies.as_json(await service.call(caller, operation.name, arguments), openapi.success_of(operation))
         except GitmemError as error:
             return replies.refusal(error)
 

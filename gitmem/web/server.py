@@ -56,7 +56,7 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=5,
     )
-    service.background.keep_syncing()
+    service.jobs.keep_syncing()
     announce(address, None if socket_path else f"{address}/signin?code={visits.one_time_code()}")
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
@@ -70,7 +70,7 @@ def application(service: Service, visits: Visits, own_host: str) -> ASGIApp:
 
     async def run(caller: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         operations.require_offered(service.memory.config(), name)
-        return await service.run(caller, name, arguments)
+        return await service.call(caller, name, arguments)
 
     async def health(_: Request) -> Response:
         return replies.as_json({"status": "ok"})

@@ -1,10 +1,7 @@
 """Finding and reading the workspace's Markdown files."""
 
-import fcntl
 import os
-import signal
 import stat
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gitmem.base import file_io, limits
+from gitmem.base import file_io, limits, system
 from gitmem.rules import paths
 
 _SAVE_WAIT = 0.05
@@ -54,7 +51,7 @@ def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 return None
-            in_use = _open_for_writing(descriptor, status)
+            in_use = system.is_open_for_writing(descriptor, status)
             if not in_use or time.monotonic() >= deadline:
                 status = os.fstat(descriptor)
                 with open(descriptor, "rb", closefd=False) as file:
@@ -64,21 +61,6 @@ def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
         finally:
             os.close(descriptor)
         time.sleep(0.002)
-
-
-def _open_for_writing(descriptor: int, status: os.stat_result) -> bool:
-    if sys.platform == "linux":
-        try:
-            # The lease lasts until the descriptor is closed. A writer that it holds up must not send us SIGIO.
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        except BlockingIOError:
-            return True
-        except OSError:
-            pass  # another user's file, or a file system without leases
-        else:
-            return False
-    return 0 <= time.time() - status.st_mtime < (0.02 if status.st_size else 1.0)
 
 
 class Disk:

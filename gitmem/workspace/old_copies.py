@@ -16,8 +16,8 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
 from gitmem.markdown.scrubber import STAND_IN, entries_in
+from gitmem.markdown.stand_ins import replaced_parts
 from gitmem.rules.paths import Location
-from gitmem.sync.purge.matching import replaced_parts
 from gitmem.workspace.revisions import FileHistory, Revision, lines_of
 
 _BULLETS = ("- ", "* ", "+ ")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 from gitmem.base.errors import GitmemError, SecretFound
@@ -16,7 +17,6 @@ from gitmem.review.queue import Queue
 from gitmem.rules import paths
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
-from gitmem.store.refs import attempts
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Change, Writer, check_file, encoded
@@ -48,7 +48,8 @@ class DiskEdit:
 @dataclass
 class _Plan:
     files: dict[str, bytes | None] = field(default_factory=dict)
-    rows: list[Tracked | Swap] = field(default_factory=list)
+    tracked: list[Tracked] = field(default_factory=list)
+    swaps: list[Swap] = field(default_factory=list)
     blobs: list[tuple[str, bytes]] = field(default_factory=list)
     # By path on main: the file with the text that the edit pushed out.
     rescues: dict[str, str | None] = field(default_factory=dict)
@@ -63,7 +64,7 @@ def problem_of(error: GitmemError) -> str:
 
 
 class Recorder:
-    """To be used under the mirror's lock."""
+    """Records edits. The caller must hold the mirror's lock."""
 
     def __init__(self, state: State, writer: Writer, queue: Queue) -> None:
         self._state = state
@@ -96,7 +97,10 @@ class Recorder:
         notices = self._state.facts().get("notices", {})
         notices |= {path: (time.time(), notice) for path, notice in journal.get("notices", {}).items()}
         latest = dict(sorted(notices.items(), key=lambda pair: pair[1][0])[-_MOST_NOTICES:])
-        rows = [Swap(*row) if len(row) == len(Swap._fields) else Tracked(*row) for row in journal["rows"]]
+        rows: list[Tracked | Swap] = [
+            *starmap(Tracked, journal.get("files", ())),
+            *starmap(Swap, journal.get("swaps", ())),
+        ]
         self._state.save(rows, recording=None, notices=latest or None)
 
     def base_of(self, row: Tracked | Swap) -> bytes | None:
@@ -108,21 +112,24 @@ class Recorder:
     def _record_on(
         self, branch: str, edits: list[DiskEdit], moved: Callable[[], set[str]]
     ) -> list[tuple[DiskEdit, GitmemError]]:
-        for _ in attempts():
-            tip = self._store.refs.read(branch)
+        plan = _Plan()
+        journal: dict[str, Any] = {}
+
+        def recorded(tip: str | None) -> str | None:
+            nonlocal plan, journal
             version = self._store.version(tip or self._store.root)
             plan = self._plan(version, edits, moved)
-            commit = version.commit
             if plan.files:
-                raced = {"Raced": "yes"} if isinstance(edits[0].row, Swap) else {}
-                commit = self._writer.prepare(branch, version, Change(plan.files, _message(version, plan, raced)))
-            journal = {"branch": branch, "commit": commit, "rows": plan.rows, "rescues": plan.rescues}
-            journal |= {"held": plan.held, "notices": plan.notices}
+                message = _message(version, plan)._replace(raced="yes" if isinstance(edits[0].row, Swap) else "")
+                tip = self._writer.prepare(branch, version, Change(plan.files, message))
+            journal = {"branch": branch, "commit": tip or version.commit, "rescues": plan.rescues, "held": plan.held}
+            journal |= {"notices": plan.notices, "files": plan.tracked, "swaps": plan.swaps}
             self._state.save(blobs=plan.blobs, recording=journal)
-            if not plan.files or self._store.refs.swap(branch, tip, commit):
-                self.finish(journal)
-                return plan.refused
-        raise AssertionError
+            return tip
+
+        self._store.refs.advance(branch, recorded)
+        self.finish(journal)
+        return plan.refused
 
     def _plan(self, version: Version, edits: list[DiskEdit], moved: Callable[[], set[str]]) -> _Plan:
         plan = _Plan()
@@ -157,12 +164,8 @@ class Recorder:
         sighting = Sighting(
             location, _text(base), _text(head), _text(edit.data), history, config.mirrors(location.branch)
         )
-        root = self._store.commit(self._store.root).message.trailers
-        if (
-            base is None
-            and "Replaces" in root
-            and holds_purged_text(sighting, root.get("Purged", "").replace("at:", "").split())
-        ):
+        root = self._store.commit(self._store.root).message
+        if base is None and root.replaces and holds_purged_text(sighting, root.purged.replace("at:", "").split()):
             raise SecretFound(f"{path} has text that was purged from the store, so it was not stored.", PURGED_HINT)
         outcome = judge(sighting, moved, self._writer.now)
         result = encoded(outcome.stored)
@@ -184,7 +187,10 @@ class Recorder:
         blob = None if edit.data is None else blob_id(edit.data)
         if blob and edit.data is not None and edit.data != result:
             plan.blobs.append((blob, edit.data))
-        plan.rows.append(edit.row._replace(base=blob))
+        if isinstance(edit.row, Swap):
+            plan.swaps.append(edit.row._replace(base=blob))
+        else:
+            plan.tracked.append(edit.row._replace(base=blob))
 
     def _arrived(self, version: Version, edits: list[DiskEdit]) -> set[str]:
         """The lines and statements that these edits add. An old copy of a file that a tool deleted adds none."""
@@ -204,9 +210,9 @@ def _text(data: bytes | None) -> str | None:
     return None if data is None else data.decode(errors="replace")
 
 
-def _message(version: Version, plan: _Plan, trailers: dict[str, str]) -> Message:
+def _message(version: Version, plan: _Plan) -> Message:
     if len(plan.files) > 1:
-        return Message(f"Record direct edits of {counted(len(plan.files), 'file')}", trailers=trailers)
+        return Message(f"Record direct edits of {counted(len(plan.files), 'file')}")
     [(path, data)] = plan.files.items()
     what = "the deletion of" if data is None else "a direct edit of" if version.blob(path) else "the new file"
-    return Message(f"Record {what} {path}", trailers=trailers)
+    return Message(f"Record {what} {path}")

@@ -1,8 +1,7 @@
 """What a branch's history says of one file: the versions that it has had, and who wrote and removed its lines."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,14 +9,11 @@ from functools import cached_property
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import BOM, Document
 from gitmem.rules import paths
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.trees import blob_id
 
 _RECENT = timedelta(days=1)
-# Past this many, git is quicker at listing every change than at matching each against the paths.
-_MOST_PATHS = 100
-_CHANGE = re.compile(r"\x01([0-9a-f]{40})|:\d{6} \d{6} ([0-9a-f]{40}) ([0-9a-f]{40}) \w+\0([^\0]*)")
-_NO_BLOB = "0" * 40
 
 
 def lines_of(text: str | None) -> set[str]:
@@ -45,7 +41,7 @@ class Revision:
     @property
     def is_news(self) -> bool:
         """Whether an editor that had the file open cannot have seen it."""
-        return self.by_tool or bool(self.commit.message.trailers.keys() & {"Raced", "Sync"})
+        return self.by_tool or bool(self.commit.message.raced or self.commit.message.sync)
 
     def is_recent(self, now: datetime) -> bool:
         return now - self.commit.time <= _RECENT
@@ -86,7 +82,7 @@ class FileHistory:
         for revision in self.revisions:
             if len(found) == len(wanted):
                 break
-            if "Sync" not in revision.commit.message.trailers:  # the commit that it brought in comes too
+            if not revision.commit.message.sync:  # the commit that it brought in comes too
                 before, after = revision.parts(cut)
                 found = dict.fromkeys((before & wanted) - after, revision) | found
         return found
@@ -105,18 +101,7 @@ class FileHistory:
 
 def histories(repository: Repository, tip: str, wanted: Collection[str]) -> dict[str, FileHistory]:
     revisions = defaultdict(list)
-    for path, revision in _changes(repository, tip, wanted) if repository.commit(tip).parents else ():
-        revisions[path].append(revision)
+    if repository.commit(tip).parents:  # a new store has nothing to ask git about
+        for commit_id, change in walks.file_changes(repository, tip, wanted):
+            revisions[change.path].append(Revision(repository, commit_id, change.old, change.new))
     return {path: FileHistory(revisions[path]) for path in wanted}
-
-
-def _changes(repository: Repository, tip: str, wanted: Collection[str]) -> Iterator[tuple[str, Revision]]:
-    pathspecs = [f":(literal){path}" for path in wanted] if len(wanted) <= _MOST_PATHS else []
-    options = "--full-history", "--date-order", "--diff-merges=first-parent", "--raw", "--no-abbrev", "--no-renames"
-    commit_id = ""
-    for commit, old, new, path in _CHANGE.findall(
-        repository.git.run("log", *options, "-z", "--format=%x01%H", tip, "--", *pathspecs)
-    ):
-        commit_id = commit or commit_id
-        if path:
-            yield path, Revision(repository, commit_id, *(None if blob == _NO_BLOB else blob for blob in (old, new)))

@@ -50,7 +50,8 @@ class State:
         row = self.database.sql.execute("SELECT * FROM files WHERE key = ?", [fold(path)]).fetchone()
         return Tracked(*row[1:]) if row else None
 
-    def files(self, condition: str = "1") -> list[Tracked]:
+    def files(self, *, with_problem: bool = False) -> list[Tracked]:
+        condition = "problem NOTNULL" if with_problem else "1"
         return [Tracked(*row[1:]) for row in self.database.sql.execute(f"SELECT * FROM files WHERE {condition}")]
 
     def signatures(self) -> dict[str, str]:

@@ -6,40 +6,14 @@ inode first, so that after a crash it is plain whether the exchange happened.
 
 import errno
 import os
-import sys
 import time
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-from gitmem.base import file_io
+from gitmem.base import file_io, system
 from gitmem.workspace.state import State, Swap, Tracked
 
-_EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
-_AT_FDCWD = -100
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
-
-
-@cache
-def _libc() -> Any:
-    import ctypes
-
-    return ctypes.CDLL(None, use_errno=True)
-
-
-def exchange(first: str, second: str) -> None:
-    import ctypes
-
-    one, other = os.fsencode(first), os.fsencode(second)
-    if sys.platform == "darwin":
-        failed = _libc().renamex_np(one, other, _EXCHANGE)
-    elif hasattr(_libc(), "renameat2"):
-        failed = _libc().renameat2(_AT_FDCWD, one, _AT_FDCWD, other, _EXCHANGE)
-    else:
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    if failed:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), second)
 
 
 class Swapper:
@@ -108,7 +82,7 @@ def _replace(staged: str, target: str) -> None:
     with suppress(PermissionError):
         os.chown(staged, old.st_uid, old.st_gid)
     try:
-        exchange(staged, target)
+        system.exchange(staged, target)
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
             raise

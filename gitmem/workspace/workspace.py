@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from gitmem.base import file_io, secret_scan
+from gitmem.base import locks, secret_scan
 from gitmem.base.errors import BY_CODE, Busy, GitmemError, Invalid
 from gitmem.base.text import counted, one_line
 from gitmem.markdown.entries import derived_id
@@ -49,6 +49,8 @@ class Workspace:
         self._wiki_given = places.wiki
         self._wiki_known: str | None = None
         self.disk = Disk(places.root, None)
+        # How often it has set out to change something, which may have moved a branch.
+        self.passes = 0
         self._scanned_at = -_SCAN_EVERY
         self._skipped: dict[str, str] = {}
         self._failures: dict[str, str] = {}
@@ -149,7 +151,7 @@ class Workspace:
 
     def problems(self) -> Iterator[tuple[str, str]]:
         """The files that cannot be read, stored or updated."""
-        for row in self.state.files("problem NOTNULL"):
+        for row in self.state.files(with_problem=True):
             error = _error(row.problem or "")
             yield row.path, f"{error.message} The file on disk is left alone. {error.hint}"
         yield from self._failures.items()
@@ -165,7 +167,8 @@ class Workspace:
 
     @contextmanager
     def _pass(self, wait: float) -> Iterator[Reconciler | None]:
-        with file_io.lock_if_free(self._store.local / "mirror.lock", wait) as held:
+        self.passes += 1
+        with locks.lock_if_free(self._store.local / "mirror.lock", wait) as held:
             writer = Writer(self._store, self.config, self._clock().astimezone(self.config.zone))
             yield Reconciler(self.state, self.disk, writer, self._queue) if held else None
 
@@ -217,7 +220,7 @@ class Workspace:
                 "recorded, and the mirrored files were put back. To remove a file, use memory_update in delete mode."
             )
             self.state.save(notice=(time.time(), notice), tips=None)
-        names = late | {row.path: None for row in [*missing, *self.state.files("problem NOTNULL")]} | changed
+        names = late | {row.path: None for row in [*missing, *self.state.files(with_problem=True)]} | changed
         self._follow_branches(reconciler, _once_each(names), deletions=True)
         self.state.forget_unused_blobs()
         self.state.save(settings=self._settings())
@@ -285,7 +288,7 @@ class Workspace:
                 if not reconciler:
                     raise _busy()
                 # The pages' absence from the new folder is no deletion.
-                pages = self.state.files("key LIKE 'wiki/%'")
+                pages = [row for row in self.state.files() if row.path.startswith("wiki/")]
                 self.state.save(drop=pages, wiki=None if chosen == "wiki" else chosen, tips=None, settings=None)
         self._wiki_given = None
 

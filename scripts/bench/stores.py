@@ -50,7 +50,7 @@ def calling(root: Path, step: timedelta, count: int) -> Iterator[Callable[..., A
         if made % 1000 == 0:
             upkeep.tidy(store)
         pygit2.settings.enable_fsync_gitdir(False)
-        return operations.invoke(memory, Caller(client, pinned=True), tool, arguments)
+        return operations.call_tool(memory, Caller(client, pinned=True), tool, arguments)
 
     with patch("os.fsync"):
         yield call

@@ -139,12 +139,10 @@ def _promotion(session: Session, source: str, target: Location, heading: str | N
     if page.problem:
         raise page.problem
     if session.snapshot.text(target) is None:
-        with session.view([target.branch]) as view:
-            named = (file.location.path for file in page_names.pages_named(view, wiki.stem(target.path)))
-            folder = target.path.rpartition("/")[0]
-            if there := next((each for each in named if each.rpartition("/")[0] == folder), None):
-                raise Invalid(
-                    f"That page is {there}, and {target.path} would be a second.", f"Give {there} as `target`."
-                )
+        view = session.view([target.branch])
+        named = (file.location.path for file in page_names.pages_named(view, wiki.stem(target.path)))
+        folder = target.path.rpartition("/")[0]
+        if there := next((each for each in named if each.rpartition("/")[0] == folder), None):
+            raise Invalid(f"That page is {there}, and {target.path} would be a second.", f"Give {there} as `target`.")
     claims = drafted_by(draft.client, page.claims)
     return Edit("promote", wiki.notes_of(text), heading, claims=claims, title=page.title, **stamp(session))

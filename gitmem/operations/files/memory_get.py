@@ -4,15 +4,15 @@ from typing import Any, NotRequired, cast
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base.text import to_json
 from gitmem.base.times import iso
 from gitmem.markdown import entries
 from gitmem.markdown.lines import split_keeping_ends
-from gitmem.memory.session import Session, is_entry_id, no_such_entry, no_such_file
+from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging
-from gitmem.operations.arguments import Arguments, Label, Operation, OptionalLabel, WithImage
+from gitmem.operations.arguments import Arguments, Label, OptionalLabel
 from gitmem.operations.history import versions
 from gitmem.operations.notes.related import Thread, thread_of
+from gitmem.operations.operation import WithImage, operation, tool
 from gitmem.rules import attachments
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
@@ -63,7 +63,9 @@ class Text(About, Window):
     pass
 
 
-def get(session: Session, arguments: Get) -> Text:
+@tool("GET /files/{path}", Needs.DISK)
+def memory_get(session: Session, arguments: Get) -> Text:
+    """Read a file, or one entry with its comments and links. If `truncated`, call again with `nextFrom` as `from`."""
     entry_id = arguments.path.strip() if is_entry_id(arguments.path) else None
     if not entry_id:
         arguments.refuse("cursor", because="it pages an entry's comments, and a file pages by `from`")
@@ -84,8 +86,9 @@ def get(session: Session, arguments: Get) -> Text:
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 
+@operation(Needs.NOTHING)
 def whole_file(session: Session, path: str, at: str | None = None) -> bytes:
-    """Whole, for a download."""
+    """A file's exact bytes, at any length, for a download."""
     location = session.to_read(path)
     if (data := versions.version_at(session, location.branch, at).read(location.path)) is None:
         raise no_such_file(session.path(path))
@@ -117,11 +120,9 @@ def _entry(
     entry = placed.entry
     about.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 1100)})
     # Only a hand edit can make metadata larger than its limit.
-    about["metadata"] = dict(paging.take(entry.metadata.items(), 5000)[0])
-    room = paging.room_beside(about) - 500
-    thread = thread_of(
-        session, version, location, entry, cursor, max(room // 2, room - len(to_json(entry.content[:room])))
-    )
+    about["metadata"] = dict(paging.take(entry.metadata.items(), 5000))
+    room = paging.share_of(paging.room_beside(about) - 500, entry.content)
+    thread = thread_of(session, version, location, entry, cursor, room)
     about.update(thread)  # type: ignore[typeddict-item]
     return entry.content
 
@@ -144,20 +145,9 @@ def _window(text: str, arguments: Get, room: int) -> Window:
     return {
         "text": shown,
         "from": first,
-        "lines": count or int(bool(column)),
+        "lines": 1 if column else count,
         "totalLines": len(lines),
         "truncated": more,
         "nextFrom": first + count if more else None,
         "nextColumn": column,
     }
-
-
-OPERATION = Operation(
-    "memory_get",
-    "Read a file, or one entry with its comments and links. If `truncated`, call again with `nextFrom` as `from`.",
-    Get,
-    Text,
-    get,
-    scopes=("read",),
-    route="GET /files/{path}",
-)

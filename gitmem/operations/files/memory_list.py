@@ -4,13 +4,12 @@ import re
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import CURSOR, Arguments, Operation, OptionalLabel
+from gitmem.operations.arguments import CURSOR, Arguments, OptionalLabel
 from gitmem.operations.notes.memory_search import Corpus
+from gitmem.operations.operation import tool
 from gitmem.rules import paths
-
-_CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 
 
 class List(Arguments):
@@ -31,27 +30,17 @@ class Files(TypedDict):
     nextCursor: str | None
 
 
-def list_files(session: Session, arguments: List) -> Files:
+@tool("GET /files", Needs.DISK)
+def memory_list(session: Session, arguments: List) -> Files:
+    """List the files in memory that you may read. To find something by its content, use memory_search."""
     pattern = paths.fold(arguments.pattern or "*").removeprefix("./")
     # `**/` also stands for no folder at all, and a folder stands for what is in it.
     globs = {pattern, pattern.replace("**/", ""), pattern.rstrip("/") + "/*"}
     matches = re.compile("|".join(map(fnmatch.translate, globs))).match
-    with session.view() as view:
-        found = (
-            File(path=location.path, size=size, client=location.client, curated=location.curated)
-            for location, size, *_ in view.files(f"path > ? AND {_CORPORA[arguments.corpus]}", [arguments.cursor or ""])
-            if matches(folded := paths.fold(location.path)) or matches(folded.rpartition("/")[2])
-        )
-        files, more = paging.take(found, paging.room_beside("x" * 800))
-    return Files(files=files, nextCursor=files[-1]["path"] if more else None)
-
-
-OPERATION = Operation(
-    "memory_list",
-    "List the files in memory that you may read. To find something by its content, use memory_search.",
-    List,
-    Files,
-    list_files,
-    scopes=("read",),
-    route="GET /files",
-)
+    found = (
+        File(path=location.path, size=size, client=location.client, curated=location.curated)
+        for location, size, *_ in session.view().files(arguments.corpus, after=arguments.cursor or "")
+        if matches(folded := paths.fold(location.path)) or matches(folded.rpartition("/")[2])
+    )
+    files, cursor = paging.page(found, lambda file: file, lambda file: file["path"])
+    return Files(files=files, nextCursor=cursor)

@@ -4,17 +4,18 @@ from typing import NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base import limits
 from gitmem.base.errors import Conflict, Invalid
-from gitmem.base.text import to_json
-from gitmem.markdown import edits, entries, metadata
+from gitmem.markdown import edits, entries
 from gitmem.markdown.edits import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import merge_text
-from gitmem.memory.session import Session, is_entry_id, no_such_entry
-from gitmem.operations.arguments import Label, Metadata, Operation, require_text
+from gitmem.markdown.metadata import Metadata
+from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry
+from gitmem.operations.arguments import JsonObject, Label
 from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
-from gitmem.operations.notes.memory_append import check_filter, check_relations
+from gitmem.operations.notes.checks import check_note, check_relations
+from gitmem.operations.operation import tool
+from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -25,7 +26,7 @@ _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promo
 
 class Update(Editing):
     target: Label = Field(description="A path or an entry id.")
-    metadata: Metadata = Field(
+    metadata: JsonObject = Field(
         None, description="Keys to set on an entry, such as pinned or archived; null removes one."
     )
 
@@ -36,8 +37,10 @@ class Updated(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-def update(session: Session, arguments: Update) -> Updated:
-    session.rights.identity()
+@tool("PATCH /files/{path}", Needs.DISK, role=Rights.identity, scopes=("write",), destructive=True)
+def memory_update(session: Session, arguments: Update) -> Updated:
+    """Change or delete an entry or file of your own; a curator also MEMORY.md and wiki/syntheses/. History keeps the
+    old text. If it is refused for trusted memory, use memory_propose_update."""
     if is_entry_id(arguments.target):
         return _update_entry(session, arguments)
     location = session.to_write(arguments.target)
@@ -71,9 +74,13 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
     deletes = bool(edit and edit.mode == "delete" and not edit.heading)
     if deletes:
         arguments.refuse("metadata", because="delete mode removes the entry")
-    base = base_version(session, arguments.base, location.branch)
-    if arguments.metadata:
-        session.writer.scan(metadata=to_json(arguments.metadata))
+    base, changes = base_version(session, arguments.base, location.branch), Metadata(arguments.metadata or {})
+    changes.check()
+    if "visibility" in changes and changes.is_private != location.private:
+        raise Invalid(
+            "An entry's visibility is fixed once it is written, since history keeps it where it was.",
+            "Write a new entry, and delete this one.",
+        )
 
     def build(version: Version) -> Change | None:
         text = version.text(location.path) or ""
@@ -87,16 +94,16 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             entry = None
             files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
         else:
-            entry = replace(_with_metadata(session, placed.entry, location, arguments), updated=session.now)
-            if edit:
-                entry = replace(entry, content=_content(edit, entry, as_read))
+            content = _content(edit, placed.entry, as_read) if edit else placed.entry.content
+            entry = replace(placed.entry, content=content, metadata=placed.entry.metadata.changed(changes))
             if entry == placed.entry:
                 return None
-            if entry.metadata.get("filterName"):
-                check_filter(session, entry.content)
-        files[location.path] = entries.replaced(text, placed, entry).encode()
+            check_note(session, entry, before=placed.entry)
+            if changes.keys() & {"replyTo", "reaction", "supersedes"}:
+                check_relations(session, entry.metadata)
+        files[location.path] = entries.replaced(text, placed, entry and replace(entry, updated=session.now)).encode()
         subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
-        return Change(files, Message(subject, trailers={"Changed-entry": entry_id}))
+        return Change(files, Message(subject, changed_entry=entry_id))
 
     return _updated(session, location, session.commit(location.branch, build))
 
@@ -120,38 +127,8 @@ def _content(edit: Edit, entry: Entry, as_read: Entry) -> str:
         if edit.mode != "replace" and not as_read.content.endswith("\n"):
             content = content.removesuffix("\n").removesuffix("\r")
     merged = merge_text(*(text + "\n" for text in (as_read.content, entry.content, content)))
-    content = (edits.settled(name, merged) or "").removesuffix("\n")
-    limits.CONTENT.check(len(content.encode()), "The entry")
-    return require_text(content, "content")
-
-
-def _with_metadata(session: Session, entry: Entry, location: Location, arguments: Update) -> Entry:
-    changes = arguments.metadata
-    if not changes:
-        return entry
-    if "visibility" in changes and metadata.is_private(changes) != location.private:
-        raise Invalid(
-            "An entry's visibility is fixed once it is written, since history keeps it where it was.",
-            "Write a new entry, and delete this one.",
-        )
-    fields = {key: value for key, value in (entry.metadata | changes).items() if changes.get(key, True) is not None}
-    if changes.keys() & {"replyTo", "reaction", "supersedes"}:
-        check_relations(session, fields)
-    return replace(entry, metadata=metadata.check(fields))
+    return (edits.settled(name, merged) or "").removesuffix("\n")
 
 
 def _verb(edit: Edit) -> str:
     return _VERBS.get(edit.mode, edit.mode.capitalize() + (" a section of" if edit.heading else ""))
-
-
-OPERATION = Operation(
-    "memory_update",
-    "Change or delete an entry or file of your own; a curator also MEMORY.md and wiki/syntheses/. History keeps "
-    "the old text. If it is refused for trusted memory, use memory_propose_update.",
-    Update,
-    Updated,
-    update,
-    scopes=("write",),
-    route="PATCH /files/{path}",
-    destructive=True,
-)

@@ -1,15 +1,21 @@
-"""What it takes to undo all that one client has done since some time."""
+"""Undoing all that one client has done since some time."""
+
+from collections.abc import Callable
 
 from typing_extensions import TypedDict
 
-from gitmem.base.errors import Invalid
+from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import one_line
 from gitmem.base.times import iso
 from gitmem.history import log
-from gitmem.history.undo import own_changes, undone_commit
-from gitmem.memory.session import Session
+from gitmem.memory.memory import Memory
+from gitmem.memory.session import Needs, Session
+from gitmem.operations import call_tool
+from gitmem.operations.history.memory_revert import AlreadyUndone
+from gitmem.operations.operation import operation, task
 from gitmem.operations.proposals.memory_proposals import visible_open
 from gitmem.rules import paths
+from gitmem.rules.access import Caller
 
 
 class Step(TypedDict):
@@ -20,14 +26,13 @@ class Step(TypedDict):
     summary: str
 
 
-def plan(session: Session, client: str, since: str) -> list[Step]:
+@operation(Needs.FRESH_DISK | Needs.PROPOSALS)
+def plan_undo(session: Session, client: str, since: str) -> list[Step]:
     """Newest first, so that each change is undone before the one that it built on."""
     client = client.strip().lower()
     if not paths.is_client(client) and client != paths.DISK:
         raise Invalid(f"{one_line(client, 70)!r} is not a client's name.", "Use one such as codex or external:bot.")
     start = session.when(since)
-    session.look_at_disk(force=True)
-    session.settle_proposals()
     steps = [
         Step(
             action="reject",
@@ -40,12 +45,32 @@ def plan(session: Session, client: str, since: str) -> list[Step]:
     ]
     already_undone = set()
     for commit in log.walk(session.store, list(session.readable_tips().values()), since=start):
-        trailers = commit.message.trailers
         if commit.id in already_undone or log.is_told_by_its_merge(commit, session.queue):
             continue
-        if client in (commit.client, trailers.get("Proposed-by")):
-            if "Sync" not in trailers and own_changes(session.store, commit):
+        if client in (commit.client, commit.message.proposed_by):
+            if not commit.message.sync and session.store.own_changes(commit):
                 steps.append(Step(action="revert", id=commit.id, time=iso(commit.time), summary=commit.message.subject))
-        elif undone := undone_commit(commit):
-            already_undone.add(undone)
+        elif commit.undoes:
+            already_undone.add(commit.undoes)
     return steps
+
+
+@task()
+def undo_steps(
+    memory: Memory, caller: Caller, client: str, steps: list[Step], progress: Callable[[int], object]
+) -> tuple[list[dict[str, str]], list[str]]:
+    """Returns the steps that failed, each with its reason, and the ids of those that had been undone already."""
+    failed, gone = [], []
+    rejection = {"action": "reject", "comment": f"All of {client}'s recent work was undone."}
+    for done, step in enumerate(steps):
+        progress(done)
+        try:
+            if step["action"] == "revert":
+                call_tool(memory, caller, "memory_revert", {"commit": step["id"]})
+            else:
+                call_tool(memory, caller, "memory_review", {"id": step["id"]} | rejection)
+        except AlreadyUndone:
+            gone.append(step["id"])
+        except GitmemError as error:
+            failed.append({"id": step["id"], "reason": error.message})
+    return failed, gone

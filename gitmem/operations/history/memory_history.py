@@ -9,13 +9,13 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line
 from gitmem.base.times import iso
 from gitmem.history import log
-from gitmem.history.undo import own_changes
 from gitmem.markdown import entries
-from gitmem.memory.session import Session, is_entry_id, no_such_file
+from gitmem.memory.session import Needs, Session, is_entry_id, no_such_file
 from gitmem.operations import paging
-from gitmem.operations.arguments import CURSOR, Arguments, Operation, OptionalLabel
+from gitmem.operations.arguments import CURSOR, Arguments, OptionalLabel
 from gitmem.operations.history import versions
 from gitmem.operations.history.origins import Origin, origin_of
+from gitmem.operations.operation import tool
 from gitmem.rules import paths
 from gitmem.store.repository import Commit
 
@@ -46,8 +46,9 @@ class Changes(TypedDict):
     nextCursor: str | None
 
 
-def history(session: Session, arguments: History) -> Changes:
-    session.settle_proposals()
+@tool("GET /history", Needs.DISK | Needs.PROPOSALS)
+def memory_history(session: Session, arguments: History) -> Changes:
+    """See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why."""
     target = arguments.path
     entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
     location = None
@@ -55,8 +56,6 @@ def history(session: Session, arguments: History) -> Changes:
         location = versions.entry_location(session, entry_id)
     elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target)):
         location = session.to_read(target)
-    else:
-        session.look_at_disk()
     if arguments.line:
         arguments.refuse("client", "since", "cursor", because="`line` asks where one line came from")
         if not location or entry_id:
@@ -74,10 +73,11 @@ def history(session: Session, arguments: History) -> Changes:
     since = session.when(arguments.since) if arguments.since else None
     in_trailers = None if not client or client.startswith("git:") else client
     walked = log.walk(session.store, tips, path=path, client=in_trailers, since=since, after=arguments.cursor)
-    page, more = paging.take(_shown(session, walked, path, entry_id, client), paging.room_beside(""), _PAGE)
+    shown = _shown(session, walked, path, entry_id, client)
+    page, cursor = paging.page(shown, lambda change: change, lambda change: change["commit"], most=_PAGE)
     if location and not (page or arguments.cursor or client or since):
         raise no_such_file(session.path(target or ""))
-    return Changes(commits=page, nextCursor=page[-1]["commit"] if more else None)
+    return Changes(commits=page, nextCursor=cursor)
 
 
 def _shown(
@@ -88,40 +88,26 @@ def _shown(
         return placed.entry if placed else None
 
     for commit in walked:
-        involved = commit.client.lower(), commit.message.trailers.get("Proposed-by", "").lower()
+        involved = commit.client.lower(), commit.message.proposed_by.lower()
         if (client and client not in involved) or log.is_told_by_its_merge(commit, session.queue):
             continue
-        changes = [c for c in own_changes(session.store, commit) if not path or f"{c.path}/".startswith(f"{path}/")]
+        changes = [c for c in session.store.own_changes(commit) if not path or f"{c.path}/".startswith(f"{path}/")]
         if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
             yield _change(session, commit, [each.path for each in changes])
 
 
 def _change(session: Session, commit: Commit, changed: list[str]) -> Change:
-    trailers = commit.message.trailers
+    message = commit.message
     # The subject of a proposal's own commit is its rationale.
-    hidden = ("Operation" in trailers or commit.client.startswith("git:")) and not session.rights.reads_proposals_of(
-        commit.client
-    )
+    may_be_proposal = commit.is_proposal or commit.client.startswith("git:")
+    hidden = may_be_proposal and not session.rights.reads_proposals_of(commit.client)
     change = Change(
         commit=commit.id,
         client=commit.client,
         time=iso(commit.time),
         subject="A change merged with git" if hidden else one_line(commit.message.subject, 120),
-        paths=paging.take(changed, 1000, most=3)[0],
+        paths=paging.take(changed[:3], 1000),
     )
-    if "Proposal" in trailers:
-        change.update(
-            {"proposal": trailers["Proposal"][:64], "proposedBy": trailers.get("Proposed-by", commit.client)[:80]}
-        )
+    if message.proposal:
+        change.update({"proposal": message.proposal[:64], "proposedBy": (message.proposed_by or commit.client)[:80]})
     return change
-
-
-OPERATION = Operation(
-    "memory_history",
-    "See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why.",
-    History,
-    Changes,
-    history,
-    scopes=("read",),
-    route="GET /history",
-)

@@ -6,14 +6,16 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Conflict
 from gitmem.base.text import counted
 from gitmem.history import log
-from gitmem.history.undo import own_changes, undone
-from gitmem.memory.session import Session
+from gitmem.history.undo import undone
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import Arguments, Label, Operation
+from gitmem.operations.arguments import Arguments, Label
 from gitmem.operations.files.editing import warnings_after
 from gitmem.operations.history import versions
+from gitmem.operations.operation import tool
 from gitmem.operations.proposals.previews import Texts, diff_of
 from gitmem.rules import paths
+from gitmem.rules.access import Rights
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Version
 from gitmem.store.writing import Change
@@ -36,10 +38,11 @@ class AlreadyUndone(Conflict):
     pass
 
 
-def revert(session: Session, arguments: Revert) -> Reverted:
-    session.rights.identity()
+@tool("POST /commits/{commit}/revert", Needs.NOTHING, role=Rights.identity, scopes=("write",), destructive=True)
+def memory_revert(session: Session, arguments: Revert) -> Reverted:
+    """Undo one commit from memory_history, as a new commit that keeps all later changes. Only where you may write."""
     commit, branch = versions.find_change(session, arguments.commit)
-    for change in own_changes(session.store, commit):
+    for change in session.store.own_changes(commit):
         session.to_write(change.path)
     texts: Texts = {}
 
@@ -48,11 +51,11 @@ def revert(session: Session, arguments: Revert) -> Reverted:
         files = _undoing(session, commit, branch, version)
         texts.update({path: (_shown(path, version.read(path)), _shown(path, data)) for path, data in files.items()})
         where = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
-        message = Message(f"Revert {commit.id[:7]} in {where}", trailers={"Reverts": commit.id})
+        message = Message(f"Revert {commit.id[:7]} in {where}", reverts=commit.id)
         return None if arguments.dry_run else Change(files, message)
 
     tip = session.commit(branch, build)
-    result = Reverted(commit=tip, paths=paging.take(texts, 3000)[0], diff="")
+    result = Reverted(commit=tip, paths=paging.take(texts, 3000), diff="")
     warnings = [] if arguments.dry_run else warnings_after(session, tip, texts)
     result["diff"] = paging.shown_diff(diff_of(texts), [result, warnings], warnings)
     if warnings:
@@ -71,15 +74,3 @@ def _shown(path: str, data: bytes | None) -> str | None:
     if data is None:
         return None
     return f"(an attachment of {len(data):,} bytes)\n" if paths.is_attachment(path) else data.decode(errors="replace")
-
-
-OPERATION = Operation(
-    "memory_revert",
-    "Undo one commit from memory_history, as a new commit that keeps all later changes. Only where you may write.",
-    Revert,
-    Reverted,
-    revert,
-    scopes=("write",),
-    route="POST /commits/{commit}/revert",
-    destructive=True,
-)

@@ -10,9 +10,10 @@ from gitmem.base.text import visible
 from gitmem.base.times import iso
 from gitmem.history.blame import blame
 from gitmem.markdown.lines import Document
-from gitmem.memory.session import Session, no_such_file
+from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.history.line_undo import Call, undoing_line
+from gitmem.operations.operation import operation
 from gitmem.operations.proposals.memory_proposals import Source, sources_of
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
@@ -62,15 +63,15 @@ def origin_of(session: Session, location: Location, line: int) -> Origin:
         proposal = session.queue.decided(decision)
         origin["rationale"] = paging.shortened(visible(proposal.rationale), 3000)
         origin["comment"] = paging.shortened(decision.comment, 500)
-        origin["reworded"] = "Reworded" in trail.commits[-1].message.trailers
-        origin["sources"] = paging.take(proposal.sources, 1200)[0]
-        origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)[0]
+        origin["reworded"] = bool(trail.commits[-1].message.reworded)
+        origin["sources"] = paging.take(proposal.sources, 1200)
+        origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)
     return origin
 
 
+@operation(Needs.PROPOSALS)
 def runs_of_origin(session: Session, path: str) -> list[Run]:
     """The whole file, in runs of lines that came together."""
-    session.settle_proposals()
     location = session.to_read(path)
     version = session.snapshot.branch(location.branch)
     lines = [] if location.is_attachment else Document(version.text(location.path) or "").lines
@@ -86,7 +87,7 @@ def runs_of_origin(session: Session, path: str) -> list[Run]:
 def _outline(session: Session, location: Location, trail: list[Commit]) -> tuple[Origin, Decision | None]:
     written = trail[-1]
     decision = _decision_behind(session, written) if location.curated else None
-    commit = next((each for each in trail if decision and "Sync" not in each.message.trailers), written)
+    commit = next((each for each in trail if decision and not each.message.sync), written)
     origin = Origin(
         kind="git" if written.client.startswith("git:") else "edit" if written.client == paths.DISK else "write",
         commit=commit.id,
@@ -99,7 +100,7 @@ def _outline(session: Session, location: Location, trail: list[Commit]) -> tuple
         sources=[],
     )
     if decision:
-        acceptor = written.message.trailers.get("Accepted-by", decision.by)
+        acceptor = written.message.accepted_by or decision.by
         origin.update(
             {"kind": "proposal", "proposal": decision.id, "proposedBy": decision.client, "acceptedBy": acceptor}
         )
@@ -107,12 +108,10 @@ def _outline(session: Session, location: Location, trail: list[Commit]) -> tuple
 
 
 def _decision_behind(session: Session, commit: Commit) -> Decision | None:
-    if proposal_id := commit.message.trailers.get("Proposal"):
+    if proposal_id := commit.message.proposal:
         return session.queue.decision(proposal_id)
     if not commit.client.startswith("git:"):
         return None
     # A branch that was pushed and merged by hand has no trailer to go by.
-    with session.view([paths.DECISIONS]) as view:
-        pushed = list(view.decisions("status = 'accepted' AND client GLOB 'git:*'"))
-    holds = session.store.contains
+    pushed, holds = session.decision_log().accepted_from_plain_git(), session.store.contains
     return next((each for each in pushed if holds(each.tip, commit.id) and not holds(each.base, commit.id)), None)

@@ -5,17 +5,17 @@ import re
 from gitmem.base.errors import Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.history import log
-from gitmem.history.undo import own_changes
 from gitmem.memory.session import Session, no_such_entry
 from gitmem.rules import paths
 from gitmem.rules.paths import Location
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Version
 
 
 def version_of(session: Session, branch: str, named: str) -> Version:
     """Only a commit of that branch: any other could hold text that was never accepted."""
     commit = session.store.find_commit(named)
-    if commit is None or not session.store.contains(session.store.branch(branch).commit, commit.id):
+    if commit is None or not session.store.contains(session.snapshot.branch(branch).commit, commit.id):
         raise NotFound(
             f"{one_line(named, 50)} is not a commit of this file's branch.",
             "Pass a `commit` from memory_get or memory_history.",
@@ -35,12 +35,10 @@ def version_at(session: Session, branch: str, at: str | None) -> Version:
 
 def entry_location(session: Session, entry_id: str) -> Location:
     """Also of an entry that has been deleted."""
-    with session.view() as view:
-        found = view.entry(entry_id)
-    if found:
+    if found := session.view().entry(entry_id):
         return session.to_read(found.location.path)
-    if commit := log.adding_entry(session.store, list(session.readable_tips().values()), entry_id):
-        for change in own_changes(session.store, session.store.commit(commit)):
+    if commit := walks.last_about_entry(session.store, list(session.readable_tips().values()), entry_id):
+        for change in session.store.own_changes(session.store.commit(commit)):
             if not paths.is_attachment(change.path):
                 return session.to_read(change.path)
     raise no_such_entry(entry_id)
@@ -50,14 +48,14 @@ def find_change(session: Session, named: str) -> tuple[Commit, str]:
     """A commit, and the branch whose files it changed."""
     store = session.store
     commit = store.find_commit(named)
-    changed = [change.path for change in own_changes(store, commit)] if commit else []
+    changed = [change.path for change in store.own_changes(commit)] if commit else []
     for branch in (paths.claimed_branch(changed[0]), paths.WORKSPACE) if commit and changed else ():
         readable = all(
             paths.belongs_on(path, branch) and session.rights.reads(Location(path, branch)) for path in changed
         )
-        if commit and readable and store.contains(store.branch(branch).commit, commit.id):
+        if commit and readable and store.contains(session.snapshot.branch(branch).commit, commit.id):
             return commit, branch
-    if commit and not changed and "Accepted-by" in commit.message.trailers and store.contains(store.main, commit.id):
+    if commit and not changed and commit.message.accepted_by and store.contains(store.main, commit.id):
         raise Invalid(
             f"{commit.id[:7]} accepted what main said already, so it changed nothing.", "No action is needed."
         )

@@ -2,9 +2,11 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem.markdown import entries
-from gitmem.memory.session import Session, no_such_entry
-from gitmem.operations.arguments import Arguments, Label, Operation
+from gitmem.memory.session import Needs, Session, no_such_entry
+from gitmem.operations.arguments import Arguments, Label
+from gitmem.operations.operation import tool
 from gitmem.rules import attachments
+from gitmem.rules.access import Rights
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change
@@ -21,8 +23,9 @@ class Attached(TypedDict):
     commit: str
 
 
-def attach(session: Session, arguments: Attach) -> Attached:
-    session.rights.identity()
+@tool("POST /notes/{id}/attachments", Needs.DISK, role=Rights.identity, creates=True, scopes=("write",))
+def memory_attach(session: Session, arguments: Attach) -> Attached:
+    """Attach a file to an entry of yours. memory_get on its path fetches it; memory_update deletes it."""
     data, entry_id = attachments.from_base64(arguments.data), arguments.id.strip()
     note = session.to_write(session.find_entry(entry_id).location.path)
     path = session.snapshot.branch(note.branch).spelling(attachments.path_for(note, entry_id, arguments.name))
@@ -33,14 +36,3 @@ def attach(session: Session, arguments: Attach) -> Attached:
         return Change({path: data}, Message(f"Attach {path.rpartition('/')[2]} to entry {entry_id}"))
 
     return Attached(path=path, commit=session.commit(note.branch, build))
-
-
-OPERATION = Operation(
-    "memory_attach",
-    "Attach a file to an entry of yours. memory_get on its path fetches it; memory_update deletes it.",
-    Attach,
-    Attached,
-    attach,
-    scopes=("write",),
-    route="POST /notes/{id}/attachments",
-)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
 
@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Unavailable
 from gitmem.base.times import iso
 from gitmem.markdown import entries
-from gitmem.markdown.metadata import names
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, Operation, OptionalLabel, QueryText
+from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OptionalLabel, QueryText
+from gitmem.operations.operation import tool
 from gitmem.search.query import parse_query
-from gitmem.search.ranking import Ranking
+from gitmem.search.ranking import Ranking, Scored
 from gitmem.search.selection import Selection
 from gitmem.search.snippets import snippet
 from gitmem.search.view import Found, View
@@ -67,7 +67,11 @@ class Hits(TypedDict):
     notice: NotRequired[str]
 
 
-def search(session: Session, arguments: Search) -> Hits:
+@tool("GET /search", Needs.DISK)
+def memory_search(session: Session, arguments: Search) -> Hits:
+    """Search the memory that all agents share: notes, MEMORY.md and the wiki. Use it before you answer about past work,
+    people, preferences or decisions. Hits with curated=true were reviewed; others are one client's word. Read more with
+    memory_get."""
     if not arguments.filter:
         return _search(session, arguments, None)
     from gitmem.operations.notes.saved_filters import compile_filter
@@ -89,18 +93,20 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
     )
     most = min(arguments.max_results, _MOST_HITS)
     vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)
-    with session.view() as view:
-        if arguments.query is None:
-            return _timeline(view, selection, most, arguments.cursor)
-        [skip] = paging.numbers(arguments.cursor)
-        query = parse_query(arguments.query, session.now.date())
-        likeness = vectors.likeness_to(view.without_authors(query.text)) if vectors else None
-        ranking = Ranking(view, query, selection, likeness)
-        scored = list(islice(ranking.hits(), skip, skip + most + 1))
-        found = view.by_ids(hit.id for hit in scored)
-        hits = (_hit(view, found[hit.id], hit.score, ranking.weights) for hit in scored[:most])
-        results, cut = paging.take(hits, paging.room_beside(notice))
-    page = Hits(results=results, nextCursor=str(skip + len(results)) if cut or len(scored) > most else None)
+    view = session.view()
+    if arguments.query is None:
+        return _timeline(view, selection, most, arguments.cursor)
+    query = parse_query(arguments.query, session.now.date())
+    likeness = vectors.likeness_to(view.without_authors(query.text)) if vectors else None
+    ranking = Ranking(view, query, selection, likeness)
+    scored = list(islice(paging.numbered(ranking.hits(), arguments.cursor), most + 1))
+    found = view.by_ids(hit.id for _, hit in scored)
+
+    def shown(pair: tuple[int, Scored]) -> Hit:
+        return _hit(view, found[pair[1].id], pair[1].score, ranking.weights)
+
+    results, cursor = paging.page(scored, shown, lambda pair: pair[0], paging.room_beside(notice), most)
+    page = Hits(results=results, nextCursor=cursor)
     return page | {"notice": notice} if notice else page
 
 
@@ -112,10 +118,9 @@ def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | N
         return None, f"This search used words alone. {error.message} {error.hint}"
     if not vectors or not vectors.model.knows_language_of(query):
         return None, None
-    session.look_at_disk()
     notice = None
     if (missing := vectors.count_missing()) > _EMBEDDED_AT_ONCE:
-        session.start_job("embed")
+        session.jobs.start("embed")
         notice = "Some notes are still being embedded, and were searched by their words alone."
     elif missing:
         vectors.fill(missing)
@@ -123,21 +128,23 @@ def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | N
 
 
 def _timeline(view: View, selection: Selection, most: int, cursor: str | None) -> Hits:
-    condition, values = selection.sql(view)
+    """The cursor is the place of the last entry, not a count, so that notes written meanwhile repeat nothing."""
+
+    def place(found: Found) -> str:
+        assert found.entry
+        return f"{found.entry.metadata.pinned:d}:{found.entry.time.timestamp()}:{found.id}"
+
+    after = None
     if cursor:
-        # The place of the last entry, not a count, so that notes written meanwhile repeat nothing.
         try:
             pinned, time, passage_id = cursor.split(":")
-            values += [int(pinned) == 1, float(time), paging.numbers(passage_id)[0]]
+            after = int(pinned) == 1, float(time), paging.numbers(passage_id)[0]
         except ValueError:
             raise paging.bad_cursor() from None
-        condition += " AND (p.pinned, p.time, p.id) < (?, ?, ?)"
-    found = view.passages(f"p.entry NOTNULL AND {condition}", values, "p.pinned DESC, p.time DESC, p.id DESC")
-    pairs: Iterator[tuple[Found, Hit]] = ((each, _hit(view, each, 0.0, {})) for each in found)
-    page, more = paging.take(pairs, paging.room_beside(""), most, size=lambda pair: pair[1])
-    last = page[-1][0] if more else None
-    following = last and last.entry and f"{int('pinned' in page[-1][1])}:{last.entry.time.timestamp()}:{last.id}"
-    return Hits(results=[hit for _, hit in page], nextCursor=following or None)
+    hits, cursor = paging.page(
+        selection.timeline(view, after), lambda each: _hit(view, each, 0.0, {}), place, most=most
+    )
+    return Hits(results=hits, nextCursor=cursor)
 
 
 def _hit(view: View, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
@@ -156,31 +163,17 @@ def _hit(view: View, found: Found, score: float, terms: Mapping[str, float]) -> 
         curated=location.curated,
     )
     if entry := found.entry:
-        fields = entry.metadata
         hit.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 2000)})
-        if tags := entries.tags_in(entry.content, names(fields.get("tags"))):
-            hit["tags"] = paging.take(tags, 400)[0]
-        if fields.get("pinned") is True:
+        if tags := entries.tags_in(entry.content, entry.metadata.tags):
+            hit["tags"] = paging.take(tags, 400)
+        if entry.metadata.pinned:
             hit["pinned"] = True
-        if fields.get("archived") is True:
+        if entry.metadata.archived:
             hit["archived"] = True
         if location.private:
             hit["private"] = True
-        if isinstance(fields.get("replyTo"), str):
-            hit["replyTo"] = fields["replyTo"][:64]
+        if entry.metadata.reply_to:
+            hit["replyTo"] = entry.metadata.reply_to[:64]
         if corrections := view.corrections_of(entry.id):
             hit["supersededBy"] = corrections
     return hit
-
-
-OPERATION = Operation(
-    "memory_search",
-    "Search the memory that all agents share: notes, MEMORY.md and the wiki. Use it before you answer about past "
-    "work, people, preferences or decisions. Hits with curated=true were reviewed; others are one client's word. "
-    "Read more with memory_get.",
-    Search,
-    Hits,
-    search,
-    scopes=("read",),
-    route="GET /search",
-)

@@ -1,7 +1,6 @@
 """What hangs on an entry: comments, reactions, links, backlinks and attachments. Only what the caller may read."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NotRequired, cast
 
 from typing_extensions import TypedDict
@@ -10,7 +9,6 @@ from gitmem.base.errors import Invalid
 from gitmem.base.times import iso
 from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
-from gitmem.markdown.metadata import names
 from gitmem.memory.session import Session, is_entry_id
 from gitmem.operations import paging
 from gitmem.operations.wiki.page_names import pages_named
@@ -57,13 +55,12 @@ class Thread(TypedDict, total=False):
 def thread_of(
     session: Session, version: Version, location: Location, entry: Entry, cursor: str | None, room: int
 ) -> Thread:
-    [skip] = paging.numbers(cursor)
-    with session.view() as view:
-        items, more = paging.take(islice(_items(view, version, location, entry), skip, None), room)
-        thread: dict[str, Any] = {"supersededBy": view.corrections_of(entry.id)}
+    view = session.view()
+    items, cursor = paging.page_by_count(_items(view, version, location, entry), lambda item: item, cursor, room)
+    thread: dict[str, Any] = {"supersededBy": view.corrections_of(entry.id)}
     for kind in ("comments", "reactions", "links", "backlinks", "attachments"):
         thread[kind] = [item for its_kind, item in items if its_kind == kind]
-    return cast(Thread, thread | {"nextCursor": str(skip + len(items)) if more else None})
+    return cast(Thread, thread | {"nextCursor": cursor})
 
 
 def attachments_of(version: Version, location: Location, entry_id: str) -> list[Attachment]:
@@ -79,29 +76,27 @@ def _items(view: View, version: Version, location: Location, entry: Entry) -> It
     yield from (("links", each) for each in _links(view, entry))
     reacted = set()
     for reply in view.linking_to("replyTo", entry.id):
-        fields = reply.entry.metadata if reply.entry else {}
-        author = {"author": str(fields["author"])[:100]} if "author" in fields else {}
-        if not fields.get("reaction"):
+        assert reply.entry
+        client, author, reaction = reply.location.client, reply.entry.metadata.author, reply.entry.metadata.reaction
+        if not reaction:
             yield "comments", _related(reply)
-        elif reply.entry and (who := (reply.location.client, str(author), str(fields["reaction"])[:32])) not in reacted:
-            reacted.add(who)
-            yield "reactions", {"id": reply.entry.id, "client": who[0], "reaction": who[2]} | author
-    linking = {
-        each.id: each
-        for kind in ("links", "wiki")
-        for each in view.linking_to(kind, entry.id if kind == "links" else wiki.slugify(entry.id))
-    }
+        elif (client, author, reaction) not in reacted:
+            reacted.add((client, author, reaction))
+            shown = Reaction(id=reply.entry.id, client=client, reaction=reaction[:32])
+            yield "reactions", shown | {"author": author[:100]} if author else shown
+    links = [*view.linking_to("links", entry.id), *view.linking_to("wiki", wiki.slugify(entry.id))]
+    linking = {each.id: each for each in links}
     yield from (("backlinks", _related(each)) for each in linking.values())
 
 
 def _links(view: View, entry: Entry) -> Iterator[Related]:
     """A link to what the caller may not read is left out, just as one that leads nowhere."""
-    for target in dict.fromkeys([*names(entry.metadata.get("links")), *wiki.links_in(entry.content)]):
+    for target in dict.fromkeys([*entry.metadata.links, *wiki.links_in(entry.content)]):
         if is_entry_id(target) and (found := view.entry(target)):
             yield _related(found)
             continue
         try:
-            files = view.files("path = ?", [paths.normalise(target)])
+            files = view.files_at(paths.normalise(target))
         except Invalid:
             files = iter(pages_named(view, target.rpartition("/")[2]))
         for file in sorted(files, key=lambda each: not each.location.curated)[:1]:

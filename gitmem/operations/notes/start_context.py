@@ -1,12 +1,13 @@
 """What an agent should know as a conversation starts: no other client's unreviewed text, and nothing private."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from itertools import islice
 
 from gitmem.base.text import counted, one_line, printable, to_json, verdict
 from gitmem.markdown.lines import Document
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations.memory_status import recent_decisions
+from gitmem.operations.operation import operation
 from gitmem.operations.proposals.memory_proposals import visible_open
 from gitmem.rules import paths
 from gitmem.search.selection import Selection
@@ -21,18 +22,17 @@ _DECISION_SECONDS = 14 * 86400
 _OTHERS_SHARE = 0.3
 
 
-def context(session: Session, budget: int) -> Iterator[str]:
-    """Yields MEMORY.md alone, for one who cannot wait, and then the whole. `budget` is in bytes of JSON."""
-    memory = Document(session.snapshot.text(session.locate(paths.MEMORY_FILE)) or "").lines
+@operation(Needs.PROPOSALS)
+def start_context(session: Session, budget: int, deliver: Callable[[str], object]) -> None:
+    """Delivers MEMORY.md alone, for a hook that cannot wait, and then the whole. `budget` is in bytes of JSON."""
+    location = session.locate(paths.MEMORY_FILE)
+    memory = Document(session.snapshot.text(location) or "").lines
     room = budget - _size(_PREFACE)
-    yield _PREFACE + _memory_section(memory, room)
+    deliver(_PREFACE + _memory_section(memory, room))
     others = [*_review_section(session), *_notes_section(session)]
     shown = _memory_section(memory, room - min(_size("\n".join(others)) + 2, int(room * _OTHERS_SHARE)))
-    yield (
-        _PREFACE
-        + shown
-        + _within(others, room - _size(shown), "(More: memory_search with no query, and memory_status.)")
-    )
+    more = "(More: memory_search with no query, and memory_status.)"
+    deliver(_PREFACE + shown + _within(others, room - _size(shown), more))
 
 
 def _size(text: str) -> int:
@@ -56,15 +56,13 @@ def _memory_section(lines: list[str], room: int) -> str:
 
 
 def _review_section(session: Session) -> list[str]:
-    session.settle_proposals()
     waiting = len(visible_open(session)) if session.rights.is_curator else 0
     lines = (
         [f"- {counted(waiting, 'proposal is', 'proposals are')} waiting for you: memory_proposals."] if waiting else []
     )
     for each in recent_decisions(session)[:_DECISIONS]:
-        if (session.now - session.when(each["time"])).total_seconds() < _DECISION_SECONDS and each[
-            "status"
-        ] != "withdrawn":
+        age = session.now - session.when(each["time"])
+        if age.total_seconds() < _DECISION_SECONDS and each["status"] != "withdrawn":
             reason = f": {one_line(each['comment'], 200)}" if each["comment"] else "."
             told = verdict(each["status"], each["by"], reworded=each["reworded"], undone=each["undone"])
             lines.append(f"- Your {each['id']} for {each['target']} was {told}{reason}")
@@ -75,19 +73,12 @@ def _notes_section(session: Session) -> list[str]:
     if not (client := session.rights.client):
         return []
     lines = []
-    with session.view([paths.branch_of(client)]) as view:
+    view = session.view([paths.branch_of(client)])
+    for pinned, most in ((True, _PINNED), (False, _LATEST)):
         # One client can run another's hook, so the name that it runs under opens nothing private.
-        condition, values = Selection(client=client).sql(view)
-        condition += " AND f.branch NOT GLOB 'private/*'"
-        for pinned, most in ((True, _PINNED), (False, _LATEST)):
-            for found in islice(
-                view.passages(
-                    f"p.entry NOTNULL AND p.pinned = ? AND {condition}", [pinned, *values], "p.time DESC, p.id DESC"
-                ),
-                most,
-            ):
-                assert found.entry
-                text = one_line(found.text, 400 if pinned else 240)
-                marks = ", pinned" if pinned else ""
-                lines.append(f"- {found.entry.time:%Y-%m-%d}{marks}, id {found.entry.id}: {text}")
+        for found in islice(Selection(client=client, pinned=pinned, shared_only=True).timeline(view), most):
+            assert found.entry
+            text = one_line(found.text, 400 if pinned else 240)
+            marks = ", pinned" if pinned else ""
+            lines.append(f"- {found.entry.time:%Y-%m-%d}{marks}, id {found.entry.id}: {text}")
     return ["", "## Your own notes (memory_get with an id reads one whole)", "", *lines] if lines else []

@@ -5,13 +5,15 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem.base.errors import Invalid
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import AS_LIST, Label, Operation, Remark, require_text
+from gitmem.operations.arguments import AS_LIST, Label, Remark, require_text
 from gitmem.operations.files.editing import Editing, base_version, edit_of
+from gitmem.operations.operation import tool
 from gitmem.operations.proposals.previews import preview
 from gitmem.review.proposal import operation_trailer
 from gitmem.rules import paths
+from gitmem.rules.access import Rights
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import edited
 
@@ -33,8 +35,10 @@ class Proposed(TypedDict):
     warnings: list[str]
 
 
-def propose(session: Session, arguments: Propose) -> Proposed:
-    session.rights.require_proposer()
+@tool("POST /proposals", Needs.PROPOSALS, role=Rights.require_proposer, creates=True, scopes=("propose",))
+def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
+    """Ask the curator to change trusted memory, which every agent loads. Propose only durable, checked facts; use
+    memory_append for the rest. Nothing changes until it is accepted; memory_status shows the decision."""
     rationale = require_text(arguments.rationale, "rationale")
     path = session.path(arguments.target)
     if not paths.is_protected(path):
@@ -53,7 +57,6 @@ def propose(session: Session, arguments: Propose) -> Proposed:
     # Two proposals are the same if they would do the same to any main, whenever they were made.
     same_anywhere = replace(edit, time="", content=edit.content.strip() if edit.mode == "append" else edit.content)
     key = f"{location.path} {operation_trailer(same_anywhere)} {blob_id(same_anywhere.content.encode())}"
-    session.settle_proposals()
     proposal = session.queue.propose(
         session.writer, main, {location.path: text}, edit, rationale, key=key, sources=sources
     )
@@ -65,7 +68,7 @@ def propose(session: Session, arguments: Propose) -> Proposed:
         ref=f"refs/heads/{proposal.branch}",
         status="open",
         diff="",
-        git=session.store.git.shell_line("diff", f"main...{proposal.branch}"),
+        git=session.store.git.diff_command(proposal.branch),
         warnings=seen.warnings,
     )
     result["diff"] = paging.shortened(seen.diff, paging.room_beside(result))
@@ -79,15 +82,3 @@ def _source(session: Session, entry_id: str) -> str:
             "Leave it out, and say what matters in the rationale.",
         )
     return entry_id.strip()
-
-
-OPERATION = Operation(
-    "memory_propose_update",
-    "Ask the curator to change trusted memory, which every agent loads. Propose only durable, checked facts; "
-    "use memory_append for the rest. Nothing changes until it is accepted; memory_status shows the decision.",
-    Propose,
-    Proposed,
-    propose,
-    scopes=("propose",),
-    route="POST /proposals",
-)

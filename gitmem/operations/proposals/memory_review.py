@@ -6,15 +6,17 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Forbidden, Invalid
 from gitmem.base.text import is_blank
 from gitmem.markdown.edits import Mode
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import ANY_CASE, Content, Label, Operation, Remark, require_text
+from gitmem.operations.arguments import ANY_CASE, Content, Label, Remark, require_text
 from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
+from gitmem.operations.operation import tool
 from gitmem.operations.proposals import previews
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
 from gitmem.review.replay import OwnEdit, Wording, only_target
 from gitmem.rules import paths
+from gitmem.rules.access import Rights
 
 
 class Review(Editing):
@@ -38,7 +40,12 @@ class Reviewed(TypedDict):
     warnings: NotRequired[list[str]]
 
 
-def review(session: Session, arguments: Review) -> Reviewed:
+@tool(
+    "POST /proposals/{id}/review", Needs.PROPOSALS, role=Rights.identity, scopes=("review", "propose"), destructive=True
+)
+def memory_review(session: Session, arguments: Review) -> Reviewed:
+    """Decide a proposal after reading it with memory_proposals. Only a curator may accept or reject; anyone may
+    comment, or withdraw their own. On a conflict, or to replace a line that it contradicts, accept with `mode`."""
     rights, action, comment = session.rights, arguments.action, arguments.comment
     client = rights.identity()
     rights.require_any_scope(("review",) if action in ("accept", "reject") else ("propose",))
@@ -89,16 +96,3 @@ def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording
     if arguments.content is not None and is_blank(arguments.content):
         raise Invalid("The wording is empty.", "Leave `content` out to accept the proposal as it is, or reject it.")
     return arguments.content
-
-
-OPERATION = Operation(
-    "memory_review",
-    "Decide a proposal after reading it with memory_proposals. Only a curator may accept or reject; anyone may "
-    "comment, or withdraw their own. On a conflict, or to replace a line that it contradicts, accept with `mode`.",
-    Review,
-    Reviewed,
-    review,
-    scopes=("review", "propose"),
-    route="POST /proposals/{id}/review",
-    destructive=True,
-)

@@ -36,7 +36,6 @@ class Preview:
 
 
 def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decision | None]:
-    session.settle_proposals()
     proposal_id = proposal_id.strip().removeprefix("refs/heads/").removeprefix(paths.PROPOSALS)
     # The branch first: it is removed only after the decision is there.
     proposal, decision = session.queue.on_branch(proposal_id), session.queue.decision(proposal_id)

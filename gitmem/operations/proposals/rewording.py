@@ -7,7 +7,8 @@ from gitmem.base.errors import Invalid
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.lines import Document
 from gitmem.markdown.merge_files import merge_file
-from gitmem.memory.session import Session
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.operation import operation
 from gitmem.operations.proposals import previews
 from gitmem.review.replay import recorded_edit
 from gitmem.rules import paths
@@ -29,6 +30,7 @@ def review_arguments(edited: str, base: str | None) -> dict[str, str]:
     return {"content": edited.rstrip("\r\n")}  # an editor ends the last line, which a replacement must not
 
 
+@operation(Needs.PROPOSALS)
 def editable(session: Session, proposal_id: str) -> Editable:
     proposal, _ = previews.find_proposal(session, proposal_id)
     if len(proposal.targets) > 1:

@@ -37,7 +37,7 @@ def pages_named(view: View, name: str) -> list[IndexedFile]:
     """The pages that a name means. `C#` does not mean the page C++, though both have the slug `c`."""
     name = name.strip()
     name = name[:-3] if paths.is_markdown(name) else name
-    files = view.files("slug IN (?, ?)", [wiki.slugify(name), wiki.second_slug(name)])
+    files = view.pages_with_slugs(wiki.slugify(name), wiki.second_slug(name))
     return [file for file in files if is_named(file.location.path, file.title or "", name)]
 
 

@@ -12,9 +12,10 @@ from gitmem.base.text import one_line, to_json
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim, is_contested
 from gitmem.markdown.lines import BOM
-from gitmem.memory.session import Session, no_such_file
+from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations import paging
-from gitmem.operations.arguments import CURSOR, Arguments, Label, Operation, OptionalLabel
+from gitmem.operations.arguments import CURSOR, Arguments, Label, OptionalLabel
+from gitmem.operations.operation import operation, tool
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
 from gitmem.rules.paths import Location
@@ -42,22 +43,22 @@ class Page(TypedDict):
     nextCursor: str | None
 
 
-def get_page(session: Session, arguments: WikiGet) -> Page:
+@tool("GET /wiki/{slug}", Needs.DISK)
+def wiki_get(session: Session, arguments: WikiGet) -> Page:
+    """Read a wiki page and its claims. The curated page comes first; `drafts` lists unreviewed ones."""
     path = page_names.as_path(session, arguments.slug)
     slug = wiki.slugify(wiki.stem(path)) if path else page_names.as_slug(arguments.slug)
     if slug == page_names.DIGEST and not path:
         return digest(session, arguments.cursor)
     own_inbox = paths.inbox_folder(session.rights.client or "-")
-    for folder in () if path else (paths.SYNTHESES, own_inbox):
-        session.locate(f"{folder}{slug}.md")
-    with session.view() as view:
-        named = [
-            file.location.path for file in page_names.pages_named(view, wiki.stem(path) if path else arguments.slug)
-        ]
-        linking = [
-            found.entry.id if found.entry else found.location.path
-            for found in islice(view.linking_to("wiki", slug), 50)
-        ]
+    if not path:  # a page that was saved on disk just now is found too
+        session.locate(f"{paths.SYNTHESES}{slug}.md")
+        session.locate(f"{own_inbox}{slug}.md")
+    view = session.view()
+    named = [file.location.path for file in page_names.pages_named(view, wiki.stem(path) if path else arguments.slug)]
+    linking = [
+        found.entry.id if found.entry else found.location.path for found in islice(view.linking_to("wiki", slug), 50)
+    ]
     path = path or min(
         named, key=lambda p: (not p.startswith(paths.SYNTHESES), not p.startswith(own_inbox), len(p)), default=None
     )
@@ -78,26 +79,25 @@ def get_page(session: Session, arguments: WikiGet) -> Page:
         claims=[],
         client=location.client,
         curated=location.curated,
-        drafts=paging.take((p for p in named if p.startswith("wiki/inbox/") and p != location.path), 1500)[0],
-        backlinks=paging.take(dict.fromkeys(linking), 800)[0],
+        drafts=paging.take((p for p in named if p.startswith("wiki/inbox/") and p != location.path), 1500),
+        backlinks=paging.take(dict.fromkeys(linking), 800),
         commit=session.snapshot.branch(location.branch).commit,
         nextCursor=None,
     )
     if parsed.problem:
         page["warning"] = parsed.problem.message
-    claims_done, text_done = paging.numbers(arguments.cursor, 2)
-    rest, room = text.removeprefix(BOM)[text_done:], paging.room_beside(page)
-    claims = map(_bounded, parsed.claims[claims_done:])
-    page["claims"], more_claims = paging.take(claims, max(room // 2, room - len(to_json(rest[:room]))))
-    page["content"] = paging.fitting(rest, paging.room_beside(page))
-    if more_claims or page["content"] != rest:
-        page["nextCursor"] = f"{claims_done + len(page['claims'])}:{text_done + len(page['content'])}"
+    long_parts = {"claims": list(map(_bounded, parsed.claims)), "content": text.removeprefix(BOM)}
+    page["nextCursor"] = paging.fill(page, long_parts, arguments.cursor)
     return page
+
+
+@operation(Needs.NOTHING)
+def page_titles(session: Session, wanted: list[str]) -> dict[str, str | None]:
+    return {each.location.path: each.title for each in session.view([]).files_at(*wanted)}
 
 
 def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
     """Derived at each call, never stored, so it cannot go stale or hold what the caller may not read."""
-    [skip] = paging.numbers(cursor)
     page = Page(
         path="index",
         title="Wiki digest",
@@ -108,21 +108,18 @@ def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
         drafts=[],
         nextCursor=None,
     )
-    with session.view() as view:
-        sections = [f"path {match} '{paths.SYNTHESES}*' AND path GLOB 'wiki/*'" for match in ("GLOB", "NOT GLOB")]
-        files = (file for section in sections for file in view.files(section))
-        lines = (line for file in files for line in _digest_lines(file, session.now))
-        shown, more = paging.take(islice(lines, skip, None), paging.room_beside([page, beside]))
+    lines = (line for file in session.view().pages() for line in _digest_lines(file, session.now))
+    shown, page["nextCursor"] = paging.page_by_count(lines, str, cursor, paging.room_beside([page, beside]))
     page["content"] = "".join(shown) or "The wiki has no pages yet.\n"
-    page["nextCursor"] = str(skip + len(shown)) if more else None
     return page
 
 
 def _digest_lines(file: IndexedFile, now: datetime) -> Iterator[str]:
     yield f"- {one_line(file.title or '', 200)} ({file.location.path}, {_whose(file.location)})\n"
     for claim in json.loads(file.claims or "[]"):
-        marks = " [contested]" * is_contested(claim)
-        marks += " [stale]" * wiki.is_stale(claim.get("updatedAt") or file.updated, now)
+        marks = " [contested]" if is_contested(claim) else ""
+        if wiki.is_stale(claim.get("updatedAt") or file.updated, now):
+            marks += " [stale]"
         yield f"  - {one_line(str(claim.get('text', '')), 400)}{marks}\n"
 
 
@@ -135,14 +132,3 @@ def _bounded(claim: Claim) -> Claim:
     if len(to_json(claim)) <= _CLAIM_CHARS:
         return claim
     return {key: paging.shortened(str(claim[key]), 900) for key in ("id", "text", "status") if key in claim}
-
-
-OPERATION = Operation(
-    "wiki_get",
-    "Read a wiki page and its claims. The curated page comes first; `drafts` lists unreviewed ones.",
-    WikiGet,
-    Page,
-    get_page,
-    scopes=("read",),
-    route="GET /wiki/{slug}",
-)

@@ -8,14 +8,17 @@ from typing_extensions import TypedDict
 from gitmem.base import limits
 from gitmem.base.errors import Invalid, NotFound
 from gitmem.base.text import is_blank, to_json
-from gitmem.markdown import metadata, wiki
+from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim
-from gitmem.memory.session import Session
-from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, Operation, OptionalLabel
+from gitmem.markdown.metadata import storable_json
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, OptionalLabel
 from gitmem.operations.files.editing import Heading, stamp, warnings_after
+from gitmem.operations.operation import tool
 from gitmem.operations.wiki import page_names
 from gitmem.operations.wiki.wiki_get import digest
 from gitmem.rules import paths
+from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -23,7 +26,7 @@ from gitmem.store.writing import Change
 
 
 def _checked_claims(claims: list[Any] | None) -> list[Claim]:
-    limits.CONTENT.check(len(metadata.storable_json({"claims": claims}, "`claims`")), "`claims`")
+    limits.CONTENT.check(len(storable_json({"claims": claims}, "`claims`")), "`claims`")
     checked = list(map(_checked_claim, claims or []))
     ids = [claim["id"] for claim in checked if "id" in claim]
     if len(set(ids)) < len(ids):
@@ -76,7 +79,10 @@ class Updated(TypedDict):
     digestCursor: NotRequired[str | None]
 
 
-def update_page(session: Session, arguments: WikiUpdate) -> Updated:
+@tool("POST /wiki/{slug}", Needs.DISK, role=Rights.identity, scopes=("write",))
+def wiki_update(session: Session, arguments: WikiUpdate) -> Updated:
+    """Add notes and claims to a topic's wiki page, keeping all else on it. Unless you are a curator it goes to your
+    inbox as a draft; offer that with memory_propose_update in promote mode."""
     claims = arguments.claims or []
     if is_blank(arguments.content or ""):
         arguments.refuse("heading", because="there is no `content` to put under it")
@@ -123,20 +129,7 @@ def _page_to_write(session: Session, name: str) -> str:
     if text is not None and page_names.is_named(location.path, wiki.read(location.path, text).title, name.strip()):
         return location.path
     # A person may have named the file `Q3 Plan.md`.
-    session.look_at_disk()
-    with session.view([location.branch]) as view:
-        named = [file.location.path for file in page_names.pages_named(view, name)]
+    view = session.view([location.branch])
+    named = [file.location.path for file in page_names.pages_named(view, name)]
     free = location.path if text is None else f"{folder}{wiki.second_slug(name.strip())}.md"
     return next((path for path in named if path.startswith(folder)), free)
-
-
-OPERATION = Operation(
-    "wiki_update",
-    "Add notes and claims to a topic's wiki page, keeping all else on it. Unless you are a curator it goes to your "
-    "inbox as a draft; offer that with memory_propose_update in promote mode.",
-    WikiUpdate,
-    Updated,
-    update_page,
-    scopes=("write",),
-    route="POST /wiki/{slug}",
-)

@@ -10,6 +10,7 @@ import git_filter_repo as filter_repo
 from pydantic import TypeAdapter
 
 from gitmem.markdown.scrubber import Scrubber
+from gitmem.store.message import Message
 
 _COMMIT_IN_DECISION = re.compile(rb'(?m)^( "(?:tip|base)": ")([0-9a-f]{40})')
 # A store that 0.1.0 purged has hashes of the text and of the old commits, by which a guess can be tested. They go too.
@@ -18,13 +19,12 @@ _FORMER_IDS = re.compile(r"\n+Was: [0-9a-f ]+\n\Z")
 
 def _as_new_root(message: str, old: str, scrubber: Scrubber) -> str:
     """A new identity, which names those that it replaces, and the times of the entries that have been purged."""
-    earlier = {key: " ".join(re.findall(f"\n{key}: (.*)", message)).split() for key in ("Replaces", "Purged")}
-    marks = [mark for mark in earlier["Purged"] if not mark.startswith("text:")]
+    root = Message.parse(message)
+    marks = [mark for mark in root.purged.split() if not mark.startswith("text:")]
     marks += [f"at:{entry.time}" for entry in scrubber.entries]
-    trailers = [f"Store: {os.urandom(16).hex()}", "Replaces: " + " ".join([*earlier["Replaces"], old])]
-    trailers += ["Purged: " + " ".join(marks)] if marks else []
-    message = re.sub("\n(?:Replaces|Purged): .*", "", message)
-    return re.sub("(?m)^Store: .*", lambda _: "\n".join(trailers), message)
+    return root._replace(
+        store=os.urandom(16).hex(), replaces=f"{root.replaces} {old}".strip(), purged=" ".join(marks)
+    ).render()
 
 
 def rewrite(scrubber: Scrubber) -> None:

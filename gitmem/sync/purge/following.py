@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gitmem.base.purge_record import Purged
-from gitmem.history.undo import own_changes, undone_commit
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.scrubber import Scrubber, entries_in
 from gitmem.memory import purge_move
@@ -14,7 +13,7 @@ from gitmem.memory.session import Session
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
 from gitmem.rules.paths import Location
-from gitmem.store import commit_checks
+from gitmem.store import commit_checks, walks
 from gitmem.store.annex import Annex
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import Store
@@ -42,7 +41,7 @@ def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]
         ours = store.refs.branches()
         carried, scrubber = carry_over(store, ours, store, new, own)
         purge_move.move_to(session.parts, ours, new | carried, scrubber)
-        session.settle_proposals()
+        session.after_outside_change()
         return new != theirs
 
     return memory.call_alone(work)
@@ -53,11 +52,11 @@ def carry_over(
 ) -> tuple[dict[str, str], Scrubber]:
     """Each old tip as a commit of the new history, and all that was found to have been purged."""
     roots = commit_checks.roots_of(target, new_tips[paths.MAIN])
-    marks = {mark for root in roots for mark in root.message.trailers.get("Purged", "").split()}
+    marks = {mark for root in roots for mark in root.message.purged.split()}
     matcher = Matcher(source, target, new_tips.values(), marks, known)
     mapped: dict[str, str] = {}
     unsent = []
-    for commit in map(source.commit, source.ancestry(old_tips.values())):
+    for commit in map(source.commit, walks.ancestry(source, old_tips.values())):
         parents = [mapped[parent] for parent in commit.parents if parent in mapped]
         if len(parents) == len(commit.parents) and (became := matcher.match(commit, parents)):
             mapped[commit.id] = became
@@ -74,7 +73,7 @@ def carry_over(
 
 def _reused_ids(source: Repository, commit: Commit, scrubber: Scrubber) -> set[str]:
     purged = {(entry.id, entry.time) for entry in scrubber.entries}
-    blobs = (change.new for change in own_changes(source, commit) if change.new and purged)
+    blobs = (change.new for change in source.own_changes(commit) if change.new and purged)
     others = {name for blob in blobs for name in entries_in(source.read_blob(blob))} - purged
     return {entry_id for entry_id, _ in others} & {entry_id for entry_id, _ in purged}
 
@@ -103,6 +102,6 @@ def _carried(
             after = encoded(merge_file(Location(path, paths.claimed_branch(path)), *texts).theirs)
         files[path] = after
     message = re.sub(r"\b[0-9a-f]{40}\b", lambda found: mapped.get(found[0], found[0]), commit.text)
-    if undone := undone_commit(commit):
+    if undone := commit.undoes:
         message = message.replace(undone[:7], mapped.get(undone, undone)[:7])
     return target.write_like(source, commit.id, target.write_tree(tree, files), parents, for_names.message(message))

@@ -7,17 +7,17 @@ histories can pair their commits, and read off what was purged.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gitmem.markdown.scrubber import PURGED, SHORTEST, STAND_IN, PurgedEntry, Scrubber, entries_in
+from gitmem.markdown.stand_ins import Replacements, replaced_parts
 from gitmem.rules import paths
+from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 
 # A purge gives these new values wherever they are quoted.
 _COMMIT_ID = re.compile(rb"\b[0-9a-f]{7,40}\b")
-_NAMING_TRAILERS = ("Entry", "Changed-entry", "Proposal")
-_Pairs = list[tuple[bytes, bytes]]
 
 
 class Matcher:
@@ -28,7 +28,7 @@ class Matcher:
         self._source, self._target, self._marks = source, target, marks
         self.scrubber = known
         self._candidates: dict[tuple[object, ...], list[str]] = defaultdict(list)
-        for commit in map(target.commit, target.ancestry(new_tips)):
+        for commit in map(target.commit, walks.ancestry(target, new_tips)):
             self._candidates[tuple(commit.parents), commit.author, commit.time].append(commit.id)
 
     def match(self, old: Commit, new_parents: list[str]) -> str | None:
@@ -65,7 +65,7 @@ class Matcher:
             pairs += in_file
         return _having_learnt(scrubber, pairs)
 
-    def _counterpart(self, path: str, new: Commit, scrubber: Scrubber) -> tuple[str, _Pairs] | None:
+    def _counterpart(self, path: str, new: Commit, scrubber: Scrubber) -> tuple[str, Replacements] | None:
         """The blob that a file has in the rewritten commit, and what was replaced in its name."""
         version = self._target.version(new.id)
         if blob := version.blob(scrubber.path(path) or path):
@@ -89,11 +89,11 @@ class Matcher:
         return scrubber if kept == scrubber.entries else replace(scrubber, entries=kept)
 
 
-def _message_pairs(old: Commit, new: Commit) -> _Pairs | None:
+def _message_pairs(old: Commit, new: Commit) -> Replacements | None:
     """None if the messages are not of one commit. A subject may be cut short, so nothing is learnt from it."""
     before, after = old.message, new.message
-    for name in _NAMING_TRAILERS:
-        if replaced_parts(before.trailers.get(name, "").encode(), after.trailers.get(name, "").encode()) is None:
+    for was, now in zip(*((each.entry, each.changed_entry, each.proposal) for each in (before, after)), strict=True):
+        if replaced_parts(was.encode(), now.encode()) is None:
             return None
     for was, now in ((before.subject, after.subject), (before.body, after.body)):
         # Where an id is the purged text, it has no stand-in to compare with, so both ways are tried.
@@ -103,47 +103,7 @@ def _message_pairs(old: Commit, new: Commit) -> _Pairs | None:
     return replaced_parts(before.body.encode(), after.body.encode()) or []
 
 
-def replaced_parts(old: bytes, new: bytes) -> _Pairs | None:
-    """What each stand-in in `new` took the place of, with that stand-in. None if they differ in any other way."""
-    if old == new:
-        return []
-    stand_ins, kept = STAND_IN.findall(new), STAND_IN.split(new)
-    if not stand_ins or (earliest := _gaps(old, kept)) is None:
-        return None
-    from_the_end = _gaps(old[::-1], [part[::-1] for part in reversed(kept)]) or []
-    latest = [(len(old) - end, len(old) - start) for start, end in reversed(from_the_end)]
-    pairs: _Pairs = []
-    first = 0
-    for at in range(len(stand_ins)):
-        if earliest[at][1] == latest[at][1]:  # it ends here, however the rest is read
-            whole = old[earliest[first][0] : earliest[at][1]]
-            pairs += _shared_out(whole, kept[first + 1 : at + 1], stand_ins[first : at + 1])
-            first = at + 1
-    return pairs
-
-
-def _gaps(old: bytes, kept: list[bytes]) -> list[tuple[int, int]] | None:
-    """Where `old` has something else between the kept parts, with each part taken as early as it can be."""
-    end = len(old) - len(kept[-1])
-    if not (old.startswith(kept[0]) and old.endswith(kept[-1])):
-        return None
-    gaps, position = [], len(kept[0])
-    for part in kept[1:-1]:
-        if (found := old.find(part, position + 1, end)) < 0:
-            return None
-        gaps.append((position, found))
-        position = found + len(part)
-    return [*gaps, (position, end)] if position < end else None
-
-
-def _shared_out(whole: bytes, between: list[bytes], stand_ins: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """Stand-ins that are close together leave it open where one text ends. Most likely all are the same text."""
-    one = whole[: (len(whole) - sum(map(len, between))) // len(stand_ins)]
-    is_repeated = b"".join(one + part for part in [*between, b""]) == whole
-    yield (one, stand_ins[0]) if is_repeated else (whole, PURGED.encode())
-
-
-def _having_learnt(scrubber: Scrubber, pairs: _Pairs) -> Scrubber:
+def _having_learnt(scrubber: Scrubber, pairs: Replacements) -> Scrubber:
     for was, stand_in in pairs:
         text = was.decode(errors="replace")
         if len(text) < SHORTEST or STAND_IN.fullmatch(scrubber.content(was)):

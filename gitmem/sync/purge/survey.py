@@ -11,6 +11,7 @@ from gitmem.markdown import entries, wiki
 from gitmem.markdown.claims import has_derived_id
 from gitmem.markdown.scrubber import PurgedEntry, Scrubber, entries_in
 from gitmem.rules import paths
+from gitmem.store import walks
 from gitmem.store.repository import Repository
 
 _DERIVED_ENTRY_ID = re.compile("[0-9a-f]{16}")
@@ -28,7 +29,7 @@ def entries_with_ids(ids: Collection[str], contents: Iterable[bytes]) -> list[Pu
 
 
 def blobs_of(repository: Repository) -> Iterator[bytes]:
-    return (data for _, kind, data in repository.every_object() if kind == "blob")
+    return (data for _, kind, data in walks.every_object(repository) if kind == "blob")
 
 
 def recognised(purged: Purged, repository: Repository, allowed: Collection[str]) -> Scrubber:
@@ -36,7 +37,7 @@ def recognised(purged: Purged, repository: Repository, allowed: Collection[str])
     texts, ids = [], set()
     purged = replace(purged, texts=[mark for mark in purged.texts if mark.fingerprint not in allowed])
     unseen, unseen_entries = list(purged.texts), list(purged.entries)
-    for _, _, data in repository.every_object() if unseen or unseen_entries else ():
+    for _, _, data in walks.every_object(repository) if unseen or unseen_entries else ():
         content = data.decode(errors="replace")
         for mark in list(unseen):
             if text := mark.find(content):
@@ -57,7 +58,7 @@ def with_hashed_names(scrubber: Scrubber, repository: Repository, tips: Iterable
     def holds_it(text: str) -> bool:
         return plain.content(text.encode()) != text.encode()
 
-    for blob, path in repository.named_blobs(tips):
+    for blob, path in walks.named_blobs(repository, tips):
         data = repository.read_blob(blob)
         if scrubber.content(data) == data:
             continue

@@ -1,10 +1,10 @@
-"""Calls pass this gate together and never wait for each other. Only a purge, which rewrites history, shuts it."""
+"""The purge lock. Calls share it, and never wait for each other. A purge, which rewrites history, holds it alone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitmem.base import file_io
+from gitmem.base import file_io, locks
 from gitmem.rules.store_places import LOCAL_FOLDER
 
 _WAIT = 120.0
@@ -12,24 +12,24 @@ _PURGING = "The owner is purging the store's history."
 
 
 @contextmanager
-def passing(store: Path) -> Iterator[None]:
+def shared(store: Path) -> Iterator[None]:
     local = f"{store}/.git/{LOCAL_FOLDER}"
     if not file_io.signature(local):
         yield
         return
-    # Without the turnstile, calls that overlap could keep a purge out for ever.
-    with file_io.locked(f"{local}/turnstile", _WAIT, _PURGING, shared=True):
+    # A waiting purge holds this first lock. Without it, calls that overlap could keep the purge out for ever.
+    with locks.locked(f"{local}/turnstile", _WAIT, _PURGING, shared=True):
         pass
-    with file_io.locked(f"{local}/gate", _WAIT, _PURGING, shared=True):
+    with locks.locked(f"{local}/gate", _WAIT, _PURGING, shared=True):
         yield
 
 
 @contextmanager
-def shut(store: Path) -> Iterator[None]:
+def exclusive(store: Path) -> Iterator[None]:
     local = f"{store}/.git/{LOCAL_FOLDER}"
     with (
-        file_io.locked(f"{local}/turnstile", _WAIT, _PURGING),
-        file_io.locked(f"{local}/gate", _WAIT, "Another gitmem process is in the middle of a long call."),
+        locks.locked(f"{local}/turnstile", _WAIT, _PURGING),
+        locks.locked(f"{local}/gate", _WAIT, "Another gitmem process is in the middle of a long call."),
     ):
         yield
 

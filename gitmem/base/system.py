@@ -1,0 +1,54 @@
+"""All that differs between Linux and macOS."""
+
+import errno
+import fcntl
+import os
+import signal
+import sys
+import time
+
+_EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+_AT_FDCWD = -100
+
+
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. F_FULLFSYNC empties that, of libgit2's writes too."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):  # as on a network share
+                raise
+    os.fsync(descriptor)
+
+
+def exchange(first: str, second: str) -> None:
+    """Swap two files' names in one step."""
+    import ctypes
+
+    libc, one, other = ctypes.CDLL(None, use_errno=True), os.fsencode(first), os.fsencode(second)
+    if sys.platform == "darwin":
+        failed = libc.renamex_np(one, other, _EXCHANGE)
+    elif hasattr(libc, "renameat2"):
+        failed = libc.renameat2(_AT_FDCWD, one, _AT_FDCWD, other, _EXCHANGE)
+    else:
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+    if failed:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), second)
+
+
+def is_open_for_writing(descriptor: int, status: os.stat_result) -> bool:
+    """Linux can say for sure. Elsewhere, a file that has only just changed is taken to be."""
+    if sys.platform == "linux":
+        try:
+            # The lease lasts until the descriptor is closed. A writer that it holds up must not send us SIGIO.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
+        except OSError:
+            pass  # another user's file, or a file system without leases
+        else:
+            return False
+    return 0 <= time.time() - status.st_mtime < (0.02 if status.st_size else 1.0)

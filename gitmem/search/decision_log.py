@@ -1,0 +1,60 @@
+"""Decided proposals, from the index, as one caller may see them. Each list has the newest first."""
+
+import sqlite3
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from gitmem.history.undo import stands_undone
+from gitmem.review.decisions import Decision
+from gitmem.rules.access import Rights
+
+
+class Outcome(NamedTuple):
+    """What became of a decided proposal on main."""
+
+    # The merge that stored it. None if it was not accepted, or main was moved forward to it with git.
+    merge: str | None = None
+    reworded: bool = False
+    undone: bool = False
+
+
+class DecisionLog:
+    def __init__(self, sql: sqlite3.Connection, rights: Rights) -> None:
+        self._sql = sql
+        self._rights = rights
+
+    def with_status(self, status: str) -> Iterator[Decision]:
+        return self._where("status = ?", status)
+
+    def proposed_by(self, client: str | None) -> Iterator[Decision]:
+        return self._where("client = ?", client)
+
+    def disputed_since(self, moment: datetime) -> Iterator[Decision]:
+        """Those that another machine decided differently."""
+        return self._where("overruled AND time > ?", moment.timestamp())
+
+    def accepted_from_plain_git(self) -> Iterator[Decision]:
+        return self._where("status = ? AND client GLOB 'git:*'", "accepted")
+
+    def _where(self, condition: str, value: object) -> Iterator[Decision]:
+        query = f"SELECT client, record FROM decisions WHERE {condition} ORDER BY time DESC"
+        for client, record in self._sql.execute(query, [value]):
+            if self._rights.reads_proposals_of(client) and (decision := Decision.decode(record)):
+                yield decision
+
+    @cached_property
+    def _undos(self) -> list[tuple[str, str]]:
+        query = "SELECT commit_id, undoes FROM events INDEXED BY undos WHERE undoes NOTNULL ORDER BY rowid"
+        return self._sql.execute(query).fetchall()
+
+    def outcome_of(self, decision: Decision) -> Outcome:
+        if decision.status != "accepted":
+            return Outcome()
+        # Two machines may each have accepted it. Then a wording of its own is what stands.
+        query = "SELECT commit_id, merges, reworded FROM events WHERE proposal = ? OR merges = ?"
+        rows = self._sql.execute(f"{query} ORDER BY reworded DESC, accepts DESC, rowid", [decision.id, decision.tip])
+        commits = rows.fetchall()
+        merge, reworded = next(((commit, reworded) for commit, merges, reworded in commits if merges), (None, False))
+        return Outcome(merge, bool(reworded), stands_undone([decision.tip, *(row[0] for row in commits)], self._undos))
