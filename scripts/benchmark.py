@@ -22,7 +22,7 @@ from bench import peers, stores
 from bench.prose import Prose
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from memos_database import MemosDatabase
+from support.memos_database import MemosDatabase
 
 SIZES = ("100", "10,000", "100,000")
 SHAPES = ("single commits", "ten years", "a day of 5,000", "5,000 pages", "500 proposals")

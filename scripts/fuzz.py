@@ -12,6 +12,7 @@ with atheris.instrument_imports(include=["gitmem", "unidiff"]):
     from gitmem.base.errors import GitmemError
     from gitmem.base.text import to_json
     from gitmem.markdown import entries, patch, wiki
+    from gitmem.markdown.edit import Edit
     from gitmem.markdown.merge_files import merge_file
     from gitmem.rules.paths import Location
     from gitmem.search import passages
@@ -48,9 +49,7 @@ def fuzz_wiki(data: bytes) -> None:
         list(passages.of_file(PAGE, page, wiki.read(PAGE.path, page)))
         with suppress(GitmemError):
             claims = [{"text": f"claim {other}"}]
-            new = wiki.update(
-                PAGE.path, page, content=content, heading=None, claims=claims, title=None, source="s", time="t"
-            )
+            new = wiki.update(PAGE.path, page, Edit("append", content, claims=claims, source="s", time="t"))
             assert wiki.read(PAGE.path, new).claims
             merge_file(PAGE, page, new, f"---\n{other}\n---\n")
 

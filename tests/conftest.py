@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import World
+from support.world import World
 
 from gitmem.cli.framework import AGENT_VARIABLES
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,6 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations.operation import task
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
-from gitmem.rules.paths import Location
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.git import GitFailed
 from gitmem.store.message import Message
@@ -45,14 +44,14 @@ class Finding:
 
 @task()
 def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Finding]]:
-    """By check. Fixes run as they are found, since a later check may need an earlier one's.
+    """Run every check. Fixes run as they are found, since a later check may need an earlier one's.
 
     It checks the whole store, but names only the files that the caller may read.
     """
     memory.ensure_store(create=False)
     report: dict[str, list[Finding]] = {}
 
-    def run(name: str, check: Callable[[], Iterator[Finding]]) -> None:
+    def run(name: str, check: Callable[[], Iterable[Finding]]) -> None:
         found = report.setdefault(name, [])
         try:
             with memory.failures_explained():
@@ -64,13 +63,10 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
         except GitmemError as error:
             found.append(Finding(error.message, error.hint))
 
-    def in_session(session: Session) -> None:
+    def in_session(session: Session) -> list[Finding]:
         for name, check in _SESSION_CHECKS.items():
-            run(name, lambda: check(session))  # noqa: B023 - called at once
-
-    def with_session() -> Iterator[Finding]:
-        memory.call(caller, in_session, Needs.PROPOSALS)
-        yield from ()
+            run(name, partial(check, session))
+        return []
 
     run("config", lambda: _config(memory))
     run("locks", lambda: _locks(Store(memory.places.store)))
@@ -79,7 +75,7 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
         run("copies", lambda: _ref_copies(memory, caller))
     run("store", lambda: _store(Store(memory.places.store)))
     if usable:
-        run("store", with_session)
+        run("store", lambda: memory.call(caller, in_session, Needs.PROPOSALS))  # a failure to open is the store's
     return report
 
 
@@ -89,11 +85,8 @@ def _config(memory: Memory) -> Iterator[Finding]:
         yield Finding(f"gitmem does not use the keys {', '.join(config.unknown_keys)}.", "Remove them.", advisory=True)
     for curator in config.curators:
         if not config.allows(curator):
-            yield Finding(
-                f"The curator {curator} is not in allowedClients.",
-                "Add it, or decide proposals yourself.",
-                advisory=True,
-            )
+            problem = f"The curator {curator} is not in allowedClients."
+            yield Finding(problem, "Add it, or decide proposals yourself.", advisory=True)
 
 
 def _locks(store: Store) -> Iterator[Finding]:
@@ -176,19 +169,15 @@ def _doubled_entries(session: Session) -> Iterator[Finding]:
         )
 
 
-def _keep_entries_once(session: Session, original: Location, copy: Location) -> None:
+def _keep_entries_once(session: Session, original: paths.Location, copy: paths.Location) -> None:
     """The copy keeps what only it has. Its version of an entry, if different, is kept beside the original."""
 
     def build(version: Version) -> Change:
-        standing = {placed.entry.id: placed.entry for placed in entries.parse(version.text(original.path) or "")}
-        text = version.text(copy.path) or ""
-        files: dict[str, bytes | None] = {}
-        for placed in reversed(list(entries.parse(text))):
-            if placed.entry.id in standing:
-                text = entries.replaced(text, placed, None)
-                if placed.entry != standing[placed.entry.id]:
-                    block = entries.render(placed.entry).encode()
-                    files[paths.conflict_copy(original.path, blob_id(block))] = block
+        standing, text = entries.by_id(version.text(original.path)), version.text(copy.path) or ""
+        differing = (each for each in entries.by_id(text).values() if standing.get(each.id, each) != each)
+        blocks = [entries.render(each).encode() for each in differing]
+        files: dict[str, bytes | None] = {paths.conflict_copy(original.path, blob_id(each)): each for each in blocks}
+        text = entries.without(text, lambda entry: entry.id in standing)
         says_more = not set(text.split("\n")) <= {"", *(version.text(original.path) or "").split("\n")}
         files[copy.path] = text.encode() if says_more else None
         return Change(files, Message(f"Remove doubled entries from {copy.path}"))

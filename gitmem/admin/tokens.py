@@ -47,21 +47,17 @@ class Tokens:
     def __init__(self, store_folder: Path) -> None:
         self._folder = store_folder / "tokens"
         self._file = self._folder / "tokens.json"
-        self._parsed: tuple[bytes, list[Token]] = b"[]", []
 
     def all(self) -> list[Token]:
         """Read at every request, so that revoking takes effect at once."""
         try:
-            data = self._file.read_bytes()
-            if data != self._parsed[0]:
-                self._parsed = data, _LIST.validate_json(data)
+            return _LIST.validate_json(self._file.read_bytes())
         except FileNotFoundError:
             return []
         except (OSError, ValidationError):
             raise Unavailable(
                 "The file of tokens cannot be read.", "Delete tokens/ in the store, and make new ones."
             ) from None
-        return self._parsed[1]
 
     def create(self, client: str, scopes: Sequence[str], now: datetime, expires: datetime | None) -> tuple[Token, str]:
         if unknown := [scope for scope in scopes if scope not in SCOPES]:
@@ -113,7 +109,7 @@ class Tokens:
     def _changing(self) -> Iterator[list[Token]]:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with locks.locked(self._folder / "lock", 10, "Another command is changing the tokens."):
-            yield (kept := list(self.all()))
+            yield (kept := self.all())
             file_io.write_atomically(self._file, _LIST.dump_json(kept, indent=1))
 
 

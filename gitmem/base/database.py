@@ -126,7 +126,7 @@ class Database:
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """As opposed to a full disk, a lock or a missing permission, which a new file would not cure."""
+    """Whether a new file would cure an error, as it would not a full disk, a lock or a missing permission."""
     name = getattr(error, "sqlite_errorname", "")
     damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT", "SQLITE_CONSTRAINT"))
     return damaged or isinstance(error, Outdated) or str(error).startswith(("no such", "Could not decode", "vtable"))

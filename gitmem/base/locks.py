@@ -29,7 +29,7 @@ def locked(path: Path | str, wait: float, holder: str, *, shared: bool = False) 
 
 @contextmanager
 def lock_if_free(path: Path | str, wait: float = 0, *, shared: bool = False) -> Iterator[bool]:
-    """For work that may be left to whoever has the lock. Yields whether it was had."""
+    """Try for a lock, and yield whether it was had. This is for work that may be left to its holder."""
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         deadline, pause = time.monotonic() + wait, 0.0005

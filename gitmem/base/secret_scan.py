@@ -167,7 +167,7 @@ class Scanner:
 
 
 def mask(text: str) -> str:
-    """For messages and logs that might repeat what a caller sent."""
+    """Hide the secrets in a message or a log that might repeat what a caller sent."""
     pieces, position = [], 0
     for finding in sorted(findings(text), key=lambda each: each.start):
         if finding.start >= position:

@@ -12,7 +12,7 @@ _AT_FDCWD = -100
 
 
 def sync(descriptor: int) -> None:
-    """On macOS, fsync leaves the data in the drive's cache. F_FULLFSYNC empties that, of libgit2's writes too."""
+    """Flush a file to the disk. On macOS only F_FULLFSYNC empties the drive's cache, of libgit2's writes too."""
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
         try:
             fcntl.fcntl(descriptor, full_sync)

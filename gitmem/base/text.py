@@ -32,7 +32,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int) -> str:
-    """For a subject or a message. Masked before it is cut, since half a secret would no longer be recognised."""
+    """Shorten a text for a subject or a message. It is masked first, since half a secret is not recognised."""
     line = " ".join(visible(mask(text[: width * 2 + 400])).split())
     return line if len(line) <= width else line[: width - 1] + "…"
 

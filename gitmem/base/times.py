@@ -65,7 +65,7 @@ def parse_deadline(text: str, now: datetime, zone: tzinfo | None) -> datetime:
 
 
 def parsed_time(value: object) -> datetime | None:
-    """Of a time in a file that anyone may have edited. One without an offset is taken as UTC."""
+    """Read a time from a file that anyone may have edited. One without an offset is taken as UTC."""
     try:
         moment = datetime.fromisoformat(str(value))
     except ValueError:

@@ -88,7 +88,7 @@ class App:
         return pinned
 
     def choose_root(self, folder: str | None) -> None:
-        """For a command that takes the root as an argument."""
+        """Take the root from a command's argument."""
         if folder and self.root and absolute(folder) != absolute(self.root):
             raise Invalid("FOLDER and --root name different folders.", "Give only one.")
         self.root = folder or self.root

@@ -112,25 +112,20 @@ def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
     result: dict[str, Any] = {"purged": False, "pushed": False}
     if entry or text:
         scrubber = app.run(purging.scrubber_for, text, entry)
-        found = app.run(purging.preview, scrubber)
-        result |= {
-            "files": found.files,
-            "versions": found.versions,
-            "messages": found.messages,
-            "onDisk": found.on_disk,
-        }
-        _show_preview(result, found.found)
-        if found.found and confirmed(app, "Rewrite history?", yes):
-            left = app.run(purging.purge, scrubber)
-            result |= {"purged": True, "stillIn": left.holding, "notSearched": left.too_large_to_search}
+        seen = app.run(purging.preview, scrubber)
+        result, found = result | seen, any(seen.values())
+        _show_preview(seen, found)
+        if found and confirmed(app, "Rewrite history?", yes):
+            result |= {"purged": True} | app.run(purging.purge, scrubber)
             _show_purged(app, result, push)
-        push = push and (result["purged"] or not found.found)
+        push = push and (result["purged"] or not found)
     if push:
         result |= app.run(purging.replace_remote, interactive=_at_terminal()) | {"pushed": True}
         _show_pushed(result)
     if app.json:
         output.json(result)
-    sys.exit("files" in result and not (found.found or push))
+    if "files" in result and not (found or push):
+        sys.exit(1)
 
 
 def _text_to_purge() -> str | None:
@@ -143,15 +138,10 @@ def _show_preview(found: dict[str, Any], anywhere: bool) -> None:
     if not anywhere:
         output.problem("It is nowhere in the store or its files.", "Check the spelling: it must match exactly.")
         return
-    say(
-        Styled("Change the secret first. ", "bold yellow"),
-        "Agents, clones and backups may have it already.",
-        error=True,
-    )
-    versions, messages = (
-        counted(found["versions"], "version of a file", "versions of files"),
-        counted(found["messages"], "commit message"),
-    )
+    warning = Styled("Change the secret first. ", "bold yellow")
+    say(warning, "Agents, clones and backups may have it already.", error=True)
+    versions = counted(found["versions"], "version of a file", "versions of files")
+    messages = counted(found["messages"], "commit message")
     say(f"It is in {versions}, and in {messages}.", error=True)
     for place in [*found["files"], *(f"on disk: {name}" for name in found["onDisk"])]:
         say(f"    {place}", error=True)
@@ -173,12 +163,8 @@ def _show_pushed(result: dict[str, Any]) -> None:
         return
     say(f"{result['remote']} has the purged history. On each other machine, run: gitmem sync --follow", error=True)
     if not result["pruned"]:
-        output.warnings(
-            [
-                "The remote keeps the old objects until `git gc --prune=now` runs there. "
-                "On a hosting site, delete the repository and make it again."
-            ]
-        )
+        keeps = "The remote keeps the old objects until `git gc --prune=now` runs there."
+        output.warnings([f"{keeps} On a hosting site, delete the repository and make it again."])
     output.warnings(
         f"The remote's {name} is not gitmem's, and keeps the old history until you delete it."
         for name in result["otherRefs"]

@@ -31,19 +31,13 @@ def mode_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def edit_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        mode_options,
-        click.option("--mode", type=click.Choice(MODES), help="Default: append."),
-        text_argument,
-        click.argument("target"),
-    ):
-        function = option(function)
-    return function
+    function = click.option("--mode", type=click.Choice(MODES), help="Default: append.")(mode_options(function))
+    return click.argument("target")(text_argument(function))
 
 
-def _metadata(encoded: str | None, **named: Any) -> dict[str, Any]:
+def _metadata(metadata: str | None, **named: Any) -> dict[str, Any]:
     try:
-        fields = dict(json.loads(encoded or "{}").items())
+        fields = dict(json.loads(metadata or "{}").items())
     except (ValueError, AttributeError, RecursionError):
         raise Invalid("--metadata is not a JSON object.", """Write it as in '{"tags": ["ops"]}'.""") from None
     return fields | {
@@ -64,18 +58,10 @@ def _metadata(encoded: str | None, **named: Any) -> dict[str, Any]:
 @click.option("--supersedes", metavar="ID", help="Make it a correction of that entry.")
 @click.option("--metadata", metavar="JSON", help="Any other metadata.")
 @click.option("--key", help="Makes a retry safe: the same key stores one note.")
-def add(
-    app: App,
-    text: str | None,
-    content: str | None,
-    file: str | None,
-    metadata: str | None,
-    key: str | None,
-    **named: Any,
-) -> None:
+def add(app: App, text: str | None, content: str | None, file: str | None, key: str | None, **named: Any) -> None:
     """Write a note. Without TEXT it is read from standard input."""
     text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
-    result = app.call("memory_append", content=text, metadata=_metadata(metadata, **named), key=key)
+    result = app.call("memory_append", content=text, metadata=_metadata(**named), key=key)
     app.show(result, f"Saved {result['id']} in {result['path']}")
 
 
@@ -158,7 +144,7 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
 
 
 def _show_thread(entry: dict[str, Any]) -> None:
-    """On stderr, so that a pipe gets the entry's own text alone."""
+    """Print comments and links on stderr, so that a pipe gets the entry's own text alone."""
     lines = [f"attachment: {each['path']} ({each['size']:,} bytes)" for each in entry["attachments"]]
     lines += [f"corrected by: {each}" for each in entry["supersededBy"]]
     lines += [f"{kind[:-1]}: {each.get('id', each['path'])}" for kind in ("links", "backlinks") for each in entry[kind]]

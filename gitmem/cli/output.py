@@ -56,7 +56,7 @@ def warnings(lines: Iterable[str]) -> None:
 
 
 def note(text: str) -> None:
-    """For the person, and not for a pipe."""
+    """Print a remark for the person, on stderr, so that a pipe does not get it."""
     say(Styled(text, "dim"), error=True)
 
 

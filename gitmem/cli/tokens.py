@@ -1,5 +1,7 @@
 """Tokens for the HTTP server."""
 
+from typing import Any
+
 import click
 
 from gitmem.cli import output
@@ -44,15 +46,12 @@ def list_all(app: App) -> None:
     from gitmem.admin.tokens import list_tokens
 
     listed = app.run(list_tokens)
-    rows = (
-        (
-            each["id"],
-            each["client"],
-            *(output.when(each[key] or "never") for key in ("expires", "lastUsed")),
-            ",".join(each["scopes"]),
-        )
-        for each in listed
-    )
+
+    def row(each: dict[str, Any]) -> list[str]:
+        times = (output.when(each[key] or "never") for key in ("expires", "lastUsed"))
+        return [each["id"], each["client"], *times, ",".join(each["scopes"])]
+
+    rows = map(row, listed)
     app.show({"tokens": listed}, lambda: output.table(["Id", "Client", "Expires", "Last used", "Scopes"], rows))
 
 

@@ -42,14 +42,9 @@ def import_entries(app: App, source: str, client: str | None, dry_run: bool) -> 
     skipped = [Skipped(mask(each.where), mask(each.reason)) for each in report.skipped]
     for each in skipped:
         output.say(f"Skipped {each.where}: {each.reason}", error=True)
+    counts = {"imported": report.imported, "attachments": report.attachments, "alreadyThere": report.already_there}
     app.show(
-        {
-            "imported": report.imported,
-            "attachments": report.attachments,
-            "alreadyThere": report.already_there,
-            "skipped": list(map(asdict, skipped)),
-            "dryRun": dry_run,
-        },
+        counts | {"skipped": list(map(asdict, skipped)), "dryRun": dry_run},
         f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'entry', 'entries')} and "
         f"{counted(report.attachments, 'attachment')}; "
         f"{report.already_there:,} already there; {len(skipped):,} skipped.",

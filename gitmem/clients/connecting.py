@@ -104,27 +104,20 @@ def probe(client: Client) -> str | None:
         said = run_program(client.program, *client.probe[0])
     except GitmemError as error:
         return error.message
-    return (
-        None
-        if client.probe[1] in said
-        else f"`{client.program} {' '.join(client.probe[0])}` did not show it connected."
-    )
+    if client.probe[1] in said:
+        return None
+    return f"`{client.program} {' '.join(client.probe[0])}` did not show it connected."
 
 
 def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any) -> None:
     assert client.settings
     existing = existing if isinstance(existing, dict) else {}
-    variables = {
-        k: str(v)
-        for k, v in table_at(client.settings, (*client.servers, SERVER_NAME, "env")).items()
-        if not k.startswith("MCP_MEMORY_")
-    } | launch.variables
+    present = table_at(client.settings, (*client.servers, SERVER_NAME, "env"))
+    variables = {k: str(v) for k, v in present.items() if not k.startswith("MCP_MEMORY_")} | launch.variables
     if existing.get("command") == launch.command and existing.get("env") == variables and not existing.get("args"):
         return
-    entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS} | {
-        "command": launch.command,
-        "env": variables,
-    }
+    entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS}
+    entry |= {"command": launch.command, "env": variables}
 
     def put(settings: Any) -> None:
         for key in client.servers:
@@ -132,12 +125,8 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
         settings[SERVER_NAME] = entry
 
     if client.program == "openclaw" and existing:
-        plan.steps.append(
-            (
-                f"update the server in {client.settings}",
-                lambda: run_program("openclaw", "mcp", "set", SERVER_NAME, json.dumps(entry)),
-            )
-        )
+        update = partial(run_program, "openclaw", "mcp", "set", SERVER_NAME, json.dumps(entry))
+        plan.steps.append((f"update the server in {client.settings}", update))
     elif client.program and client.add and not existing:
         plan.run(client.program, *client.add(launch.command, variables))
     else:
@@ -165,7 +154,10 @@ def _set_hook(settings: dict[str, Any], launch: Launch | None) -> None:
     kept = []
     for group in groups:
         others = [hook for hook in group.get("hooks", ()) if not is_start_hook(hook)]
-        kept += [group] if others == group.get("hooks", []) else [group | {"hooks": others}] if others else []
+        if others == group.get("hooks", []):
+            kept.append(group)
+        elif others:
+            kept.append(group | {"hooks": others})
     settings.setdefault("hooks", {})["SessionStart"] = kept + wanted
     if not kept + wanted:
         del settings["hooks"]["SessionStart"]

@@ -33,11 +33,9 @@ class Client:
         nested: dict[str, Any] = {SERVER_NAME: launch.entry()}
         for key in reversed(self.servers):
             nested = {key: nested}
-        return (
-            tomlkit.dumps(nested)
-            if self.settings and self.settings.suffix == ".toml"
-            else json.dumps(nested, indent=2) + "\n"
-        )
+        if self.settings and self.settings.suffix == ".toml":
+            return tomlkit.dumps(nested)
+        return json.dumps(nested, indent=2) + "\n"
 
 
 def hook_snippet(launch: Launch) -> str:

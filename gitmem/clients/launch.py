@@ -42,25 +42,17 @@ class Launch:
 
     def start_hook(self) -> dict[str, Any]:
         others = [f"{name}={value}" for name, value in self.places.variables().items() if name != "MCP_MEMORY_ROOT"]
-        words = [
-            str(self.programs / "gitmem"),
-            "context",
-            "--hook",
-            "--root",
-            str(self.places.root),
-            "--as",
-            self.client,
-        ]
+        words = self._gitmem("context", "--hook")
         command = shlex.join(["env", *others, *words] if others else words)
         hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
         return {"matcher": "startup|resume|clear|compact", "hooks": [hook]}
 
     def authorized_key(self) -> str:
         """`--as` overrides the environment, so the other end cannot choose who it is."""
-        command = shlex.join(
-            [str(self.programs / "gitmem"), "serve", "--root", str(self.places.root), "--as", self.client]
-        )
-        return f'restrict,command="{command}" ssh-ed25519 PUBLIC-KEY-GOES-HERE\n'
+        return f'restrict,command="{shlex.join(self._gitmem("serve"))}" ssh-ed25519 PUBLIC-KEY-GOES-HERE\n'
+
+    def _gitmem(self, *arguments: str) -> list[str]:
+        return [str(self.programs / "gitmem"), *arguments, "--root", str(self.places.root), "--as", self.client]
 
     def prove(self) -> int:
         """Start the server as a client would, and call it. Returns how many tools it offers."""

@@ -55,7 +55,7 @@ def blame(repository: Repository, tip: str, path: str, lines: Sequence[int]) -> 
 def _placed_by(
     repository: Repository, tip: str, path: str, wanted: dict[int, int]
 ) -> list[tuple[tuple[Commit, str], dict[int, int]]]:
-    """By commit and the file's name in it, `wanted` with each line numbered as that commit has it."""
+    """Group `wanted` by the commit and file that last placed each line, numbered as that commit has them."""
     groups: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     lines = _lines(repository, tip, path)
     twins = {text for text, count in Counter(lines).items() if count > 1 and is_telling(text)}

@@ -20,13 +20,13 @@ def walk(
     since: datetime | None = None,
     after: str | None = None,
 ) -> Iterator[Commit]:
-    """Newest first, going on `after` a commit if one is named. `client` made each, or proposed what it accepts.
+    """Commits, newest first, from `after` on. `client` made each, or proposed what it accepts.
 
     With a path, merges that left it alone are among them, so check each commit's own changes.
     """
     # If every merge is an acceptance, first parents tell all, and git's path filters make that fast.
     straight = bool(path) and not walks.has_other_merges(repository, tips)
-    ids = walks.newest_first(repository, tips, first_parents=straight, path=path, client=client)
+    ids = walks.newest_first(repository, tips, path, client, first_parents=straight)
     if after:
         ids = islice(dropwhile(lambda commit: commit != after, ids), 1, None)
     if since:
@@ -69,7 +69,8 @@ def is_told_by_its_merge(commit: Commit, queue: Queue) -> bool:
 
 def as_of(repository: Repository, tip: str, moment: datetime) -> str | None:
     later = made_since(repository, [tip], moment + timedelta(seconds=1))
-    return next((each for each in walks.newest_first(repository, [tip], first_parents=True) if each not in later), None)
+    line = walks.newest_first(repository, [tip], None, None, first_parents=True)
+    return next((each for each in line if each not in later), None)
 
 
 def is_undone(repository: Repository, tip: str, commit: Commit) -> bool:

@@ -185,12 +185,8 @@ class Import:
             nonlocal added
             # Another import of the same file may be running.
             changes = session.store.changes(tips.get(branch), version.commit)
-            meanwhile = {
-                entry_id
-                for c in changes
-                if Location(c.path, branch).holds_entries
-                for entry_id in entries.ids_in(session.store.read_text(c.new))
-            }
+            texts = (session.store.read_text(each.new) for each in changes if Location(each.path, branch).holds_entries)
+            meanwhile = {entry_id for text in texts for entry_id in entries.ids_in(text)}
             notes = session.daily_notes(branch, version)
             fresh = [pair for pair in new if pair[0].id not in meanwhile]
             files = notes.files([notes.add(entry) for entry, _ in fresh])

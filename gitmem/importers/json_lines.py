@@ -76,17 +76,9 @@ def read(file: TextIO) -> Iterator[Record | Skipped]:
                 yield from knowledge_graph.records(where, fields)
                 continue
             line = validated(Line, _lower_cased(fields))
-            yield Record(
-                where,
-                line.content,
-                line.client,
-                line.id,
-                line.time,
-                line.key,
-                Metadata(line.metadata or {}),
-                {name: from_base64(data) for name, data in line.attachments.items()},
-                line.updated,
-            )
+            attached = {name: from_base64(data) for name, data in line.attachments.items()}
+            plain = line.model_dump(exclude={"metadata", "attachments"})
+            yield Record(where, metadata=Metadata(line.metadata or {}), attachments=attached, **plain)
         except GitmemError as error:
             yield Skipped(where, error.message)
 

@@ -62,7 +62,7 @@ def _record(name: str, file: Path) -> Record:
 
 
 def _front_matter(text: str) -> dict[str, Any]:
-    """In YAML or, as Hugo and Zola have it, in TOML."""
+    """A file's front matter, in YAML or, as Hugo and Zola have it, in TOML."""
     if not (toml := re.match(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", text, re.DOTALL | re.MULTILINE)):
         return FrontMatter(text).fields
     try:

@@ -127,7 +127,7 @@ class Memos:
         return Record(where, emoji, paths.OWNER, entry_id, _time(reaction["created_ts"]), None, metadata)
 
     def _bytes_of(self, row: sqlite3.Row) -> bytes | str:
-        """Or why they cannot be had."""
+        """An attachment's bytes, or the reason that they cannot be had."""
         too_large = limits.ATTACHMENT.refusal("It").message
         if row["storage_type"] in ("S3", "EXTERNAL"):
             return f"It is a remote attachment ({row['storage_type']}), which is not fetched."

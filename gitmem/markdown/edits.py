@@ -1,15 +1,14 @@
-"""An edit of one file, in any mode. Updates apply it once; proposals record it and apply it again later."""
+"""Applying an edit to a file, in any mode."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.markdown import entries, sections, wiki
-from gitmem.markdown.claims import Claim
 from gitmem.markdown.diff import changed_lines
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.lines import BOM, Document, line_end
 from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
@@ -17,22 +16,7 @@ from gitmem.markdown.patch import apply_patch, looks_like_diff
 from gitmem.markdown.sections import Sections
 from gitmem.rules.paths import Location
 
-Mode = Literal["append", "replace", "patch", "rewrite", "promote", "delete"]
 _REDO_HINT = "Nothing was changed. Read it again with memory_get, and redo the change on what is there now."
-
-
-@dataclass(frozen=True)
-class Edit:
-    mode: Mode
-    # For `promote`, the notes of the inbox page, so that later changes to that page do not count.
-    content: str = ""
-    heading: str | None = None
-    old: str | None = None
-    claims: list[Claim] = field(default_factory=list)
-    title: str | None = None
-    # For a wiki page's front matter: who, and when.
-    source: str = ""
-    time: str = ""
 
 
 def apply(edit: Edit, location: Location, text: str | None) -> str | None:
@@ -43,17 +27,7 @@ def apply(edit: Edit, location: Location, text: str | None) -> str | None:
     if edit.mode == "delete" and not edit.heading:
         return None
     if edit.mode == "promote" or (edit.mode == "append" and _goes_in_notes(path, text, edit.heading)):
-        return wiki.update(
-            path,
-            text,
-            content=edit.content,
-            heading=edit.heading,
-            claims=edit.claims,
-            title=edit.title,
-            source=edit.source,
-            time=edit.time,
-            from_draft=edit.mode == "promote",
-        )
+        return wiki.update(path, text, edit)
     if is_page and (edit.mode == "append" or edit.heading):
         edit = replace(edit, content=wiki.defused(edit.content), heading=edit.heading and wiki.defused(edit.heading))
     if is_page and edit.heading and edit.mode != "append":
@@ -201,14 +175,9 @@ def _replace(name: str, text: str, old: str, new: str) -> str:
             "Include more of the text around it, so that it occurs once.",
         )
     end = start + len(old)
-    if (
-        not new
-        and plain[start - 1 : start] in ("", "\n", BOM)
-        and plain[end : end + 1] == "\n"
-        and not old.endswith("\n")
-    ):
+    is_whole_line = plain[start - 1 : start] in ("", "\n", BOM) and plain[end : end + 1] == "\n"
+    if is_whole_line and not new and not old.endswith("\n"):
         end += 1  # removing a whole line leaves no blank one
-    for dropped in re.finditer("\r\n", text):
-        start += dropped.start() < start
-        end += dropped.start() < end
+    for dropped in re.finditer("\r\n", text):  # each CR that `plain` lacks moves the later places on by one
+        start, end = (at + 1 if dropped.start() < at else at for at in (start, end))
     return text[:start] + new.removeprefix(BOM).replace("\r\n", "\n").replace("\n", line_end(text)) + text[end:]

@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -81,7 +81,7 @@ def keyed_id(client: str, private: bool, key: str) -> str:
 
 
 def imported_id(branch: str, time: datetime | None, content: str) -> str:
-    """For a record with no id or key, so that importing it again adds nothing."""
+    """The id for a record with no id or key, such that importing it again adds nothing."""
     return derived_id(branch, iso(time.astimezone(UTC)) if time else "", content)
 
 
@@ -123,7 +123,7 @@ def parse(text: str, start: int = 0) -> Iterator[Placed]:
 
 
 def ids_in(text: str | None) -> set[str]:
-    return {placed.entry.id for placed in parse(text or "")}
+    return set(by_id(text))
 
 
 def find(text: str, entry_id: str) -> Placed | None:
@@ -136,6 +136,17 @@ def find(text: str, entry_id: str) -> Placed | None:
 def replaced(text: str, placed: Placed, entry: Entry | None) -> str:
     """The note with one entry changed or removed."""
     return text[: placed.start] + (render(entry, line_end(text)) if entry else "") + text[placed.end :]
+
+
+def without(text: str, unwanted: Callable[[Entry], bool]) -> str:
+    for placed in reversed(list(parse(text))):
+        if unwanted(placed.entry):
+            text = replaced(text, placed, None)
+    return text
+
+
+def by_id(text: str | None) -> dict[str, Entry]:
+    return {placed.entry.id: placed.entry for placed in parse(text or "")}
 
 
 def check_unforged(old: str, new: str) -> None:

@@ -66,18 +66,17 @@ class FrontMatter:
         first, *rest = _dump(key, value)
         if node and node.block and isinstance(node.value, list) and isinstance(value, list) and value:
             yield from self._item_changes(node, value)
-        elif (
-            node
-            and not node.block
-            and (line := self._line(node.key_start)) == self._last_line(node)
-            and (node.value or not rest)
-        ):
+        elif node and self._is_on_one_line(node) and (node.value or not rest):
+            line = self._line(node.key_start)
             comment = self._yaml[node.end : self._yaml.index("\n", node.end)]
             yield line, line + 1, [f"{lead}{_scalar(key)}: {_scalar(value)}{comment}"]
         else:
             indent = " " * len(lead)
             span = (self._line(node.key_start), self._last_line(node) + 1) if node else (end, end)
             yield *span, [(lead if node else indent) + first, *(indent + line for line in rest)]
+
+    def _is_on_one_line(self, node: _Node) -> bool:
+        return not node.block and self._line(node.key_start) == self._last_line(node)
 
     def without(self, key: str) -> str:
         node = self._root.children.get(key)

@@ -42,7 +42,7 @@ class Merged:
     clashes: list[Clash] = field(default_factory=list)
 
     def mirrored(self) -> "Merged":
-        """As the other side sees it."""
+        """The same merge, with the two sides swapped."""
         return Merged(self.theirs, self.ours, [Clash(line, theirs, ours) for line, ours, theirs in self.clashes])
 
 
@@ -284,7 +284,7 @@ def _heading_still_needed(deleted: list[str], end: int, following: list[_Change]
 
 
 def _last_heading(lines: list[str]) -> list[str]:
-    """With the blank lines around it."""
+    """The last heading among these lines, with the blank lines around it."""
     if not _has_heading(lines):
         return []
     at = max(number for number, line in enumerate(lines) if atx_heading(line))

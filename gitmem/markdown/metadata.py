@@ -66,7 +66,7 @@ class Metadata(dict[str, Any]):
 
     @staticmethod
     def of(**fields: Any) -> "Metadata":
-        """Without the keys whose values are empty or false."""
+        """Metadata from named values, without the keys whose values are empty or false."""
         return Metadata({key: value for key, value in fields.items() if value})
 
     @property

@@ -24,7 +24,7 @@ def is_telling(line: str) -> bool:
 
 
 def same_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
-    """By its place in `old`, the place in `new` of each line that stayed or moved."""
+    """Map each line that stayed or moved from its place in `old` to its place in `new`."""
     stayed = _stayed_lines(old, new)
     return stayed | _moved_lines(old, new, stayed)
 

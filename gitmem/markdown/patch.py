@@ -1,8 +1,9 @@
 """Applying a unified diff whose numbers may be wrong: wholly, or not at all."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from gitmem.base.errors import Conflict, Invalid
 from gitmem.base.text import one_line
@@ -10,16 +11,12 @@ from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import Document, split_lines
 from gitmem.rules import paths
 
+if TYPE_CHECKING:
+    from unidiff.patch import Hunk
+
 _NUMBERS = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 _GIT_HEADER = ("diff ", "index ", "new file mode", "old mode", "new mode", "Index:", "===")
 _HINT = "Send a unified diff of this one file, with a few lines of context; or use replace mode."
-
-
-class _Hunk(NamedTuple):
-    # Pairs of ' ', '-' or '+' and the line.
-    lines: list[tuple[str, str]]
-    # Where the header put it, if its counts were right and so it can be believed.
-    stated: int | None
 
 
 def looks_like_diff(content: str) -> bool:
@@ -39,34 +36,34 @@ def apply_patch(path: str, text: str, diff: str) -> str:
     document = Document(text)
     lines = [line.rstrip() for line in document.lines]
     places: dict[str, list[int]] = {}
-    for at, line in enumerate(lines):
-        places.setdefault(line, []).append(at)
+    for at, said in enumerate(lines):
+        places.setdefault(said, []).append(at)
     changes: list[tuple[int, int, list[str]]] = []
-    placed = sorted((_place(lines, places, hunk, n), n, hunk) for n, hunk in enumerate(_parse(path, diff), 1))
-    position = 0
-    for start, number, hunk in placed:
-        if start < position and any(sign != " " for sign, _ in hunk.lines[: position - start]):
+    placed = sorted((_place(lines, places, hunk, n), n, hunk) for n, hunk in enumerate(_hunks(path, diff), 1))
+    changed_up_to = 0
+    for at, number, hunk in placed:
+        if not all(line.is_context for line in hunk[: max(changed_up_to - at, 0)]):
             raise Invalid(f"Hunk {number} overlaps another.", _HINT)
-        at = start
-        for sign, line in hunk.lines:
-            if sign != " ":
-                changes.append((at, at + (sign == "-"), [line] if sign == "+" else []))
-                position = at + (sign == "-")
-            at += sign != "+"
+        for line in hunk:
+            end = at if line.is_added else at + 1
+            if not line.is_context:
+                changes.append((at, end, [line.value] if line.is_added else []))
+                changed_up_to = end
+            at = end
     result = document.spliced(*changes)
     if result == text:
         raise Invalid("The patch changes nothing.", _HINT)
     return result
 
 
-def _place(lines: list[str], places: dict[str, list[int]], hunk: _Hunk, number: int) -> int:
-    old = [line.rstrip() for sign, line in hunk.lines if sign != "+"]
+def _place(lines: list[str], places: dict[str, list[int]], hunk: "Hunk", number: int) -> int:
+    old = [line.value.rstrip() for line in hunk.source_lines()]
     if not old:
         if any(lines):
             raise Invalid(f"Hunk {number} has no context lines, so its place is unknown.", _HINT)
         return 0
-    if hunk.stated is not None and lines[hunk.stated : hunk.stated + len(old)] == old:
-        return hunk.stated
+    if (stated := hunk.source_start - 1) >= 0 and lines[stated : stated + len(old)] == old:
+        return stated
     # By its rarest line, so that many hunks do not each search the whole file.
     rarest = min(range(len(old)), key=lambda at: len(places.get(old[at], ())))
     starts = (place - rarest for place in places.get(old[rarest], ()) if place >= rarest)
@@ -82,47 +79,42 @@ def _place(lines: list[str], places: dict[str, list[int]], hunk: _Hunk, number: 
     return found[0]
 
 
-def _parse(path: str, diff: str) -> list[_Hunk]:
+def _hunks(path: str, diff: str) -> list["Hunk"]:
     from unidiff.patch import PatchSet
 
-    bodies = _bodies(path, diff)
-    # unidiff trusts the counts, and silently drops the lines beyond them; so it gets true ones.
-    recounted = ["--- a\n", "+++ b\n"]
-    stated: list[int | None] = []
-    for header, body in bodies:
-        old, new = (sum(line[0] != other for line in body) for other in "+-")
-        numbers = _NUMBERS.match(header)
-        honest = numbers and (int(numbers[2] or 1), int(numbers[3] or 1)) == (old, new)
-        stated.append(max(int(numbers[1]) - 1, 0) if numbers and honest else None)
-        recounted += [f"@@ -1,{old} +1,{new} @@\n", *(f"{line}\n" for line in body)]
-    return [
-        _Hunk([(line.line_type, line.value.removesuffix("\n")) for line in hunk], at)
-        for hunk, at in zip(PatchSet(recounted)[0], stated, strict=True)
-    ]
-
-
-def _bodies(path: str, diff: str) -> list[tuple[str, list[str]]]:
     lines = split_lines(diff.lstrip("\ufeff").strip("\r\n"))
     if len(lines) > 2 and lines[0].startswith("```") and lines[-1].rstrip() == "```":
         lines = lines[1:-1]
-    bodies: list[tuple[str, list[str]]] = []
-    numbered = iter(enumerate(lines))
+    kept = list(_hunk_lines(path, lines))
+    headers = [at for at, line in enumerate(kept) if line.startswith("@@")]
+    for start, end in pairwise([*headers, len(kept)]):
+        kept[start] = _recounted(kept[start], kept[start + 1 : end])
+    if not headers or any(start + 1 == end for start, end in pairwise([*headers, len(kept)])):
+        raise Invalid("The patch has no hunks, or an empty one.", _HINT)
+    return list(PatchSet(["--- a", "+++ b", *kept])[0])
+
+
+def _recounted(header: str, body: list[str]) -> str:
+    """A header with true counts, since unidiff drops the lines beyond them. If they were wrong, its place is 0."""
+    old, new = (sum(not line.startswith(other) for line in body) for other in "+-")
+    numbers = _NUMBERS.match(header)
+    honest = numbers and (int(numbers[2] or 1), int(numbers[3] or 1)) == (old, new)
+    return f"@@ -{max(int(numbers[1]), 1) if numbers and honest else 0},{old} +1,{new} @@"
+
+
+def _hunk_lines(path: str, lines: list[str]) -> Iterator[str]:
+    """Leave out the file's headers, once checked. Refuse any other line that unidiff would pass over in silence."""
+    numbered, in_hunk = enumerate(lines), False
     for number, line in numbered:
         following = lines[number + 1 : number + 3]
         names_file = line.startswith("--- ") and following and following[0].startswith("+++ ")
-        if names_file and (not bodies or following[-1].startswith("@@")):
+        if names_file and (not in_hunk or following[-1].startswith("@@")):
             _check_names(path, line, next(numbered)[1])
-        elif line.startswith("@@"):
-            bodies.append((line, []))
-        elif line.startswith("\\") or (not bodies and (not line.strip() or line.startswith(_GIT_HEADER))):
-            continue
-        elif bodies and line[:1] in " +-":
-            bodies[-1][1].append(line or " ")
-        else:
+        elif line.startswith("@@") or (in_hunk and line[:1] in " +-"):
+            in_hunk = True
+            yield line or " "
+        elif not line.startswith("\\") and (in_hunk or (line.strip() and not line.startswith(_GIT_HEADER))):
             raise Invalid(f"Line {number + 1} of the patch is not part of a hunk: {one_line(line, 80)!r}.", _HINT)
-    if not bodies or not all(body for _, body in bodies):
-        raise Invalid("The patch has no hunks, or an empty one.", _HINT)
-    return bodies
 
 
 def _check_names(path: str, source: str, target: str) -> None:

@@ -37,7 +37,7 @@ class PurgedEntry:
 
 
 def entries_in(data: bytes) -> dict[tuple[str, str], list[str]]:
-    """By id and time, the lines that are plainly each entry's: those that follow its header with no gap."""
+    """The lines that are plainly each entry's, by its id and time: those that follow its header with no gap."""
     found = {}
     for header, rest in _blocks(data):
         own = re.split(rb"\n\s*\n", rest.strip(), maxsplit=1)[0]
@@ -69,11 +69,8 @@ def _pattern(text: str) -> str:
             continue
         forms = {piece, visible(piece), json.dumps(piece)[1:-1], embedded_json(piece)[1:-1]}
         forms |= {f"\\u{ord(piece):04x}", "&lt;"} if piece in "<>" else {"''"} if piece == "'" else set()
-        parts.append(
-            re.escape(piece)
-            if len(forms) == 1
-            else f"(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
-        )
+        longest_first = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+        parts.append(f"(?:{longest_first})" if len(forms) > 1 else longest_first)
     return "".join(parts)
 
 

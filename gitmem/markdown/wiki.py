@@ -13,6 +13,7 @@ from gitmem.base.times import parsed_time
 from gitmem.markdown import sections
 from gitmem.markdown.blocks import body_start, outline
 from gitmem.markdown.claims import Claim, claims_of, is_older, upserted_claims, with_free_ids
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import derived_id
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.headings import as_line, wanted_heading
@@ -125,7 +126,7 @@ def notes_of(text: str) -> str:
 
 
 def new_notes(draft: str, page: str) -> Iterator[tuple[str | None, str]]:
-    """By heading, the paragraphs and list items of a draft's notes that a page does not have yet."""
+    """The paragraphs and list items of a draft's notes that a page does not have yet, by heading."""
     lines = split_lines(draft)
     found = outline(lines).headings
     there = set(_pieces(split_lines(notes_of(page))))
@@ -176,22 +177,10 @@ def check_unforged(old: str, new: str) -> None:
             )
 
 
-def update(
-    path: str,
-    text: str | None,
-    *,
-    content: str | None,
-    heading: str | None,
-    claims: Sequence[Claim],
-    title: str | None,
-    source: str,
-    time: str,
-    from_draft: bool = False,
-) -> str:
+def update(path: str, text: str | None, edit: Edit) -> str:
     """Add to the human notes and upsert claims. All else on the page stays."""
-    slug = slugify(stem(path))
-    before = text or ""
-    title = " ".join(title.split()) if title else None
+    slug, before, from_draft = slugify(stem(path)), text or "", edit.mode == "promote"
+    title = " ".join(edit.title.split()) if edit.title else None
     page = _skeleton(title or stem(path)) if is_blank(before) else before
     fields = FrontMatter(page).fields
     changes: dict[str, Any] = {}
@@ -203,26 +192,24 @@ def update(
             )
         if not from_draft:  # a draft names only a page that it makes
             changes["title"] = title
-    if content and not is_blank(content):
-        parts = list(new_notes(content, page)) if from_draft and not heading else [(heading, content)]
+    if not is_blank(edit.content):
+        parts = (
+            list(new_notes(edit.content, page)) if from_draft and not edit.heading else [(edit.heading, edit.content)]
+        )
         page = _with_notes(page, parts) if parts else page
-    if from_draft:
-        claims = with_free_ids(claims, claims_of(fields), source)
-    if (upserted := upserted_claims(fields, claims, slug, time)) != (fields.get("claims") or []):
+    claims = with_free_ids(edit.claims, claims_of(fields), edit.source) if from_draft else edit.claims
+    if (upserted := upserted_claims(fields, claims, slug, edit.time)) != (fields.get("claims") or []):
         changes["claims"] = upserted
     if page == before and not changes:
         return before
 
     if not fields:
-        changes = {
-            "pageType": "synthesis",
-            "id": _page_id(path, slug),
-            "title": title or read(path, page).title,
-        } | changes
+        title = title or read(path, page).title
+        changes = {"pageType": "synthesis", "id": _page_id(path, slug), "title": title} | changes
     sources = fields.get("sourceIds") or []
-    if isinstance(sources, list) and source not in sources:
-        changes["sourceIds"] = [*sources, source]
-    changes["updatedAt"] = fields["updatedAt"] if is_older({"updatedAt": time}, fields) else time
+    if isinstance(sources, list) and edit.source not in sources:
+        changes["sourceIds"] = [*sources, edit.source]
+    changes["updatedAt"] = fields["updatedAt"] if is_older({"updatedAt": edit.time}, fields) else edit.time
     for key, value in changes.items():
         page = FrontMatter(page).with_value(key, value)
     if FrontMatter(page).fields != fields | changes:

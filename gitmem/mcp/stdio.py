@@ -3,10 +3,12 @@
 import logging
 import sys
 from collections.abc import Mapping
-from typing import Any, Self, cast
+from dataclasses import dataclass
+from typing import Any, cast
 
 import anyio
 import mcp_types as types
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
@@ -61,22 +63,16 @@ async def _serve(memory: Memory, caller: Caller) -> None:
         await server.run(streams[0], streams[1], server.create_initialization_options())
 
 
+@dataclass
 class _Stream:
-    def __init__(self, inner: Any, unanswered: set[types.RequestId | None]) -> None:
-        self._inner = inner
-        self._unanswered = unanswered
+    _inner: Any
+    _unanswered: set[types.RequestId | None]
 
     async def aclose(self) -> None:
         await self._inner.aclose()
 
-    async def __aenter__(self) -> Self:
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-class _Incoming(_Stream):
+class _Incoming(_Stream, ObjectReceiveStream[SessionMessage | Exception]):
     """Holds back the end of input until every request is answered; the SDK would drop them."""
 
     async def receive(self) -> SessionMessage | Exception:
@@ -97,17 +93,8 @@ class _Incoming(_Stream):
             self._unanswered -= {each for each in self._unanswered if str(each) == cancelled}
         return item
 
-    def __aiter__(self) -> Self:
-        return self
 
-    async def __anext__(self) -> SessionMessage | Exception:
-        try:
-            return await self.receive()
-        except anyio.EndOfStream:
-            raise StopAsyncIteration from None
-
-
-class _Outgoing(_Stream):
+class _Outgoing(_Stream, ObjectSendStream[SessionMessage]):
     async def send(self, item: SessionMessage) -> None:
         await self._inner.send(item)
         if isinstance(item.message, types.JSONRPCResponse | types.JSONRPCError):

@@ -7,7 +7,6 @@ from itertools import count
 
 from gitmem.base import limits
 from gitmem.markdown import entries
-from gitmem.markdown.entries import Entry
 from gitmem.store.repository import Version
 
 
@@ -22,7 +21,7 @@ class DailyNotes:
         self._open: dict[str, int] = {}
         self._notes: dict[str, bytearray] = {}
 
-    def add(self, entry: Entry) -> str:
+    def add(self, entry: entries.Entry) -> str:
         """Returns the path that it went to."""
         local = entry.time.astimezone(self._zone)
         day = local.date().isoformat()

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from gitmem.rules import paths
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.git import GitFailed
 from gitmem.store.purge_lock import purge_journal
-from gitmem.store.refs import full_name
+from gitmem.store.refs import Tips, full_name
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.store.trees import blob_id
 from gitmem.workspace import disk
@@ -39,7 +39,7 @@ class _Move:
     scrubber: Scrubber
 
 
-def move_to(parts: Parts, old: Mapping[str, str], new: Mapping[str, str], scrubber: Scrubber) -> None:
+def move_to(parts: Parts, old: Tips, new: Tips, scrubber: Scrubber) -> None:
     """Put the new branches in place. The caller must hold the purge lock.
 
     The move fails if plain git has changed a branch since `old` was read.
@@ -86,7 +86,7 @@ def _move_refs(store: Store, move: _Move) -> None:
 
 
 def _remember(store: Store, scrubber: Scrubber) -> None:
-    """So that an old copy of a file cannot bring it back."""
+    """Record what was purged, so that an old copy of a file cannot bring it back."""
 
     def with_new(marks: list[PurgedText], texts: list[str]) -> list[PurgedText]:
         return marks + [PurgedText.of(text) for text in texts if not any(mark.find(text) for mark in marks)]
@@ -100,7 +100,7 @@ def _remember(store: Store, scrubber: Scrubber) -> None:
 
 
 def markdown_on_disk(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
-    """By name, whoever's they are. A file that is over the limit, or cannot be read, is none of gitmem's."""
+    """Each file's name and bytes. A file that is over the limit, or cannot be read, is none of gitmem's."""
     for name in workspace.disk.scan({}):
         with suppress(OSError):
             reading = disk.read(workspace.disk.file(name))

@@ -80,7 +80,7 @@ class Session:
         return paths.normalise(raw, self.workspace.disk.roots() if raw.lstrip().startswith("/") else None)
 
     def locate(self, path: str) -> Location:
-        """With any direct edit recorded, and no rule applied. A file that is being left alone is no obstacle."""
+        """Record any direct edit of a file, and say where it is. No rule is applied, and no problem raised."""
         self._record(path)
         return self.snapshot.locate(path)
 

@@ -9,11 +9,10 @@ from pydantic.alias_generators import to_camel
 
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
-from gitmem.base.limits import Limit
 from gitmem.base.text import check_storable, is_blank, one_line
 
 
-def _text(limit: Limit, *, in_bytes: bool = False, blank_is_none: bool = False) -> AfterValidator:
+def _text(limit: limits.Limit, *, in_bytes: bool = False, blank_is_none: bool = False) -> AfterValidator:
     def check(text: str | None, info: Any) -> str | None:
         if text is None or (blank_is_none and is_blank(text)):
             return None
@@ -63,7 +62,7 @@ class Arguments(BaseModel):
     client_id: OptionalLabel = Field(None, alias="client_id", description="Who you are.")
 
     def refuse(self, *names: str, because: str) -> None:
-        """For arguments that do not apply to this call. Ignoring one would do something other than was asked."""
+        """Refuse arguments that do not apply to this call. Ignoring one would do something other than was asked."""
         for name in names:
             if name in self.model_fields_set and getattr(self, name) not in (None, "", {}, []):
                 alias = type(self).model_fields[name].alias or name

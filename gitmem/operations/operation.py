@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
+from typing_extensions import TypedDict
+
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import Arguments
 from gitmem.rules.access import Caller, Rights, require_owner
+from gitmem.rules.paths import Location
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -94,3 +97,15 @@ class WithImage(dict[str, Any]):
         super().__init__(result)
         self.data = data
         self.mime_type = mime_type
+
+
+class Provenance(TypedDict):
+    """What every result says of a text that it holds: where it is, whose it is, and whether it was reviewed."""
+
+    path: str
+    client: str
+    curated: bool
+
+
+def provenance(location: Location) -> Provenance:
+    return Provenance(path=location.path, client=location.client, curated=location.curated)

@@ -39,7 +39,7 @@ def take(items: Iterable[T], room: int) -> list[T]:
 def page(
     found: Iterable[S], show: Callable[[S], T], place: Callable[[S], object], room: int = 0, most: int = -1
 ) -> tuple[list[T], str | None]:
-    """As many as fit, each shown; and if more are left, the last one's `place` as the cursor."""
+    """Show as many items as fit. If more are left, the cursor is the `place` of the last one shown."""
     shown: list[T] = []
     cursor, room = "", room or room_beside("")
     for each in found:
@@ -108,9 +108,11 @@ def bad_cursor() -> Invalid:
     return Invalid("`cursor` is not one that this tool returned.", "Pass `nextCursor` as it came, or leave it out.")
 
 
-def shown_diff(diff: str, rest: Any, warnings: list[str]) -> str:
-    """As much of a diff as fits beside the rest of a result. If that is not all of it, `warnings` is told."""
-    shown = shortened(diff, room_beside(rest) - _RESERVE)
-    if shown != diff:
-        warnings.append("The diff is too long to show whole. memory_get reads the file as it is now.")
-    return shown
+def add_warnings(result: Any, warnings: list[str], diff: str | None = None) -> None:
+    """Add any warnings to a write's result, and as much of its diff as fits beside them."""
+    if diff is not None:
+        result["diff"] = shortened(diff, room_beside([result, warnings]) - _RESERVE)
+        if result["diff"] != diff:
+            warnings = [*warnings, "The diff is too long to show whole. memory_get reads the file as it is now."]
+    if warnings:
+        result["warnings"] = warnings

@@ -2,10 +2,9 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from gitmem.base.errors import Invalid
 from gitmem.base.purge_record import Purged
@@ -38,19 +37,6 @@ accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki
 _LARGEST_SEARCHED = 64 << 20
 
 
-@dataclass(frozen=True)
-class Preview:
-    # As branch:path, at the tips.
-    files: list[str]
-    versions: int
-    messages: int
-    on_disk: list[str]
-
-    @property
-    def found(self) -> bool:
-        return bool(self.files or self.versions or self.messages or self.on_disk)
-
-
 @task(owner_only="purge history")
 def scrubber_for(memory: Memory, _: Caller, text: str | None, entry_id: str | None) -> Scrubber:
     if entry_id:
@@ -73,8 +59,10 @@ def scrubber_for(memory: Memory, _: Caller, text: str | None, entry_id: str | No
 
 
 @task(owner_only="purge history")
-def preview(memory: Memory, _: Caller, scrubber: Scrubber) -> Preview:
-    def look(session: Session) -> Preview:
+def preview(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, Any]:
+    """The files at the tips and on disk that hold it, and how many versions and messages do."""
+
+    def look(session: Session) -> dict[str, Any]:
         store, holding, messages = session.store, set(), 0
         for object_id, kind, data in walks.every_object(store):
             if kind == "commit":
@@ -88,28 +76,17 @@ def preview(memory: Memory, _: Caller, scrubber: Scrubber) -> Preview:
             for path, blob in store.version(tip).files().items()
             if blob in holding or scrubber.path(path) != path
         ]
-        return Preview(
-            at_tips,
-            len(holding),
-            messages,
-            [scrubber.path(n) or n for n in purge_move.files_holding(session.workspace, scrubber)],
-        )
+        on_disk = [scrubber.path(name) or name for name in purge_move.files_holding(session.workspace, scrubber)]
+        return {"files": at_tips, "versions": len(holding), "messages": messages, "onDisk": on_disk}
 
     return memory.call(WHOLE_STORE, look, Needs.FRESH_DISK)
 
 
-class Leftovers(NamedTuple):
-    """Files under the root that gitmem does not change."""
-
-    holding: list[str]
-    too_large_to_search: list[str]
-
-
 @task(owner_only="purge history")
-def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> Leftovers:
+def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, list[str]]:
     """Rewrite the store's history. Other calls wait meanwhile."""
 
-    def work(session: Session) -> Leftovers:
+    def work(session: Session) -> dict[str, list[str]]:
         store, old = session.store, session.store.refs.branches()
         complete = survey.with_hashed_names(scrubber, store, old.values())
         with annex_of(store) as annex:
@@ -123,7 +100,8 @@ def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> Leftovers:
         return memory.call_alone(work)
 
 
-def _leftovers(session: Session, scrubber: Scrubber) -> Leftovers:
+def _leftovers(session: Session, scrubber: Scrubber) -> dict[str, list[str]]:
+    """The other files under the root that hold it, which are not gitmem's to change."""
     holding, too_large = set(), set()
     tops = {os.path.realpath(top) for top in (session.places.root, session.workspace.disk.wiki) if top}
     for folder, folders, names in (step for top in tops for step in os.walk(top)):
@@ -134,7 +112,7 @@ def _leftovers(session: Session, scrubber: Scrubber) -> Leftovers:
                     too_large.add(str(path))
                 elif path.is_file() and scrubber.content(data := path.read_bytes()) != data:
                     holding.add(str(path))
-    return Leftovers(sorted(holding), sorted(too_large))
+    return {"stillIn": sorted(holding), "notSearched": sorted(too_large)}
 
 
 @task(owner_only="purge history")

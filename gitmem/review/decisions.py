@@ -72,7 +72,7 @@ def read_decision(decisions: Version, proposal_id: str) -> Decision | None:
 
 
 def record(writer: Writer, decision: Decision, replacing: Decision | None = None) -> bool:
-    """Of racing decisions exactly one gets True."""
+    """Store a decision. Of several that race, exactly one gets True."""
     won = False
 
     def build(version: Version) -> Change | None:

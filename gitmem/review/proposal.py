@@ -1,13 +1,15 @@
 """What a proposal is, read from its commits."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 from gitmem.base.text import embedded_json
-from gitmem.markdown.edits import Edit
+from gitmem.markdown.edit import Edit
 from gitmem.rules import paths
+from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Repository
 
 # The others are told in full by their diff.
@@ -62,6 +64,11 @@ class Proposal:
 def operation_trailer(edit: Edit) -> str:
     kept = asdict(edit) if edit.mode in REPLAYED_MODES else {"mode": edit.mode, "heading": edit.heading}
     return embedded_json({key: value for key, value in kept.items() if value})
+
+
+def proposal_message(edit: Edit, rationale: str, sources: Sequence[str] = ()) -> Message:
+    subject = f"Propose: {rationale.strip().splitlines()[0]}"
+    return Message(subject, rationale, operation=operation_trailer(edit), sources=" ".join(sources))
 
 
 def read_proposal(repository: Repository, proposal_id: str, tip: str, main: str, base: str | None = None) -> Proposal:

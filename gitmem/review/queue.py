@@ -1,15 +1,14 @@
 """Opening, finding and commenting on proposals."""
 
 import re
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from gitmem.base import limits
 from gitmem.base.errors import Conflict
-from gitmem.markdown.edits import Edit
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import derived_id
 from gitmem.review.decisions import Decision, read_decision
-from gitmem.review.proposal import Proposal, is_well_formed, operation_trailer, read_proposal
+from gitmem.review.proposal import Proposal, is_well_formed, proposal_message, read_proposal
 from gitmem.rules import paths
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -27,7 +26,6 @@ class Queue:
         # A proposal's change never alters, so a tip says all there is to know.
         self._read = lru_cache(maxsize=4096)(self._read_open)
         self._open: tuple[object, list[Proposal]] = None, []
-        self._clients: dict[str, str] = {}
 
     def decision(self, proposal_id: str) -> Decision | None:
         return read_decision(self._store.branch(paths.DECISIONS), proposal_id)
@@ -44,7 +42,7 @@ class Queue:
         return [name.removeprefix(paths.PROPOSALS) for name in self._store.refs.names(paths.PROPOSALS)]
 
     def open_proposals(self) -> list[Proposal]:
-        """Oldest first."""
+        """All of them, oldest first."""
         tips = self._store.refs.tips(paths.PROPOSALS)
         decisions = self._store.branch(paths.DECISIONS)
         if (tips, decisions.commit) != self._open[0]:
@@ -56,50 +54,36 @@ class Queue:
         return self._open[1]
 
     def propose(
-        self,
-        writer: Writer,
-        main: Version,
-        files: Mapping[str, str | None],
-        edit: Edit,
-        rationale: str,
-        *,
-        key: str,
-        sources: Sequence[str] = (),
-        once: bool = False,
+        self, writer: Writer, main: Version, path: str, text: str | None, about: Message, key: str
     ) -> Proposal | None:
-        """Open a proposal, or return the open one with the same key. With `once`, None if that was decided."""
+        """Open a proposal, or return the open one with the same key. `about` has its rationale and operation.
+
+        gitmem itself makes each only once, so it gets None if that one was decided.
+        """
         # An id made from the change lets the creation of one ref settle a race between two equal proposals.
         # It is salted with the root's random mark, which a purge discards, so it confirms no guess of purged text.
         salt = self._store.commit(self._store.root).message.store
         proposal_id = derived_id(salt, writer.author, key)[:_ID_LENGTH]
         while decision := self.decision(proposal_id):
-            if once:
+            if not writer.rights:
                 return None
             proposal_id = derived_id(proposal_id, decision.tip)[:_ID_LENGTH]
-        message = Message(
-            f"Propose: {rationale.strip().splitlines()[0]}",
-            rationale,
-            proposal=proposal_id,
-            operation=operation_trailer(edit),
-            sources=" ".join(sources),
-            millisecond=f"{writer.now.microsecond // 1000:03}",
-        )
+        message = about._replace(proposal=proposal_id, millisecond=f"{writer.now.microsecond // 1000:03}")
 
         def opened() -> str:
             if writer.rights:
                 self._check_room(writer.author)
-            return writer.prepare(paths.MAIN, main, Change({p: encoded(t) for p, t in files.items()}, message))
+            return writer.prepare(paths.MAIN, main, Change({path: encoded(text)}, message))
 
-        return self._read(
-            proposal_id, self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda tip: tip or opened())
-        )
+        tip = self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda existing: existing or opened())
+        return self._read(proposal_id, tip)
 
     def offer_back(
         self, writer: Writer, main: Version, path: str, text: str | None, reason: str, key: str | None = None
     ) -> None:
         """Keep the side that lost to a direct edit or a sync as a proposal for the owner, once for each `key`."""
-        edit = Edit("delete" if text is None else "rewrite")
-        self.propose(writer, main, {path: text}, edit, reason, key=f"{key or main.commit} {path}", once=True)
+        about = proposal_message(Edit("delete" if text is None else "rewrite"), reason)
+        self.propose(writer, main, path, text, about, f"{key or main.commit} {path}")
 
     def comment(self, writer: Writer, proposal: Proposal, text: str) -> str:
         message = Message(f"Comment on {proposal.id}", text, proposal=proposal.id)
@@ -132,9 +116,5 @@ class Queue:
         return proposal if is_well_formed(self._store, proposal) else None
 
     def _check_room(self, client: str) -> None:
-        ids = self.branch_ids()
-        if len(ids) < limits.OPEN_PROPOSALS.most:
-            return
-        for proposal in filter(None, (self.on_branch(each) for each in ids if each not in self._clients)):
-            self._clients[proposal.id] = proposal.client
-        limits.OPEN_PROPOSALS.check(sum(self._clients.get(each) == client for each in ids) + 1, "One more")
+        if len(self.branch_ids()) >= limits.OPEN_PROPOSALS.most:
+            limits.OPEN_PROPOSALS.check(sum(each.client == client for each in self.open_proposals()) + 1, "One more")

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from gitmem.base.errors import Conflict, GitmemError, Invalid, NotFound
 from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
-from gitmem.markdown.edits import Edit
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import Clash, describe_clashes
 from gitmem.markdown.merge_files import merge_file
@@ -118,11 +118,9 @@ def _still_replaceable(edit: Edit, base: str, today: str, clashes: list[Clash]) 
     """Another word of the same line has changed, which a replacement need not mind; its own words have not."""
     old, new, base, today = (text.replace("\r\n", "\n") for text in (edit.old or "", edit.content, base, today))
     disputed = "\n".join(line for clash in clashes for line in clash.ours)
-    if (
-        today.count(old) != 1
-        or not any(line in disputed for line in old.split("\n") if line)
-        or (old in new and new in today)
-    ):
+    is_disputed = any(line in disputed for line in old.split("\n") if line)
+    already_made = old in new and new in today
+    if today.count(old) != 1 or not is_disputed or already_made:
         return False
     before, now = (text.partition(old) for text in (base, today))
     if any(_word_at(before[side], side) != _word_at(now[side], side) for side in (0, 2)):

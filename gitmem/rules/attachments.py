@@ -7,7 +7,6 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 
 # By content, never by name. SVG is left out, since it can hold scripts.
 _IMAGES = {
@@ -18,7 +17,7 @@ _IMAGES = {
 }
 
 
-def path_for(note: Location, entry_id: str, name: str) -> str:
+def path_for(note: paths.Location, entry_id: str, name: str) -> str:
     if not name.strip().strip(".") or "/" in name:
         raise Invalid(f"{one_line(name, 80)!r} is not a file name.", "Give a name with no folder, such as diagram.png.")
     return paths.normalise(note.attachments_of(entry_id) + name.strip())
@@ -37,7 +36,7 @@ def as_text(data: bytes) -> str | None:
 
 
 def from_base64(encoded: str) -> bytes:
-    """In either alphabet, wrapped or not, or as a data: URL. Any other character is refused, never dropped."""
+    """Decode base64 in either alphabet, wrapped or not, or as a data: URL. Any other character is refused."""
     plain = "".join(re.sub(r"^data:[^,]{0,200};base64,", "", encoded).split()).rstrip("=")
     limits.ATTACHMENT.check(len(plain) * 3 // 4, "The attachment")
     try:

@@ -67,7 +67,7 @@ def is_store(folder: Path) -> bool:
 
 
 def remember_places(places: Places) -> None:
-    """For the git hooks, which get none of the variables. Relative, so that the workspace can be moved."""
+    """Save the places for the git hooks, which get no variables. They are relative, so the workspace can move."""
     store = os.path.realpath(places.store)
     relative = (os.path.relpath(os.path.realpath(path), store) for path in (places.root, places.config))
     file_io.keep_written(places.store / ".git" / LOCAL_FOLDER / "places", b"\0".join(map(os.fsencode, relative)))

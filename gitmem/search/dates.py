@@ -105,7 +105,7 @@ def _number(text: str | None) -> int:
         return _COUNTS[text.lower()]
     tens, ten, ones = text.rpartition("十")
     digit = {char: value for value, char in enumerate("一二三四五六七八九", 1)}
-    return 10 * digit.get(tens, 1) * bool(ten) + digit.get(ones, 0)
+    return (10 * digit.get(tens, 1) if ten else 0) + digit.get(ones, 0)
 
 
 def _counted_back(match: re.Match[str], today: date) -> Days:

@@ -32,7 +32,7 @@ class DecisionLog:
         return self._where("client = ?", client)
 
     def disputed_since(self, moment: datetime) -> Iterator[Decision]:
-        """Those that another machine decided differently."""
+        """The proposals that another machine decided differently."""
         return self._where("overruled AND time > ?", moment.timestamp())
 
     def accepted_from_plain_git(self) -> Iterator[Decision]:

@@ -36,7 +36,7 @@ class Row:
 
 
 def _tags(row: Row) -> list[str]:
-    """With the tags above each, so that `a` matches `a/b`."""
+    """A row's tags and the tags above each, so that `a` matches `a/b`."""
     parts = (tag.lower().split("/") for tag in tags_in(row.text, row.metadata.tags))
     return list(dict.fromkeys("/".join(each[:depth]) for each in parts for depth in range(1, len(each) + 1)))
 

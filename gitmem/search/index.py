@@ -4,7 +4,7 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any
 
 from gitmem.base.database import Database, Outdated
 from gitmem.base.text import to_json
@@ -65,30 +65,6 @@ _NO_METADATA = Metadata()
 # A row in `branches` that says how far `events` has followed main. It is brought up to date with the decisions.
 EVENTS = "events"
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
-
-
-class _Row(NamedTuple):
-    id: int
-    first_line: int
-    last_line: int
-    length: int
-    client: str
-    in_wiki: bool
-    time: float | None
-    day: str | None
-    author: str | None
-    entry: str | None
-    pinned: bool
-    archived: bool
-    # A reaction or a saved filter: no hit by itself.
-    aside: bool
-    digest: int
-    terms: str
-    key: str | None
-    stamp: str | None
-    updated: str | None
-    metadata: str | None
-    text: str
 
 
 class Index:
@@ -193,20 +169,22 @@ class Index:
         """Make these the file's passages from `first_id` on."""
         span = _id_range(first_id)
         numbered = list(zip(range(span[0], span[1] + 1), found, strict=False))
-        rows = [_row(passage_id, location, passage) for passage_id, passage in numbered]
+        rows = [{"id": passage_id} | _row(location, passage) for passage_id, passage in numbered]
         old = dict(sql.execute("SELECT id, terms FROM passages WHERE id BETWEEN ? AND ?", span))
-        new = {row.id: row.terms for row in rows}
+        new = {row["id"]: row["terms"] for row in rows}
         if old:
             sql.executemany(
                 "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", sorted(old.items() - new.items())
             )
             sql.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
             sql.execute("DELETE FROM links WHERE source BETWEEN ? AND ?", span)
-        sql.executemany(f"INSERT INTO passages VALUES ({', '.join('?' * len(_Row._fields))})", rows)
+        if rows:
+            insert = f"INSERT INTO passages ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
+            sql.executemany(insert, [tuple(row.values()) for row in rows])
         sql.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", sorted(new.items() - old.items()))
         links = ((passage_id, *link) for passage_id, passage in numbered for link in _links(passage))
         sql.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
-        grown = sum(row.length for row in rows) - sum(map(_length, old.values()))
+        grown = sum(row["length"] for row in rows) - sum(map(_length, old.values()))
         sql.execute(
             "UPDATE branches SET passages = passages + ?, length = length + ? WHERE no = ?",
             [len(new) - len(old), grown, first_id >> BRANCH_SHIFT],
@@ -221,33 +199,34 @@ def _length(terms: str) -> int:
     return terms.count(" ") - 1
 
 
-def _row(passage_id: int, location: Location, passage: Passage) -> _Row:
+def _row(location: Location, passage: Passage) -> dict[str, Any]:
+    """A passage's columns, by name."""
     entry, time = passage.entry, passage.time
     metadata = entry.metadata if entry else _NO_METADATA
     tags = " ".join(metadata.tags + names(metadata.get("title")))
     terms = terms_of(f"{passage.context} {passage.text} {tags}")
-    return _Row(
-        passage_id,
-        passage.first_line,
-        passage.last_line,
-        _length(terms),
-        location.client,
-        location.path.startswith("wiki/"),
-        time.timestamp() if time else None,
-        passages.day_in_name(location.path) or (time.date().isoformat() if time else None),
-        metadata.author or None,
-        entry.id if entry else None,
-        metadata.pinned,
-        metadata.archived,
-        bool((metadata.reaction and metadata.reply_to) or metadata.filter_name),
-        int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
-        terms,
-        entry.key if entry else None,
-        iso(entry.time) if entry else None,
-        iso(entry.updated) if entry and entry.updated else None,
-        to_json(metadata) if metadata else None,
-        passage.text,
-    )
+    return {
+        "first_line": passage.first_line,
+        "last_line": passage.last_line,
+        "length": _length(terms),
+        "client": location.client,
+        "in_wiki": location.path.startswith("wiki/"),
+        "time": time.timestamp() if time else None,
+        "day": passages.day_in_name(location.path) or (time.date().isoformat() if time else None),
+        "author": metadata.author or None,
+        "entry": entry.id if entry else None,
+        "pinned": metadata.pinned,
+        "archived": metadata.archived,
+        # A reaction or a saved filter is no hit by itself.
+        "aside": bool((metadata.reaction and metadata.reply_to) or metadata.filter_name),
+        "digest": int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
+        "terms": terms,
+        "key": entry.key if entry else None,
+        "stamp": iso(entry.time) if entry else None,
+        "updated": iso(entry.updated) if entry and entry.updated else None,
+        "metadata": to_json(metadata) if metadata else None,
+        "text": passage.text,
+    }
 
 
 def _links(passage: Passage) -> Iterator[tuple[str, str]]:

@@ -14,7 +14,7 @@ _ONNX_COPIES = {
 
 
 def fetch_model(given: str) -> str:
-    """By hub name or folder. Returns the name for the config."""
+    """Get a model by its hub name or its folder. Returns the name for the config."""
     if absolute(given).is_dir():
         return str(absolute(given))
     name = _ONNX_COPIES.get(given, given)

@@ -8,7 +8,6 @@ from datetime import datetime
 from gitmem.base.times import parsed_time
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.blocks import Block, body_start, outline
-from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
 from gitmem.rules.paths import Location
 
@@ -25,7 +24,7 @@ class Passage:
     # Titles and headings that it stands under. Searched, but not shown.
     context: str = ""
     time: datetime | None = None
-    entry: Entry | None = None
+    entry: entries.Entry | None = None
 
 
 def of_note(location: Location, text: str, first_line: int = 1) -> Iterator[Passage]:

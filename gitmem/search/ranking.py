@@ -69,7 +69,7 @@ class Ranking:
         }
 
     def hits(self) -> Iterator[Scored]:
-        """Best first, and on to the very last match, in an order that holds from page to page."""
+        """Every match, best first, in an order that holds from page to page."""
         best = self._rescored(self._candidates())
         yield from best
         seen = {hit.id for hit in best}
@@ -153,7 +153,7 @@ class Ranking:
             dated = bool(days and each.day) and any(span.holds(each.day or "") for span in days)
             if each.id in matched or dated:  # a neighbour alone is no hit
                 score = scores.get(each.id, 0.0) + self._exactness(each.terms)
-                score += DATE_BONUS * dated + AUTHOR_BONUS * (each.author in named)
+                score += (DATE_BONUS if dated else 0) + (AUTHOR_BONUS if each.author in named else 0)
                 ranked.append((round(score, 4), each.id >> BRANCH_SHIFT == self._view.main_no, each.time or 0, each.id))
         return [Scored(passage_id, score) for score, _, _, passage_id in _with_equals_level(ranked, pool)]
 
@@ -210,7 +210,7 @@ def _with_neighbours(own: dict[int, float]) -> dict[int, float]:
 
 
 def _with_file(scores: dict[int, float]) -> dict[int, float]:
-    """Each with a share of its file's best, and scaled so that the best is 1."""
+    """Add to each score a share of its file's best, and scale them so that the best is 1."""
     of_file: dict[int, float] = {}
     for at, score in scores.items():
         if score >= of_file.get(at >> FILE_SHIFT, 0.0):
@@ -222,7 +222,7 @@ def _with_file(scores: dict[int, float]) -> dict[int, float]:
 def _with_equals_level(
     ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate]
 ) -> list[tuple[float, bool, float, int]]:
-    """Best first. Context must not decide between passages that say the same: curated goes first, then the newer."""
+    """Sort the hits. Passages that say the same get one score; of those, curated goes first, then the newer."""
     terms = {each.id: each.terms for each in pool}
     best: dict[str, float] = {}
     for score, _, _, at in ranked:

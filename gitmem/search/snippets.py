@@ -24,12 +24,8 @@ def snippet(text: str, terms: Mapping[str, float]) -> tuple[str, int]:
 
 
 def _densest(text: str, terms: Mapping[str, float]) -> int:
-    wanted = terms.keys()
-    hits = (
-        [(piece.start(), matched) for piece in _PIECE.finditer(text) if (matched := wanted & expand(piece[0]).split())]
-        if terms
-        else []
-    )
+    pieces = _PIECE.finditer(text) if terms else ()
+    hits = [(piece.start(), matched) for piece in pieces if (matched := terms.keys() & expand(piece[0]).split())]
     inside: Counter[str] = Counter()
     best, best_score, left = 0, 0.0, 0
     for position, matched in hits:

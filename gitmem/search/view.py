@@ -79,22 +79,13 @@ class View:
         return f"({passage_id} >> {BRANCH_SHIFT} IN ({self._branches}){by_file})"
 
     def passages(self, condition: str, values: Sequence[Any] = (), order: str = "p.id") -> Iterator[Found]:
-        """For the other modules of this package. The condition is SQL on `passages p` and `files f`."""
+        """Readable passages, for this package's own use. The condition is SQL on `passages p` and `files f`."""
         query = (
             f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
             f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
         )
-        for passage_id, path, branch, first, last, text, entry_id, stamp, updated, key, metadata in self.sql.execute(
-            query, values
-        ):
-            entry = entry_id and Entry(
-                entry_id,
-                datetime.fromisoformat(stamp),
-                text,
-                key,
-                Metadata(json.loads(metadata or "{}")),
-                updated and datetime.fromisoformat(updated),
-            )
+        for passage_id, path, branch, first, last, text, entry_id, *about in self.sql.execute(query, values):
+            entry = _entry(entry_id, text, *about) if entry_id else None
             yield Found(passage_id, Location(path, branch), first, last, text, entry)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
@@ -118,19 +109,19 @@ class View:
         return min(self.passages("p.entry = ?", [entry_id], "p.time"), key=doubt, default=None)
 
     def entries(self) -> Iterator[Found]:
-        """Oldest first."""
+        """All of them, oldest first."""
         return self.passages("p.entry NOTNULL", order="p.time, p.id")
 
     def entry_with_key(self, branch: str, key: str) -> Found | None:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
     def saved_filters(self) -> Iterator[Found]:
-        """Oldest first."""
+        """All of them, oldest first."""
         named = "p.id IN (SELECT source FROM links WHERE kind = 'filterName')"
         return self.passages(f"{named} AND NOT p.archived", order="p.time")
 
     def entry_texts(self) -> Iterator[tuple[str, str]]:
-        """By id, to tell what is there already. A shared entry that the caller may not read has its id, and no text."""
+        """Each entry's id and text. A shared entry that the caller may not read has its id, and no text."""
         readable, shared = self.readable("id"), f"id >> {BRANCH_SHIFT} < {FIRST_PRIVATE_BRANCH}"
         return self.sql.execute(
             f"SELECT entry, iif({readable}, text, '') FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})"
@@ -155,11 +146,8 @@ class View:
         return dict(self.sql.execute("SELECT name, tip FROM branches WHERE tip NOTNULL"))
 
     def linking_to(self, kind: str, target: str) -> Iterator[Found]:
-        return self.passages(
-            "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?) AND NOT p.archived",
-            [kind, target],
-            "p.time, p.id",
-        )
+        linked = "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?)"
+        return self.passages(f"{linked} AND NOT p.archived", [kind, target], "p.time, p.id")
 
     @cached_property
     def has_corrections(self) -> bool:
@@ -174,7 +162,7 @@ class View:
         return [row[0] for row in self.sql.execute(query, [entry_id])] if self.has_corrections else []
 
     def count(self, term: str) -> int:
-        """Of readable passages that hold it."""
+        """How many readable passages hold a term."""
         query = "SELECT count(*) FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
         return sum(self.sql.execute(query, [any_of([term]), *span]).fetchone()[0] for span in self._id_ranges)
 
@@ -194,7 +182,7 @@ class View:
         return [row[0] for row in self.sql.execute(query, [any_of(terms), *span, most])]
 
     def files(self, corpus: str, after: str = "") -> Iterator[IndexedFile]:
-        """In the order of their paths, which `after` is one of."""
+        """The readable files whose paths sort after `after`, in that order."""
         return self._files_where(f"path > ? AND {_CORPORA[corpus]}", after)
 
     def files_at(self, *wanted: str) -> Iterator[IndexedFile]:
@@ -216,6 +204,11 @@ class View:
         for path, branch, *rest in self.sql.execute(query, values):
             if self._rights.reads(location := Location(path, branch)):
                 yield IndexedFile(location, *rest)
+
+
+def _entry(entry_id: str, text: str, stamp: str, updated: str | None, key: str | None, metadata: str | None) -> Entry:
+    time, changed = datetime.fromisoformat(stamp), datetime.fromisoformat(updated) if updated else None
+    return Entry(entry_id, time, text, key, Metadata(json.loads(metadata or "{}")), changed)
 
 
 def any_of(terms: Iterable[str]) -> str:

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.base import file_io, locks
 from gitmem.store.git import Git
-from gitmem.store.refs import HEADS, Refs
+from gitmem.store.refs import HEADS, Refs, Tips
 from gitmem.store.repository import Repository
 from gitmem.store.store import Store, init_bare
 
@@ -27,7 +27,7 @@ class Annex(Repository):
     def branches(self) -> dict[str, str]:
         return self._refs.branches()
 
-    def set_branches(self, tips: Mapping[str, str]) -> None:
+    def set_branches(self, tips: Tips) -> None:
         shutil.rmtree(self.git_dir / HEADS, ignore_errors=True)
         lines = (f"{tip} {HEADS}{branch}\n" for branch, tip in tips.items())
         (self.git_dir / "packed-refs").write_text("".join(lines), errors="surrogateescape")

@@ -7,7 +7,6 @@ from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import one_line
 from gitmem.rules import paths
 from gitmem.rules.config import Config
-from gitmem.rules.paths import Location
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import is_root
@@ -54,14 +53,14 @@ def check_commit(repository: Repository, branch: str | None, commit: Commit, con
                 old = repository.read_blob(change.old) if change.old and repository.has(change.old) else None
                 new = repository.read_blob(change.new)
                 if branch:
-                    check_form(Location(change.path, branch), new)
+                    check_form(paths.Location(change.path, branch), new)
                 check_no_secret(change.path, old, new, config)
     except GitmemError as error:
         raise type(error)(f"Commit {commit.id[:7]}: {error.message}", error.hint) from None
 
 
 def _new_in(repository: Repository, commit: Commit) -> list[FileChange]:
-    """For a merge, what differs from every parent."""
+    """A commit's changes. Those of a merge are what differs from every parent."""
     first = commit.parents[0] if commit.parents else None
     parents = [repository.version(other) for other in commit.parents[1:]]
     return [c for c in repository.changes(first, commit.id) if all(parent.blob(c.path) != c.new for parent in parents)]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitmem.base.errors import Unavailable
 from gitmem.store.git import Git, environment
-from gitmem.store.refs import HEADS
+from gitmem.store.refs import HEADS, Tips
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _SETTINGS = ("-c", "credential.interactive=false")
@@ -40,7 +40,7 @@ class Remote:
     def fetch_branches(self) -> Reply:
         return self._ask("fetch", *_FETCH_OPTIONS, self.name, f"+{HEADS}*:{HEADS}*")
 
-    def push(self, wanted: Mapping[str, str | None], replacing: Mapping[str, str] | None) -> Reply:
+    def push(self, wanted: Mapping[str, str | None], replacing: Tips | None) -> Reply:
         """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""
         leases = [f"--force-with-lease={HEADS}{b}:{replacing.get(b, '')}" for b in wanted] if replacing else []
         refspecs = [f"{tip or ''}:{HEADS}{branch}" for branch, tip in wanted.items()]

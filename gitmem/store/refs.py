@@ -8,7 +8,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -20,9 +20,10 @@ from gitmem.rules import paths
 
 HEADS = "refs/heads/"
 _ID = re.compile(rb"[0-9a-f]{40}")
-_MANY_REFS = 10
 _LOCK_WAIT = 5.0
 _RACE_WAIT = 60.0
+# By branch, the commit that it is at.
+Tips = Mapping[str, str]
 Tip = TypeVar("Tip", bound=str | None)
 
 
@@ -62,7 +63,6 @@ class Refs:
         self._git_dir = str(git_dir)
         self._private_dir = private_dir
         self._packed_file = f"{git_dir}/packed-refs"
-        self._listed: dict[str, tuple[object, dict[str, str]]] = {}
         self._packed_cache: tuple[file_io.Signature | None, dict[str, str]] = None, {}
 
     def read(self, name: str) -> str | None:
@@ -77,51 +77,32 @@ class Refs:
         return sorted(prefix + name[len(full) :] for name in found)
 
     def tips(self, prefix: str) -> dict[str, str]:
-        """Moving a ref changes its folder, so a folder that has been still for a while need not be read again."""
-        folder = file_io.signature(f"{self._git_dir}/{full_name(prefix)}")
-        version = folder, file_io.signature(self._packed_file)
-        if prefix in self._listed and self._listed[prefix][0] == version:
-            return dict(self._listed[prefix][1])
-        settled = folder is not None and file_io.is_settled(folder[3])
-        tips = {name: tip for name in self.names(prefix) if (tip := self.read(name))}
-        if settled and len(tips) > _MANY_REFS and not self._has_folders(prefix):
-            self._listed[prefix] = version, dict(tips)
-        return tips
+        return {name: tip for name in self.names(prefix) if (tip := self.read(name))}
 
     def branches(self) -> dict[str, str]:
-        """Also any that a person made with git."""
+        """The tip of every branch, also of any that a person made with git."""
         return {name.removeprefix(HEADS): tip for name, tip in self.tips(HEADS).items()}
 
     def copies(self, *, with_proposals: bool = True) -> list[RefCopy]:
-        """Leaving out the proposals spares listing them."""
+        """The refs that a file syncer has set aside. Leaving out the proposals spares listing them."""
         with os.scandir(f"{self._git_dir}/{HEADS}") as listing:
             tops = [(HEADS + entry.name, entry.is_dir()) for entry in listing]
         folders = [f"{name}/" for name, is_folder in tops if is_folder and name != HEADS + "proposals"]
         names = [name for name, is_folder in tops if not is_folder]
         names += [name for folder in folders for name in self._walk(folder)]
-        found = [
-            (name, name, self.read(name))
-            for name in (self.names("refs/") if with_proposals else names)
-            if paths.ref_copied_from(name)
-        ]
+        names = self.names("refs/") if with_proposals else names
+        found = [(name, name, self.read(name)) for name in names if paths.ref_copied_from(name)]
         for file in os.listdir(self._git_dir):
             if paths.ref_copied_from(file) == "packed-refs":
                 found += [(file, name, tip) for name, tip in _parse_packed(f"{self._git_dir}/{file}").items()]
-        return [
-            RefCopy(file, (paths.ref_copied_from(name) or name).removeprefix(HEADS), tip)
-            for file, name, tip in found
-            if tip
-        ]
+        originals = ((file, paths.ref_copied_from(name) or name, tip) for file, name, tip in found)
+        return [RefCopy(file, name.removeprefix(HEADS), tip) for file, name, tip in originals if tip]
 
     def remove_copy(self, file: str) -> None:
         if file.startswith("refs/"):
             self.swap(file, self.read(file), None)
         else:
             os.unlink(f"{self._git_dir}/{file}")
-
-    def _has_folders(self, prefix: str) -> bool:
-        with os.scandir(f"{self._git_dir}/{full_name(prefix)}") as listing:
-            return any(entry.is_dir() for entry in listing)
 
     def advance(self, name: str, next_tip: Callable[[str | None], Tip]) -> Tip:
         """Move a ref to what `next_tip` makes of its tip, asking again after a lost race. None is no ref."""

@@ -132,7 +132,7 @@ class Repository:
         return _as_commit(found)
 
     def find_commit(self, prefix: str) -> Commit | None:
-        """By a full or abbreviated id, and by nothing else that git would understand."""
+        """Find a commit by a full or abbreviated id, and by nothing else that git would understand."""
         try:
             found = self._repo.get(prefix.strip().lower()) if 6 <= len(prefix.strip()) <= 40 else None
         except ValueError:
@@ -199,11 +199,8 @@ class Repository:
 
     def write_like(self, source: "Repository", original: str, tree: str, parents: Sequence[str], message: str) -> str:
         """A commit by the same people, at the same times."""
-        people = [
-            line
-            for line in source.read_blob(original).partition(b"\n\n")[0].split(b"\n")
-            if line.startswith((b"author ", b"committer "))
-        ]
+        original_header = source.read_blob(original).partition(b"\n\n")[0].split(b"\n")
+        people = [line for line in original_header if line.startswith((b"author ", b"committer "))]
         header = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents), *people]
         return self.write_object(ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
 

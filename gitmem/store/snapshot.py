@@ -4,7 +4,6 @@ from functools import cached_property
 
 from gitmem.rules import paths
 from gitmem.rules.config import Config
-from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
 
@@ -30,17 +29,13 @@ class Snapshot:
 
     def branch(self, name: str) -> Version:
         """A branch that does not exist yet is empty, and starts at the root commit."""
-        return self._store.version(self.tip(name) or self._root)
-
-    @cached_property
-    def _root(self) -> str:
-        return self._store.root
+        return self._store.version(self.tip(name) or self._store.root)
 
     @cached_property
     def _content_branches(self) -> list[str]:
         return self._store.content_branches()
 
-    def locate(self, path: str) -> Location:
+    def locate(self, path: str) -> paths.Location:
         """The branch that holds a path, or would, and the path as that branch spells it."""
         branch = paths.claimed_branch(path)
         if branch not in (paths.MAIN, paths.WORKSPACE):
@@ -49,9 +44,9 @@ class Snapshot:
                 branch = paths.WORKSPACE
             elif workspace.blob(workspace.spelling(path)) and not self.branch(branch).blob(path):
                 branch = paths.WORKSPACE  # a file stays on the branch that first held it
-        return Location(self.branch(branch).spelling(path), branch)
+        return paths.Location(self.branch(branch).spelling(path), branch)
 
-    def text(self, location: Location) -> str | None:
+    def text(self, location: paths.Location) -> str | None:
         return self.branch(location.branch).text(location.path)
 
     def _is_client(self, client: str) -> bool:

@@ -57,7 +57,7 @@ def check_known_format(named: str) -> None:
 
 
 def init_bare(folder: Path, settings: dict[str, str]) -> None:
-    """With libgit2, since git would follow the user's defaults, into formats that libgit2 cannot open."""
+    """Make a repository with libgit2. git would follow the user's defaults, into formats that libgit2 cannot open."""
     configure_libgit2()
     config = pygit2.init_repository(folder, bare=True, initial_head=paths.MAIN).config
     for key, value in settings.items():
@@ -127,7 +127,7 @@ class Store(Repository):
         return self.version(self.refs.read(name) or self.root)
 
     def content_branches(self) -> list[str]:
-        """Those that hold files: all but the proposals and the decisions."""
+        """The branches that hold files: all but the proposals and the decisions."""
         return [paths.MAIN, *filter(paths.is_content_branch, self.refs.names("ns/") + self.refs.names("private/"))]
 
     def content_tips(self) -> dict[str, str]:
@@ -147,7 +147,7 @@ class Store(Repository):
         self.git.run("update-ref", "--stdin", stdin="".join(commands).encode(errors="surrogateescape"))
 
     def keep_out_of_git(self) -> None:
-        """Without this, the user's `git add -A` would pick the store up."""
+        """Have git ignore the store, or the user's `git add -A` would pick the store up."""
         ignore = self.folder.parent / ".gitignore"
         if self.folder.parent.name == ".gitmem" and not ignore.exists():
             file_io.write_atomically(ignore, b"*\n")

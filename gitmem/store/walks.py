@@ -25,12 +25,7 @@ def _only(*files: str | None) -> list[str]:
 
 
 def newest_first(
-    repository: Repository,
-    tips: Sequence[str],
-    *,
-    first_parents: bool,
-    path: str | None = None,
-    client: str | None = None,
+    repository: Repository, tips: Sequence[str], path: str | None, client: str | None, *, first_parents: bool
 ) -> Iterator[str]:
     """Commits' ids, read in growing chunks. `client` made each commit, or proposed what it accepts."""
     # --full-history, or a change and its undoing would both be left out as making no difference.

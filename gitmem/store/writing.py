@@ -7,7 +7,7 @@ from datetime import datetime
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.markdown import edits
-from gitmem.markdown.edits import Edit
+from gitmem.markdown.edit import Edit
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.config import Config

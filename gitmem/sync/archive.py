@@ -8,7 +8,6 @@ import shutil
 import tarfile
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,12 @@ from gitmem.memory.session import Needs, Session
 from gitmem.rules import paths
 from gitmem.rules.config import parse_config
 from gitmem.store.annex import annex_of, branches_in_bundle
+from gitmem.store.refs import Tips
 from gitmem.store.store import FORMAT, Store, check_known_format
 from gitmem.store.trees import blob_id
 from gitmem.sync.cloning import create_from
 from gitmem.sync.remote import SyncRecord
 from gitmem.workspace import disk
-from gitmem.workspace.disk import Disk
 
 _MANIFEST, _BUNDLE, _CONFIG = "gitmem-backup.json", "store.bundle", "config.json"
 
@@ -69,8 +68,8 @@ def restore(memory: Memory, file: Path) -> int:
         settings = Path(folder, _CONFIG).read_bytes()
         config = parse_config(settings, f"{_CONFIG} in {file}")
 
-        def finish(store: Store, tips: Mapping[str, str]) -> None:
-            differing = _differing_on_disk(store, tips, Disk(places.root, places.wiki))
+        def finish(store: Store, tips: Tips) -> None:
+            differing = _differing_on_disk(store, tips, disk.Disk(places.root, places.wiki))
             if (
                 places.config.exists()
                 and parse_config(places.config.read_bytes(), "").model_dump() != config.model_dump()
@@ -87,14 +86,15 @@ def restore(memory: Memory, file: Path) -> int:
         return create_from(memory, str(Path(folder, _BUNDLE)), config, finish)
 
 
-def _differing_on_disk(store: Store, tips: Mapping[str, str], on_disk: Disk) -> list[str]:
+def _differing_on_disk(store: Store, tips: Tips, on_disk: disk.Disk) -> list[str]:
     """Such a file would be taken for an edit, and merged into what was restored."""
     found = []
     for branch in filter(paths.is_content_branch, tips):
         for path, blob in store.version(tips[branch]).files().items():
             if paths.can_be_mirrored(path, branch):
                 reading = disk.read(on_disk.file(on_disk.name_of(path)))
-                found += [path] if reading and blob_id(reading.data) != blob else []
+                if reading and blob_id(reading.data) != blob:
+                    found.append(path)
     return found
 
 
@@ -107,7 +107,7 @@ def _write_tar(folder: Path, target: Path) -> None:
         system.sync(raw.fileno())
 
 
-def _verify(file: Path, scratch: Path, tips: Mapping[str, str]) -> None:
+def _verify(file: Path, scratch: Path, tips: Tips) -> None:
     """Read it back as a restore would, into a repository that has nothing else."""
     scratch.mkdir()
     _unpack(file, scratch)

@@ -1,7 +1,7 @@
 """A new store from a remote or a bundle."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from gitmem.base.errors import Conflict, NotFound
 from gitmem.memory.memory import WHOLE_STORE, Memory
@@ -11,18 +11,14 @@ from gitmem.rules.config import Config
 from gitmem.rules.store_places import is_store
 from gitmem.store import commit_checks
 from gitmem.store.annex import annex_of
+from gitmem.store.refs import Tips
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.sync.connection import Connection, check_arrivals
 from gitmem.sync.remote import URL_SETTING, SyncRecord
 
 
 def create_from(
-    memory: Memory,
-    url: str,
-    config: Config,
-    finish: Callable[[Store, Mapping[str, str]], None],
-    *,
-    interactive: bool = False,
+    memory: Memory, url: str, config: Config, finish: Callable[[Store, Tips], None], *, interactive: bool = False
 ) -> int:
     """The store appears whole, or not at all. Returns how many branches it has."""
     taken = Conflict(f"There is a store at {memory.places.store} already.", "Choose another folder with --root.")
@@ -50,7 +46,7 @@ def create_from(
 
 
 def clone(memory: Memory, url: str, *, interactive: bool) -> int:
-    def finish(store: Store, tips: Mapping[str, str]) -> None:
+    def finish(store: Store, tips: Tips) -> None:
         check_arrivals(store, tips, {}, memory.config())
         store.set_setting(URL_SETTING, url)
         SyncRecord(time.time(), time.time(), tips=dict(tips)).save(store)

@@ -63,7 +63,7 @@ class _Side:
         self.undone = {merge.message.proposal for merge in merges if stands_undone([merge.id], undos)}
 
     def holds(self, proposal: Proposal) -> bool:
-        """By its id, since two machines may each have made the same proposal."""
+        """Whether this side accepted a proposal. It goes by the id, since both machines may have made the same."""
         if proposal.id in self._ids:
             return True
         return self._merged_by_hand and self._store.contains(self._tip, proposal.change.id)

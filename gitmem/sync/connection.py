@@ -8,10 +8,9 @@ from dataclasses import replace
 from gitmem.base.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, Unavailable
 from gitmem.rules import paths
 from gitmem.rules.config import Config
-from gitmem.rules.paths import Location
 from gitmem.store import commit_checks, network, walks
 from gitmem.store.annex import Annex
-from gitmem.store.refs import HEADS
+from gitmem.store.refs import HEADS, Tips
 from gitmem.store.repository import Repository
 from gitmem.store.trees import FileChange
 from gitmem.store.writing import check_form
@@ -20,28 +19,23 @@ from gitmem.sync.remote import without_credentials
 _NAME = "gitmem"
 _CHATTER = ("hint:", "Total ", "Delta ", "To ", "From ")
 # What git or the remote says, as a pattern, and what to do about it.
-_CURES = (
-    (
-        "Host key verification failed",
-        "The host's key is not known yet. Run `gitmem sync` once at a terminal, and check its fingerprint.",
+_CURES = {
+    "Host key verification failed": (
+        "The host's key is not known yet. Run `gitmem sync` once at a terminal, and check its fingerprint."
     ),
-    (
-        r"could not read (Username|Password)|unable to get password|Authentication failed|Permission denied \(",
-        "The remote wants credentials, and a sync never prompts. Set up a git credential helper, or an SSH key.",
+    r"could not read (Username|Password)|unable to get password|Authentication failed|Permission denied \(": (
+        "The remote wants credentials, and a sync never prompts. Set up a git credential helper, or an SSH key."
     ),
-    (
-        "hash algorithm|mismatched (algorithms|object format)",
-        "That repository uses SHA-256, and a store SHA-1. Make one with: git init --bare --object-format=sha1",
+    "hash algorithm|mismatched (algorithms|object format)": (
+        "That repository uses SHA-256, and a store SHA-1. Make one with: git init --bare --object-format=sha1"
     ),
-    (
-        "dubious ownership",
-        "Another OS user owns that repository. If you trust it, add it to safe.directory as git says.",
+    "dubious ownership": (
+        "Another OS user owns that repository. If you trust it, add it to safe.directory as git says."
     ),
-    (
-        "push protection|secrets? detect|cannot contain secrets|looks like a secret",
-        "The remote found a secret in the push. Remove it with `gitmem purge`; or, if it is none, allow it there.",
+    "push protection|secrets? detect|cannot contain secrets|looks like a secret": (
+        "The remote found a secret in the push. Remove it with `gitmem purge`; or, if it is none, allow it there."
     ),
-)
+}
 # Well within any system's limit on a command line.
 _REFS_PER_PUSH = 1000
 
@@ -71,7 +65,7 @@ class Connection:
             )
         return {branch: tip for branch, tip in tips.items() if commit_checks.is_known_branch(branch)}
 
-    def push(self, wanted: Mapping[str, str | None], replacing: Mapping[str, str] | None = None) -> None:
+    def push(self, wanted: Mapping[str, str | None], replacing: Tips | None = None) -> None:
         """The arguments are those of Remote.push."""
         # What a proposal's branch depends on goes in the first push.
         branches = sorted(wanted, key=lambda branch: branch.startswith(paths.PROPOSALS))
@@ -117,7 +111,7 @@ def _cure(said: str, forced: bool) -> str:
             "This process has no SSH agent: Codex and OpenClaw do not pass SSH_AUTH_SOCK on. In ~/.ssh/config, "
             "give the host an IdentityFile with no passphrase, or an IdentityAgent; or run `gitmem sync` in a shell."
         )
-    for signs, cure in _CURES:
+    for signs, cure in _CURES.items():
         if re.search(signs, said, re.IGNORECASE):
             return cure
     if "remote rejected]" not in said:
@@ -131,14 +125,9 @@ def _cure(said: str, forced: bool) -> str:
 
 
 def check_arrivals(
-    repository: Repository,
-    theirs: Mapping[str, str],
-    ours: Mapping[str, str],
-    config: Config,
-    *,
-    refuse_purged: bool = True,
+    repository: Repository, theirs: Tips, ours: Tips, config: Config, *, refuse_purged: bool = True
 ) -> None:
-    """Before any object is let in, and so before anything is mirrored."""
+    """Check what a remote sent, before any object is let in, and so before anything is mirrored."""
     new = {branch: tip for branch, tip in theirs.items() if tip != ours.get(branch)}
     for branch, tip in new.items():
         # A branch under proposals/ that is no proposal is never shown or merged, so it need not stop a backup.
@@ -148,7 +137,7 @@ def check_arrivals(
             for change in repository.changes(ours.get(branch), tip):
                 commit_checks.check_paths(branch, [change])
                 if change.new:
-                    check_form(Location(change.path, branch), repository.read_blob(change.new))
+                    check_form(paths.Location(change.path, branch), repository.read_blob(change.new))
                     if refuse_purged:
                         _check_not_purged(repository, change, config)
         except SecretFound as error:
@@ -169,9 +158,7 @@ def _check_not_purged(repository: Repository, change: FileChange, config: Config
         only_purged.check(new, change.path, known=lambda: old)
 
 
-def check_for_secrets(
-    repository: Repository, tips: Mapping[str, str], known: Mapping[str, str], config: Config
-) -> None:
-    """Of the commits that were made by hand. gitmem's own were scanned as they were made."""
+def check_for_secrets(repository: Repository, tips: Tips, known: Tips, config: Config) -> None:
+    """Scan the new commits that were made by hand. gitmem's own were scanned as they were made."""
     for commit in walks.made_by_hand(repository, tips.values(), known.values()) if tips else ():
         commit_checks.check_commit(repository, None, commit, config)

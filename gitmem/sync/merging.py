@@ -1,6 +1,5 @@
 """Merging a remote's branches into the store's. Where two texts conflict, the remote's stands and ours is kept too."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,6 +8,7 @@ from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
 from gitmem.store.message import Message
+from gitmem.store.refs import Tips
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, Writer
 from gitmem.sync.common_ground import common_ground
@@ -26,7 +26,7 @@ class Merger:
         self._store = writer.store
         self._queue = queue
 
-    def merge_all(self, theirs: Mapping[str, str]) -> list[str]:
+    def merge_all(self, theirs: Tips) -> list[str]:
         """Returns the branches that moved. Main goes before the decisions, which depend on what it holds."""
         order = sorted(theirs, key=lambda branch: (branch.startswith(paths.PROPOSALS), branch == paths.DECISIONS))
         moved = [branch for branch in order if self._merge_branch(branch, theirs[branch])]
@@ -82,17 +82,14 @@ class Merger:
                     for path, blob in workspace.files(folder).items():
                         if own.blob(path):
                             files[path] = None
-                            files |= (
-                                {}
-                                if own.blob(path) == blob
-                                else {paths.conflict_copy(path, blob): workspace.read(path)}
-                            )
+                        if own.blob(path) not in (None, blob):
+                            files[paths.conflict_copy(path, blob)] = workspace.read(path)
             return Change(files, Message("Move aside files that a client's branch has too"))
 
         self._writer.commit(paths.WORKSPACE, build)
 
     def _offer_back_conflicts(self, their_main: str) -> None:
-        """For every merge that is not pushed yet, so that a crash just after one loses nothing."""
+        """Propose our side of each conflict, for every unpushed merge, so that a crash after one loses nothing."""
         store = self._store
         for merge in list(store.commits(store.main, [their_main])):
             if merge.message.conflicts:

@@ -83,12 +83,8 @@ class Push:
         roots = commit_checks.roots_of(self._repository, main)
         if not roots:
             raise Invalid("This main is not that of a gitmem store.", "Start from a clone of the store.")
-        replaced = commit_checks.replaced_roots(roots)
-        return bool(
-            old
-            and not self._is_store
-            and replaced & {root.id for root in commit_checks.roots_of(self._repository, old)}
-        )
+        old_roots = commit_checks.roots_of(self._repository, old) if old and not self._is_store else []
+        return not commit_checks.replaced_roots(roots).isdisjoint(root.id for root in old_roots)
 
     def _check_branch(self, branch: str, old: str | None, new: str, main: str) -> None:
         repository = self._repository

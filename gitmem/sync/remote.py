@@ -26,13 +26,8 @@ _LATE_SECONDS = 600
 
 def checked_url(given: str) -> str:
     url = given.strip()
-    if (
-        not url
-        or url.startswith("-")
-        or printable(url) != url
-        or "\n" in url
-        or "::" in url.partition("/")[0].partition("[")[0]
-    ):
+    names_a_helper = "::" in url.partition("/")[0].partition("[")[0]  # such as ext::, which runs a command
+    if not url or url.startswith("-") or printable(url) != url or "\n" in url or names_a_helper:
         raise Invalid(
             "That is not a git URL or a path.", "Give one such as git@host:me/memory.git or /backup/memory.git."
         )

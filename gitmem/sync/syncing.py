@@ -1,7 +1,7 @@
 """A sync: fetch, check, merge, push. It never forces, and holds nothing that a write would wait for."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from gitmem.review.decisions import read_decision
 from gitmem.rules import paths
 from gitmem.store import commit_checks
 from gitmem.store.annex import annex_of
-from gitmem.store.refs import attempts
+from gitmem.store.refs import Tips, attempts
 from gitmem.store.repository import Repository
 from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
@@ -169,7 +169,7 @@ class Sync:
         return {branch: tip for branch, tip in (theirs | wanted).items() if tip}
 
 
-def _merge(session: Session, theirs: Mapping[str, str], result: Synced) -> dict[str, str | None]:
+def _merge(session: Session, theirs: Tips, result: Synced) -> dict[str, str | None]:
     """Returns what to push."""
     result.received = sorted({*result.received, *Merger(session.own_writer, session.queue).merge_all(theirs)})
     session.after_outside_change()

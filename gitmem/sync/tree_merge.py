@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from gitmem.markdown import entries
-from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import Merged
 from gitmem.markdown.merge_files import merge_file
 from gitmem.rules import paths
@@ -40,11 +39,8 @@ def merge_trees(branch: str, base: Version, ours: Version, theirs: Version, *, o
             files |= {paths.conflict_copy(path, mine): ours.read(path)} if mine else {}
         elif mine != change.old:
             was, here, there = map(store.read_text, (change.old, mine, change.new))
-            merged = (
-                merge_file(location, was, here, there)
-                if ours_first
-                else merge_file(location, was, there, here).mirrored()
-            )
+            merged = merge_file(location, was, *((here, there) if ours_first else (there, here)))
+            merged = merged if ours_first else merged.mirrored()
             files[path] = encoded(merged.theirs)
             if merged.clashes and location.curated:
                 overruled[path] = merged.ours
@@ -56,7 +52,7 @@ def merge_trees(branch: str, base: Version, ours: Version, theirs: Version, *, o
 
 
 def _make_way(ours: Version, files: Files) -> None:
-    """For a file of theirs where we have a folder, or the reverse."""
+    """Move our files aside for a file of theirs where we have a folder, or the reverse."""
     for path in [path for path, data in files.items() if data is not None]:
         folders = (path[:at] for at, letter in enumerate(path) if letter == "/")
         in_the_way = {folder: (folder, blob) for folder in folders if (blob := ours.blob(folder))}
@@ -72,7 +68,7 @@ def _tidied_entries(branch: str, base: Version, result: Version, ours: Version, 
     store = result.repository
     before: set[str] = set()
     in_dispute: set[str] = set()
-    places: dict[str, list[tuple[str, Entry]]] = {}
+    places: dict[str, list[tuple[str, entries.Entry]]] = {}
     for change in store.trees.changes(base.tree, result.tree):
         if Location(change.path, branch).holds_entries:
             before |= entries.ids_in(store.read_text(change.old))
@@ -108,12 +104,8 @@ def _deleted_entries(branch: str, base: Version, side: Version) -> set[str]:
 
 
 def _our_side(whole: bytes, merged: Merged, location: Location) -> bytes:
-    """Of a daily note only the entries in dispute, or search would find all the others twice."""
+    """What a conflict copy holds. Of a daily note, only the entries in dispute, or search would find others twice."""
     if not location.holds_entries:
         return whole
-    standing = {placed.entry.id: placed.entry for placed in entries.parse(merged.theirs or "")}
-    text = merged.ours or ""
-    for placed in reversed(list(entries.parse(text))):
-        if standing.get(placed.entry.id) == placed.entry:
-            text = entries.replaced(text, placed, None)
-    return text.encode()
+    standing = entries.by_id(merged.theirs)
+    return entries.without(merged.ours or "", lambda entry: standing.get(entry.id) == entry).encode()

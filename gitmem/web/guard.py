@@ -9,17 +9,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gitmem.base import limits
 from gitmem.base.errors import Forbidden
-from gitmem.base.limits import Limit
 from gitmem.base.times import utc_now
 from gitmem.mcp.pipes import decoded
 from gitmem.rules.access import Rights
 from gitmem.web import replies, signin
 from gitmem.web.service import Service
-from gitmem.web.signin import Visits
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _OPEN = ("/healthz", "/signin", "/static/style.css", "/static/icon.svg")
-_SIGN_IN_BODY = Limit(4 * limits.KIB, "4 KiB before signing in", "Send only the token.")
+_SIGN_IN_BODY = limits.Limit(4 * limits.KIB, "4 KiB before signing in", "Send only the token.")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -33,7 +31,7 @@ _log = logging.getLogger("gitmem")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, service: Service, visits: Visits, own_host: str | None) -> None:
+    def __init__(self, app: ASGIApp, service: Service, visits: signin.Visits, own_host: str | None) -> None:
         self._app = app
         self._service = service
         self._visits = visits

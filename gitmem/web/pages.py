@@ -21,7 +21,6 @@ from gitmem.operations.wiki.wiki_get import page_titles
 from gitmem.rules import paths
 from gitmem.web import rendering, replies, signin
 from gitmem.web.service import Service
-from gitmem.web.signin import Visit
 
 _SEARCH_FIELDS = ("query", "corpus", "client", "tag", "since", "until", "filter", "cursor")
 _DONE = {"accept": "Accepted", "reject": "Rejected", "comment": "Commented on"}
@@ -32,7 +31,7 @@ class Browser:
 
     def __init__(self, service: Service, request: Request) -> None:
         self._service = service
-        self.visit: Visit = request.state.visit
+        self.visit: signin.Visit = request.state.visit
         self.query = {name: value for name, value in request.query_params.items() if value}
         self.named: str = request.path_params.get("name", "")
         self.fields: dict[str, str] = {}
@@ -45,13 +44,7 @@ class Browser:
 
     async def show(self, template: str, code: int = 200, /, **values: Any) -> Response:
         visit, status = self.visit, await self.call("memory_status")
-        values |= {
-            "status": status,
-            "csrf": visit.csrf,
-            "messages": visit.messages,
-            "draft": visit.draft,
-            "query": self.query,
-        }
+        values.update(status=status, csrf=visit.csrf, messages=visit.messages, draft=visit.draft, query=self.query)
         visit.messages, visit.draft = [], {}
         return rendering.page(template, code, **values)
 
@@ -93,14 +86,8 @@ async def queue(browser: Browser) -> Response:
     proposal = chosen and await browser.run(whole_proposal, chosen)
     can_edit = proposal and proposal["status"] == "open" and ", " not in proposal["target"]
     wording = await browser.run(editable, chosen) if can_edit else None
-    return await browser.show(
-        "queue.html",
-        listed=listed["proposals"],
-        state=state,
-        proposal=proposal,
-        wording=wording,
-        more=browser.more(listed),
-    )
+    shown = {"listed": listed["proposals"], "state": state, "proposal": proposal, "wording": wording}
+    return await browser.show("queue.html", more=browser.more(listed), **shown)
 
 
 async def trusted(browser: Browser) -> Response:

@@ -25,7 +25,6 @@ from gitmem.rules.store_places import Places
 from gitmem.web import pages, replies, rest, signin
 from gitmem.web.guard import Guard
 from gitmem.web.service import Service
-from gitmem.web.signin import Visits
 
 
 def serve(
@@ -37,7 +36,7 @@ def serve(
     logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its messages can quote a request
     service = Service(places)
     service.memory.prepare(WHOLE_STORE)
-    visits = Visits(service.tokens)
+    visits = signin.Visits(service.tokens)
     everywhere = host in ("0.0.0.0", "::")
     name = "localhost" if everywhere else f"[{host}]" if ":" in host else host.lower()
     try:
@@ -62,7 +61,7 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def application(service: Service, visits: Visits, own_host: str) -> ASGIApp:
+def application(service: Service, visits: signin.Visits, own_host: str) -> ASGIApp:
     def identify(context: Context) -> Caller:
         assert context.request
         caller: Caller = context.request.state.caller

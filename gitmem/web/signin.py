@@ -72,7 +72,7 @@ async def fields_of(request: Request) -> dict[str, str]:
 
 
 async def checked_fields(request: Request) -> dict[str, str]:
-    """Of a form from a signed-in browser."""
+    """The fields of a form from a signed-in browser, once its CSRF token has been checked."""
     fields = await fields_of(request)
     if not secrets.compare_digest(ascii(fields.pop("csrf", "")), ascii(request.state.visit.csrf)):
         raise Forbidden("This form is not from the page that you have open.", "Reload the page, and try again.")

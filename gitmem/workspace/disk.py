@@ -80,7 +80,7 @@ class Disk:
         return f"{self.wiki}{name[4:]}" if self.wiki and name.startswith("wiki/") else f"{self.root}/{name}"
 
     def real_file(self, name: str) -> str | None:
-        """With links followed. None if they lead outside the roots, or into a hidden folder."""
+        """A file's path with links followed. None if they lead outside the roots, or into a hidden folder."""
         real = os.path.realpath(self.file(name))
         inside = (real.startswith(root + "/") and "/." not in real[len(root) :] for root in self._real_roots)
         return real if any(inside) else None

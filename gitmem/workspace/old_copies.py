@@ -76,13 +76,10 @@ def _judge_trusted(file: Sighting, moved: Callable[[], Container[str]], now: dat
     since = None if file.disk is None else file.history.since_version(file.disk)
     added = set(filter(is_telling, lines_of(merged.theirs) - lines_of(file.head)))
     if file.base is None and file.head is not None:
+        if lines_of(file.disk) == lines_of(file.head):
+            return Outcome(file.head)
         offer = merged.theirs if since is None else file.disk
-        return (
-            _put_back(file, offer if added else None)
-            if lines_of(file.disk) != lines_of(file.head)
-            else Outcome(file.head)
-        )
-
+        return _put_back(file, offer if added else None)
     revived = {line for line, remover in file.history.removers(added).items() if remover.by_tool}
     if revived and since is not None:
         return _put_back(file, merged.theirs)
@@ -171,7 +168,8 @@ def _judge_notes(file: Sighting, moved: Callable[[], Container[str]]) -> Outcome
         removers = file.history.removers(returned, _entry_versions)
         revived = [version.partition(" ")[0] for version, remover in removers.items() if remover.by_tool]
         # Without them in the base, the branch has added them, and the disk has done nothing to them.
-        base, disk = _without_entries(base, lost + revived), _without_entries(disk, revived)
+        base = base and entries.without(base, lambda entry: entry.id in lost + revived)
+        disk = disk and entries.without(disk, lambda entry: entry.id in revived)
         if revived or not entries.ids_in(file.head).isdisjoint(lost):
             notice = (
                 f"{file.location.path} on disk lacked its last entries, or had outdated ones, as an old copy would. "
@@ -195,7 +193,7 @@ def _entry_versions(text: str | None) -> set[str]:
 
 
 def holds_purged_text(file: Sighting, purged_times: Container[str]) -> bool:
-    """For a file with no base, as at a clone: whether it still has what a purge took out of the store's version.
+    """Whether a file with no base, as at a clone, still has what a purge took out of the store's version.
 
     This machine was never told the text. But the store's lines show where it stood, and the root when its entries were.
     """
@@ -232,13 +230,6 @@ def _familiar_part(file: Sighting, disk: str) -> str | None:
 
 def _last_entries_lacking(base: str | None, disk: str | None) -> list[str]:
     """Removing an entry from among others is a deletion. Lacking the last ones is what an older copy does."""
-    had, has = [placed.entry.id for placed in entries.parse(base or "")], entries.ids_in(disk)
+    had, has = list(entries.by_id(base)), entries.ids_in(disk)
     last_kept = max((at for at, entry_id in enumerate(had) if entry_id in has), default=-1)
     return had[last_kept + 1 :]
-
-
-def _without_entries(text: str | None, ids: list[str]) -> str | None:
-    for entry_id in ids:
-        if text and (placed := entries.find(text, entry_id)):
-            text = entries.replaced(text, placed, None)
-    return text

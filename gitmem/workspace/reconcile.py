@@ -9,7 +9,6 @@ from pathlib import Path
 from gitmem.base.errors import Unavailable
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Writer
@@ -65,7 +64,7 @@ class Reconciler:
         self._state.save(drop=[Tracked(copy, copy)])
         os.unlink(real)
 
-    def _take_in(self, names: Mapping[str, str | None], deletions: bool) -> list[Location]:
+    def _take_in(self, names: Mapping[str, str | None], deletions: bool) -> list[paths.Location]:
         """Record what changed on disk. Returns the files that may now be written."""
         snapshot = Snapshot(self._store, self._config)
         edits, rows, ready = [], [], []
@@ -110,7 +109,7 @@ class Reconciler:
         base = self._recorder.base_of(row)
         return not (base and reading.data.startswith(base) and (reading.data == base or reading.data.endswith(b"\n")))
 
-    def _write_out(self, locations: Iterable[Location]) -> list[str]:
+    def _write_out(self, locations: Iterable[paths.Location]) -> list[str]:
         """Returns the paths that appeared or vanished under our hands."""
         snapshot = Snapshot(self._store, self._config)
         again = []

@@ -47,6 +47,8 @@ class DiskEdit:
 
 @dataclass
 class _Plan:
+    # Gives what has just turned up in any of the edited files, and so was moved and not dropped.
+    moved: Callable[[], set[str]]
     files: dict[str, bytes | None] = field(default_factory=dict)
     tracked: list[Tracked] = field(default_factory=list)
     swaps: list[Swap] = field(default_factory=list)
@@ -112,7 +114,7 @@ class Recorder:
     def _record_on(
         self, branch: str, edits: list[DiskEdit], moved: Callable[[], set[str]]
     ) -> list[tuple[DiskEdit, GitmemError]]:
-        plan = _Plan()
+        plan = _Plan(moved)
         journal: dict[str, Any] = {}
 
         def recorded(tip: str | None) -> str | None:
@@ -132,7 +134,7 @@ class Recorder:
         return plan.refused
 
     def _plan(self, version: Version, edits: list[DiskEdit], moved: Callable[[], set[str]]) -> _Plan:
-        plan = _Plan()
+        plan = _Plan(moved)
         folders: dict[str, str] = {}
         locations = []
         for edit in edits:
@@ -143,20 +145,12 @@ class Recorder:
         past = histories(self._store, version.commit, [location.path for location in locations])
         for location, edit in zip(locations, edits, strict=True):
             try:
-                self._add(plan, version, location, edit, past[location.path], moved)
+                self._add(plan, version, location, edit, past[location.path])
             except GitmemError as error:
                 plan.refused.append((edit, error))
         return plan
 
-    def _add(
-        self,
-        plan: _Plan,
-        version: Version,
-        location: Location,
-        edit: DiskEdit,
-        history: FileHistory,
-        moved: Callable[[], set[str]],
-    ) -> None:
+    def _add(self, plan: _Plan, version: Version, location: Location, edit: DiskEdit, history: FileHistory) -> None:
         config, path = self._writer.config, location.path
         base, head = self.base_of(edit.row), version.read(path)
         if edit.data is not None:
@@ -167,7 +161,7 @@ class Recorder:
         root = self._store.commit(self._store.root).message
         if base is None and root.replaces and holds_purged_text(sighting, root.purged.replace("at:", "").split()):
             raise SecretFound(f"{path} has text that was purged from the store, so it was not stored.", PURGED_HINT)
-        outcome = judge(sighting, moved, self._writer.now)
+        outcome = judge(sighting, plan.moved, self._writer.now)
         result = encoded(outcome.stored)
         if result is not None and result != edit.data:
             check_file(location, head, result, config)

@@ -35,7 +35,7 @@ class Revision:
 
     @property
     def by_tool(self) -> bool:
-        """Or by a proposal, an undo or a push: by anything but an edit of the file on disk."""
+        """Whether a tool, a proposal, an undo or a push made it: anything but an edit of the file on disk."""
         return self.commit.client != paths.DISK
 
     @property
@@ -51,10 +51,10 @@ class Revision:
         return cut(self.repository.read_text(self.old)), cut(self.repository.read_text(self.new))
 
 
+@dataclass(frozen=True)
 class FileHistory:
-    def __init__(self, revisions: list[Revision]) -> None:
-        """Newest first."""
-        self.revisions = revisions
+    # Newest first.
+    revisions: list[Revision]
 
     @property
     def was_deleted_by_tool(self) -> bool:

@@ -143,7 +143,7 @@ class Workspace:
         self.scan(force=True)
 
     def warnings(self) -> Iterator[tuple[str | None, str]]:
-        """Each with the path that a caller must be able to read to be told; None for the workspace as a whole."""
+        """Warnings, each with the path that a caller must be able to read to get it. None is the whole workspace."""
         yield from self.problems()
         for name, original in self.copies.items():
             yield original, describe_copy(name, original) + " The owner can merge it in with `gitmem doctor --fix`."

@@ -14,6 +14,7 @@ import pygit2
 from bench.prose import Prose
 from gitmem import operations
 from gitmem.markdown import wiki
+from gitmem.markdown.edit import Edit
 from gitmem.memory.memory import Memory
 from gitmem.rules.access import Caller
 from gitmem.rules.store_places import find_places
@@ -80,8 +81,8 @@ def wiki_pages(root: Path, prose: Prose) -> None:
     (root / "wiki/syntheses").mkdir(parents=True)
     for number, text in enumerate(prose.notes(5000)):
         path = f"wiki/syntheses/topic-{number}.md"
-        about = {"heading": None, "title": None, "source": "gitmem:openclaw", "time": "2027-01-01T00:00:00Z"}
-        (root / path).write_text(wiki.update(path, None, content=text, claims=[{"text": prose.line()[2:]}], **about))
+        about = {"claims": [{"text": prose.line()[2:]}], "source": "gitmem:openclaw", "time": "2027-01-01T00:00:00Z"}
+        (root / path).write_text(wiki.update(path, None, Edit("append", text, **about)))
     imported(root, prose, 100, 3)
 
 

@@ -13,14 +13,13 @@ from gitmem.base.text import is_blank
 from gitmem.base.times import iso
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import drafted_by
-from gitmem.markdown.edits import Edit, Mode
+from gitmem.markdown.edit import Edit, Mode
 from gitmem.markdown.headings import wanted_heading
 from gitmem.memory.session import Session, no_such_file
 from gitmem.operations.arguments import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.operations.history import versions
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 
 
@@ -68,7 +67,7 @@ def stamp(session: Session) -> Stamp:
     )
 
 
-def edit_of(session: Session, arguments: Editing, location: Location) -> Edit:
+def edit_of(session: Session, arguments: Editing, location: paths.Location) -> Edit:
     mode, content = arguments.mode, arguments.content
     for name in ("heading", "old", "base"):
         if getattr(arguments, name) and name not in _TAKES[mode]:
@@ -125,7 +124,7 @@ def warnings_after(session: Session, commit: str, changed: Iterable[str]) -> lis
     return warnings[:5]
 
 
-def _promotion(session: Session, source: str, target: Location, heading: str | None) -> Edit:
+def _promotion(session: Session, source: str, target: paths.Location, heading: str | None) -> Edit:
     path = page_names.as_path(session, source) if len(source) < 1000 else None
     if not path or not path.startswith("wiki/inbox/") or not target.path.startswith("wiki/"):
         raise Invalid(

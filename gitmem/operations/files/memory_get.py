@@ -12,7 +12,7 @@ from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, Label, OptionalLabel
 from gitmem.operations.history import versions
 from gitmem.operations.notes.related import Thread, thread_of
-from gitmem.operations.operation import WithImage, operation, tool
+from gitmem.operations.operation import Provenance, WithImage, operation, provenance, tool
 from gitmem.rules import attachments
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
@@ -44,11 +44,8 @@ Window = TypedDict(
 )
 
 
-class About(Thread):
-    path: str
+class About(Provenance, Thread):
     commit: str
-    client: str
-    curated: bool
     id: NotRequired[str]
     time: NotRequired[str]
     key: NotRequired[str | None]
@@ -74,7 +71,7 @@ def memory_get(session: Session, arguments: Get) -> Text:
     else:
         location = session.to_read(session.find_entry(entry_id).location.path if entry_id else arguments.path)
     version = versions.version_at(session, location.branch, arguments.at)
-    about = About(path=location.path, commit=version.commit, client=location.client, curated=location.curated)
+    about = About(**provenance(location), commit=version.commit)  # type: ignore[typeddict-item]
     if entry_id:
         text = _entry(session, version, location, entry_id, about, arguments.cursor)
     elif (data := version.read(version.spelling(location.path))) is None:
@@ -128,7 +125,7 @@ def _entry(
 
 
 def _window(text: str, arguments: Get, room: int) -> Window:
-    """Whole lines, unless one alone is too long. The pages, joined, are the text."""
+    """Cut one page from a text: whole lines, unless one alone is too long. The pages, joined, are the text."""
     lines = split_keeping_ends(text)
     first, skip = max(arguments.first, 1), max(arguments.column, 1) - 1
     wanted = lines[first - 1 : first - 1 + min(arguments.lines or room, room)]

@@ -8,7 +8,7 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import CURSOR, Arguments, OptionalLabel
 from gitmem.operations.notes.memory_search import Corpus
-from gitmem.operations.operation import tool
+from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.rules import paths
 
 
@@ -18,11 +18,8 @@ class List(Arguments):
     cursor: OptionalLabel = CURSOR
 
 
-class File(TypedDict):
-    path: str
+class File(Provenance):
     size: int
-    client: str
-    curated: bool
 
 
 class Files(TypedDict):
@@ -38,7 +35,7 @@ def memory_list(session: Session, arguments: List) -> Files:
     globs = {pattern, pattern.replace("**/", ""), pattern.rstrip("/") + "/*"}
     matches = re.compile("|".join(map(fnmatch.translate, globs))).match
     found = (
-        File(path=location.path, size=size, client=location.client, curated=location.curated)
+        File(**provenance(location), size=size)
         for location, size, *_ in session.view().files(arguments.corpus, after=arguments.cursor or "")
         if matches(folded := paths.fold(location.path)) or matches(folded.rpartition("/")[2])
     )

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Conflict, Invalid
 from gitmem.markdown import edits, entries
-from gitmem.markdown.edits import Edit
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.merge import merge_text
 from gitmem.markdown.metadata import Metadata
@@ -15,6 +15,7 @@ from gitmem.operations.arguments import JsonObject, Label
 from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
 from gitmem.operations.notes.checks import check_note, check_relations
 from gitmem.operations.operation import tool
+from gitmem.operations.paging import add_warnings
 from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
@@ -59,8 +60,7 @@ def memory_update(session: Session, arguments: Update) -> Updated:
 
 def _updated(session: Session, location: Location, commit: str) -> Updated:
     result = Updated(path=location.path, commit=commit)
-    if warnings := warnings_after(session, commit, [location.path]):
-        result["warnings"] = warnings
+    add_warnings(result, warnings_after(session, commit, [location.path]))
     return result
 
 

@@ -28,21 +28,16 @@ class Step(TypedDict):
 
 @operation(Needs.FRESH_DISK | Needs.PROPOSALS)
 def plan_undo(session: Session, client: str, since: str) -> list[Step]:
-    """Newest first, so that each change is undone before the one that it built on."""
+    """List the steps, newest first, so that each change is undone before the one that it built on."""
     client = client.strip().lower()
     if not paths.is_client(client) and client != paths.DISK:
         raise Invalid(f"{one_line(client, 70)!r} is not a client's name.", "Use one such as codex or external:bot.")
     start = session.when(since)
-    steps = [
-        Step(
-            action="reject",
-            id=each.id,
-            time=iso(each.change.time),
-            summary=one_line(f"{each.target}: {each.rationale}", 100),
-        )
-        for each in visible_open(session)
-        if each.client == client
-    ]
+    steps = []
+    for each in visible_open(session):
+        if each.client == client:
+            summary = one_line(f"{each.target}: {each.rationale}", 100)
+            steps.append(Step(action="reject", id=each.id, time=iso(each.change.time), summary=summary))
     already_undone = set()
     for commit in log.walk(session.store, list(session.readable_tips().values()), since=start):
         if commit.id in already_undone or log.is_told_by_its_merge(commit, session.queue):

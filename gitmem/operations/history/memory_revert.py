@@ -56,10 +56,7 @@ def memory_revert(session: Session, arguments: Revert) -> Reverted:
 
     tip = session.commit(branch, build)
     result = Reverted(commit=tip, paths=paging.take(texts, 3000), diff="")
-    warnings = [] if arguments.dry_run else warnings_after(session, tip, texts)
-    result["diff"] = paging.shown_diff(diff_of(texts), [result, warnings], warnings)
-    if warnings:
-        result["warnings"] = warnings
+    paging.add_warnings(result, [] if arguments.dry_run else warnings_after(session, tip, texts), diff_of(texts))
     return result
 
 

@@ -17,7 +17,6 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals.memory_proposals import Source, sources_of
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.store.repository import Commit
 
 
@@ -47,7 +46,7 @@ class Run(TypedDict):
     origin: Origin
 
 
-def origin_of(session: Session, location: Location, line: int) -> Origin:
+def origin_of(session: Session, location: paths.Location, line: int) -> Origin:
     version = session.snapshot.branch(location.branch)
     if (text := version.text(location.path)) is None:
         raise no_such_file(location.path)
@@ -84,7 +83,7 @@ def runs_of_origin(session: Session, path: str) -> list[Run]:
     ]
 
 
-def _outline(session: Session, location: Location, trail: list[Commit]) -> tuple[Origin, Decision | None]:
+def _outline(session: Session, location: paths.Location, trail: list[Commit]) -> tuple[Origin, Decision | None]:
     written = trail[-1]
     decision = _decision_behind(session, written) if location.curated else None
     commit = next((each for each in trail if decision and not each.message.sync), written)

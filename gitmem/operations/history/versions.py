@@ -7,13 +7,12 @@ from gitmem.base.text import one_line
 from gitmem.history import log
 from gitmem.memory.session import Session, no_such_entry
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Version
 
 
 def version_of(session: Session, branch: str, named: str) -> Version:
-    """Only a commit of that branch: any other could hold text that was never accepted."""
+    """The version at a commit. It must be of that branch: any other could hold text that was never accepted."""
     commit = session.store.find_commit(named)
     if commit is None or not session.store.contains(session.snapshot.branch(branch).commit, commit.id):
         raise NotFound(
@@ -24,7 +23,7 @@ def version_of(session: Session, branch: str, named: str) -> Version:
 
 
 def version_at(session: Session, branch: str, at: str | None) -> Version:
-    """By a commit, or by a time. A day means its end, and None is now."""
+    """A branch's version at a commit, or at a time. A day means its end, and None is now."""
     if not at:
         return session.snapshot.branch(branch)
     if re.fullmatch(r"(?!(?:19|20)\d{6}$)[0-9a-fA-F]{6,40}", at.strip()):
@@ -33,8 +32,8 @@ def version_at(session: Session, branch: str, at: str | None) -> Version:
     return store.version(log.as_of(store, tip, session.when(at, day_end=True)) or store.root)
 
 
-def entry_location(session: Session, entry_id: str) -> Location:
-    """Also of an entry that has been deleted."""
+def entry_location(session: Session, entry_id: str) -> paths.Location:
+    """The file that holds an entry or, if it was deleted, that held it."""
     if found := session.view().entry(entry_id):
         return session.to_read(found.location.path)
     if commit := walks.last_about_entry(session.store, list(session.readable_tips().values()), entry_id):
@@ -51,7 +50,7 @@ def find_change(session: Session, named: str) -> tuple[Commit, str]:
     changed = [change.path for change in store.own_changes(commit)] if commit else []
     for branch in (paths.claimed_branch(changed[0]), paths.WORKSPACE) if commit and changed else ():
         readable = all(
-            paths.belongs_on(path, branch) and session.rights.reads(Location(path, branch)) for path in changed
+            paths.belongs_on(path, branch) and session.rights.reads(paths.Location(path, branch)) for path in changed
         )
         if commit and readable and store.contains(session.snapshot.branch(branch).commit, commit.id):
             return commit, branch

@@ -10,7 +10,7 @@ from gitmem.operations.arguments import require_text
 
 
 def check_note(session: Session, note: Entry, before: Entry | None = None) -> None:
-    """Of an update, only the parts that differ from `before` are checked."""
+    """Refuse a note that may not be stored. In an update, only the parts that differ from `before` are checked."""
     if not before or note.content != before.content:
         check_storable(require_text(note.content, "content"), "`content`")
         limits.CONTENT.check(len(note.content.encode()), "The entry" if before else "`content`")

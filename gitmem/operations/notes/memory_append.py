@@ -6,7 +6,6 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Conflict
 from gitmem.base.text import one_line
 from gitmem.markdown import entries
-from gitmem.markdown.entries import Entry
 from gitmem.markdown.metadata import DESCRIPTION, Metadata
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import Arguments, Content, JsonObject, OptionalLabel
@@ -38,7 +37,7 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     """Save a note in your own daily log. Use it whenever you learn something worth recalling later: a decision, a
     preference, a fix, a result. Other agents can search it at once. Never include secrets."""
     client, content, key = session.rights.identity(), arguments.content, arguments.key
-    entry = Entry(entries.random_id(), session.now, content, key, Metadata(arguments.metadata or {}))
+    entry = entries.Entry(entries.random_id(), session.now, content, key, Metadata(arguments.metadata or {}))
     check_note(session, entry)
     metadata = check_relations(session, entry.metadata)
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
@@ -60,7 +59,7 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     return _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
 
 
-def _repeated(session: Session, earlier: Found, entry: Entry) -> Appended:
+def _repeated(session: Session, earlier: Found, entry: entries.Entry) -> Appended:
     entry_id = (earlier.entry or entry).id
     if earlier.text != entry.content:
         raise Conflict(

@@ -11,7 +11,7 @@ from gitmem.markdown import entries
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OptionalLabel, QueryText
-from gitmem.operations.operation import tool
+from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.search.query import parse_query
 from gitmem.search.ranking import Ranking, Scored
 from gitmem.search.selection import Selection
@@ -42,14 +42,11 @@ class Search(Arguments):
     cursor: OptionalLabel = CURSOR
 
 
-class Hit(TypedDict):
-    path: str
+class Hit(Provenance):
     startLine: int
     endLine: int
     score: float
     snippet: str
-    client: str
-    curated: bool
     id: NotRequired[str]
     time: NotRequired[str]
     key: NotRequired[str | None]
@@ -111,7 +108,7 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
 
 
 def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | None]:
-    """With a notice if the search must do without the model, wholly or in part."""
+    """The vectors to search with, and a notice if the search must do without the model, wholly or in part."""
     try:
         vectors = session.vectors()
     except Unavailable as error:
@@ -153,15 +150,7 @@ def _hit(view: View, found: Found, score: float, terms: Mapping[str, float]) -> 
     if last - first > _LONG_PASSAGE_LINES:
         first += found.text.count("\n", 0, start)
         last = min(last, first + text.count("\n"))
-    hit = Hit(
-        path=location.path,
-        startLine=first,
-        endLine=last,
-        score=round(score, 3),
-        snippet=text,
-        client=location.client,
-        curated=location.curated,
-    )
+    hit = Hit(**provenance(location), startLine=first, endLine=last, score=round(score, 3), snippet=text)  # type: ignore[typeddict-item]
     if entry := found.entry:
         hit.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 2000)})
         if tags := entries.tags_in(entry.content, entry.metadata.tags):

@@ -11,19 +11,16 @@ from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
 from gitmem.memory.session import Session, is_entry_id
 from gitmem.operations import paging
+from gitmem.operations.operation import Provenance, provenance
 from gitmem.operations.wiki.page_names import pages_named
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.search.view import Found, View
 from gitmem.store.repository import Version
 
 _EXCERPT = 400
 
 
-class Related(TypedDict):
-    path: str
-    client: str
-    curated: bool
+class Related(Provenance):
     id: NotRequired[str]
     time: NotRequired[str]
     text: NotRequired[str]
@@ -53,7 +50,7 @@ class Thread(TypedDict, total=False):
 
 
 def thread_of(
-    session: Session, version: Version, location: Location, entry: Entry, cursor: str | None, room: int
+    session: Session, version: Version, location: paths.Location, entry: Entry, cursor: str | None, room: int
 ) -> Thread:
     view = session.view()
     items, cursor = paging.page_by_count(_items(view, version, location, entry), lambda item: item, cursor, room)
@@ -63,7 +60,7 @@ def thread_of(
     return cast(Thread, thread | {"nextCursor": cursor})
 
 
-def attachments_of(version: Version, location: Location, entry_id: str) -> list[Attachment]:
+def attachments_of(version: Version, location: paths.Location, entry_id: str) -> list[Attachment]:
     found = version.files(location.attachments_of(entry_id)).items()
     return [
         Attachment(name=path.rpartition("/")[2], path=path, size=version.repository.blob_size(blob))
@@ -71,7 +68,7 @@ def attachments_of(version: Version, location: Location, entry_id: str) -> list[
     ]
 
 
-def _items(view: View, version: Version, location: Location, entry: Entry) -> Iterator[tuple[str, Any]]:
+def _items(view: View, version: Version, location: paths.Location, entry: Entry) -> Iterator[tuple[str, Any]]:
     yield from (("attachments", each) for each in attachments_of(version, location, entry.id))
     yield from (("links", each) for each in _links(view, entry))
     reacted = set()
@@ -100,12 +97,11 @@ def _links(view: View, entry: Entry) -> Iterator[Related]:
         except Invalid:
             files = iter(pages_named(view, target.rpartition("/")[2]))
         for file in sorted(files, key=lambda each: not each.location.curated)[:1]:
-            yield Related(path=file.location.path, client=file.location.client, curated=file.location.curated)
+            yield Related(**provenance(file.location))  # type: ignore[typeddict-item]
 
 
 def _related(found: Found) -> Related:
-    location = found.location
-    related = Related(path=location.path, client=location.client, curated=location.curated)
+    related = Related(**provenance(found.location))  # type: ignore[typeddict-item]
     if found.entry:
         related.update({"id": found.entry.id, "time": iso(found.entry.time)})
     return related | {"text": paging.shortened(found.text[: _EXCERPT + 1], _EXCERPT)}

@@ -18,7 +18,7 @@ _REFERENCE = re.compile(rf"{STRING_LITERAL}|@([\w-]+)")
 
 @operation(Needs.DISK)
 def list_filters(session: Session) -> dict[str, dict[str, str]]:
-    """By name: the caller's own, and the curators' where it has none of that name. The latest of a name counts."""
+    """The caller's filters by name, and the curators' where it has none of that name. The latest counts."""
     view, client = session.view(), session.rights.client
     usable = (each for each in view.saved_filters() if each.location.client in (client, *view.curators))
     return {

@@ -161,8 +161,7 @@ def whole_proposal(session: Session, proposal_id: str) -> Item:
         item["comments"].append(Remark(client=decision.by, time=decision.time, text=decision.comment))
     others = [] if decision else [each for each in visible_open(session) if each.id != proposal.id]
     offered = ((each, previews.added_by(session, each)) for each in others)
-    view = session.view([paths.MAIN])
-    item["similar"] = [] if decision else similar_lines(view, seen.added, seen.deleted, offered)
+    item["similar"] = [] if decision else similar_lines(session.view([paths.MAIN]), seen.added, seen.deleted, offered)
     item["sources"] = sources_of(session, proposal)
     return item
 

@@ -11,7 +11,7 @@ from gitmem.operations.arguments import AS_LIST, Label, Remark, require_text
 from gitmem.operations.files.editing import Editing, base_version, edit_of
 from gitmem.operations.operation import tool
 from gitmem.operations.proposals.previews import preview
-from gitmem.review.proposal import operation_trailer
+from gitmem.review.proposal import operation_trailer, proposal_message
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.store.trees import blob_id
@@ -57,9 +57,8 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
     # Two proposals are the same if they would do the same to any main, whenever they were made.
     same_anywhere = replace(edit, time="", content=edit.content.strip() if edit.mode == "append" else edit.content)
     key = f"{location.path} {operation_trailer(same_anywhere)} {blob_id(same_anywhere.content.encode())}"
-    proposal = session.queue.propose(
-        session.writer, main, {location.path: text}, edit, rationale, key=key, sources=sources
-    )
+    about = proposal_message(edit, rationale, sources)
+    proposal = session.queue.propose(session.writer, main, location.path, text, about, key)
     assert proposal
     session.after_write(proposal.branch)
     seen = preview(session, proposal)

@@ -5,12 +5,12 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Forbidden, Invalid
 from gitmem.base.text import is_blank
-from gitmem.markdown.edits import Mode
+from gitmem.markdown.edit import Mode
 from gitmem.memory.session import Needs, Session
-from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, Content, Label, Remark, require_text
 from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
 from gitmem.operations.operation import tool
+from gitmem.operations.paging import add_warnings
 from gitmem.operations.proposals import previews
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
@@ -81,9 +81,7 @@ def _accept(session: Session, proposal: Proposal, arguments: Review) -> Reviewed
     result = Reviewed(id=proposal.id, status="accepted", commit=commit)
     stored = previews.texts_of(session, session.store.commit(commit).parents[0], commit)
     warnings = warnings_after(session, commit, stored) if stored else ["Main already said this, so nothing changed."]
-    result["diff"] = paging.shown_diff(previews.diff_of(stored), [result, warnings], warnings)
-    if warnings:
-        result["warnings"] = warnings
+    add_warnings(result, warnings, previews.diff_of(stored))
     return result
 
 

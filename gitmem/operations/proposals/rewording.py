@@ -12,7 +12,6 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals import previews
 from gitmem.review.replay import recorded_edit
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def editable(session: Session, proposal_id: str) -> Editable:
         raise Invalid("This proposal changes several files, so it cannot be edited here.", "Accept or reject it whole.")
     [(path, (base, proposed))] = previews.as_proposed(session, proposal).items()
     location = session.locate(path)
-    edit = recorded_edit(proposal, Location(path, paths.MAIN), base, proposed)
+    edit = recorded_edit(proposal, paths.Location(path, paths.MAIN), base, proposed)
     outcome = previews.outcome(session, proposal)
     if isinstance(outcome, dict):
         if edit and edit.mode == "append":

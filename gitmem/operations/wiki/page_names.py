@@ -42,5 +42,5 @@ def pages_named(view: View, name: str) -> list[IndexedFile]:
 
 
 def is_named(path: str, title: str, name: str) -> bool:
-    """For a page that has the name's slug. Its file's own name always means it."""
+    """Whether a name means a page that has its slug. The file's own name always does."""
     return name == wiki.stem(path) or not wiki.are_namesakes(name, title)

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any, NotRequired
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from gitmem.base.errors import NotFound
 from gitmem.base.text import one_line, to_json
@@ -15,10 +14,9 @@ from gitmem.markdown.lines import BOM
 from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.arguments import CURSOR, Arguments, Label, OptionalLabel
-from gitmem.operations.operation import operation, tool
+from gitmem.operations.operation import Provenance, operation, provenance, tool
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.search.view import IndexedFile
 
 _CLAIM_CHARS = 3000
@@ -29,13 +27,10 @@ class WikiGet(Arguments):
     cursor: OptionalLabel = CURSOR
 
 
-class Page(TypedDict):
-    path: str
+class Page(Provenance):
     title: str
     content: str
     claims: list[dict[str, Any]]
-    client: str
-    curated: bool
     drafts: list[str]
     backlinks: NotRequired[list[str]]
     commit: NotRequired[str]
@@ -73,12 +68,10 @@ def wiki_get(session: Session, arguments: WikiGet) -> Page:
 
     parsed = wiki.read(location.path, text)
     page = Page(
-        path=location.path,
+        **provenance(location),  # type: ignore[typeddict-item]
         title=paging.shortened(parsed.title, 300),
         content="",
         claims=[],
-        client=location.client,
-        curated=location.curated,
         drafts=paging.take((p for p in named if p.startswith("wiki/inbox/") and p != location.path), 1500),
         backlinks=paging.take(dict.fromkeys(linking), 800),
         commit=session.snapshot.branch(location.branch).commit,
@@ -98,16 +91,8 @@ def page_titles(session: Session, wanted: list[str]) -> dict[str, str | None]:
 
 def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
     """Derived at each call, never stored, so it cannot go stale or hold what the caller may not read."""
-    page = Page(
-        path="index",
-        title="Wiki digest",
-        content="",
-        claims=[],
-        client="gitmem",
-        curated=False,
-        drafts=[],
-        nextCursor=None,
-    )
+    of_gitmem = Provenance(path=page_names.DIGEST, client="gitmem", curated=False)
+    page = Page(**of_gitmem, title="Wiki digest", content="", claims=[], drafts=[], nextCursor=None)  # type: ignore[typeddict-item]
     lines = (line for file in session.view().pages() for line in _digest_lines(file, session.now))
     shown, page["nextCursor"] = paging.page_by_count(lines, str, cursor, paging.room_beside([page, beside]))
     page["content"] = "".join(shown) or "The wiki has no pages yet.\n"
@@ -123,7 +108,7 @@ def _digest_lines(file: IndexedFile, now: datetime) -> Iterator[str]:
         yield f"  - {one_line(str(claim.get('text', '')), 400)}{marks}\n"
 
 
-def _whose(location: Location) -> str:
+def _whose(location: paths.Location) -> str:
     return "curated" if location.curated else f"unreviewed, by {location.client}"
 
 

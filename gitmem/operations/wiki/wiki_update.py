@@ -10,16 +10,17 @@ from gitmem.base.errors import Invalid, NotFound
 from gitmem.base.text import is_blank, to_json
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim
+from gitmem.markdown.edit import Edit
 from gitmem.markdown.metadata import storable_json
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, OptionalLabel
 from gitmem.operations.files.editing import Heading, stamp, warnings_after
 from gitmem.operations.operation import tool
+from gitmem.operations.paging import add_warnings
 from gitmem.operations.wiki import page_names
 from gitmem.operations.wiki.wiki_get import digest
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
-from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change
@@ -97,20 +98,13 @@ def wiki_update(session: Session, arguments: WikiUpdate) -> Updated:
         if text is None and not arguments.create:
             raise NotFound(f"There is no page {path}.", "Leave `create` out to make it.")
         named_by_slug = text is None and "/" not in arguments.slug and not paths.is_markdown(arguments.slug)
-        updated = wiki.update(
-            path,
-            text,
-            content=arguments.content,
-            heading=arguments.heading,
-            claims=claims,
-            title=arguments.title or (arguments.slug.strip() if named_by_slug else None),
-            **stamp(session),
-        )
+        title = arguments.title or (arguments.slug.strip() if named_by_slug else None)
+        edit = Edit("append", arguments.content or "", arguments.heading, claims=claims, title=title, **stamp(session))
+        updated = wiki.update(path, text, edit)
         return Change({path: updated.encode()}, Message(f"{'Create' if text is None else 'Update'} {path}"))
 
     result = Updated(path=path, commit=session.commit(location.branch, build), curated=location.curated)
-    if warnings := warnings_after(session, result["commit"], [path]):
-        result["warnings"] = warnings
+    add_warnings(result, warnings_after(session, result["commit"], [path]))
     if arguments.refresh:
         page = digest(session, None, beside=result)
         result.update({"digest": page["content"], "digestCursor": page["nextCursor"]})
@@ -122,7 +116,7 @@ def _page_to_write(session: Session, name: str) -> str:
     if slug == page_names.DIGEST:
         raise Invalid("`index` is the digest, which is derived from the pages.", "Choose another slug.")
     folder = paths.SYNTHESES
-    if not session.rights.writes(Location(f"{folder}{slug}.md", paths.MAIN)):
+    if not session.rights.writes(paths.Location(f"{folder}{slug}.md", paths.MAIN)):
         folder = paths.inbox_folder(session.rights.identity())
     location = session.to_write(f"{folder}{slug}.md")
     text = session.snapshot.text(location)

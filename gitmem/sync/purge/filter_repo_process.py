@@ -43,20 +43,9 @@ def rewrite(scrubber: Scrubber) -> None:
         path = scrubber.path(name.decode(errors="surrogateescape"))
         return None if path is None else path.encode(errors="surrogateescape")
 
-    options = [
-        "--force",
-        "--quiet",
-        "--partial",
-        "--prune-empty=never",
-        "--prune-degenerate=never",
-        "--replace-refs=delete-no-add",
-    ]
-    filter_repo.RepoFilter(
-        filter_repo.FilteringOptions.parse_args(options),
-        blob_callback=on_blob,
-        commit_callback=on_commit,
-        filename_callback=on_name,
-    ).run()
+    keeping_every_commit = "--prune-empty=never", "--prune-degenerate=never", "--replace-refs=delete-no-add"
+    options = filter_repo.FilteringOptions.parse_args(["--force", "--quiet", "--partial", *keeping_every_commit])
+    filter_repo.RepoFilter(options, blob_callback=on_blob, commit_callback=on_commit, filename_callback=on_name).run()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Carrying commits of a history from before a purge over to the purged one."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 
 from gitmem.base.purge_record import Purged
@@ -12,9 +11,9 @@ from gitmem.memory.memory import Memory
 from gitmem.memory.session import Session
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
-from gitmem.rules.paths import Location
 from gitmem.store import commit_checks, walks
 from gitmem.store.annex import Annex
+from gitmem.store.refs import Tips
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import Store
 from gitmem.store.trees import EMPTY_TREE
@@ -24,7 +23,7 @@ from gitmem.sync.purge.matching import Matcher
 from gitmem.sync.purge.rewriting import purged_branches
 
 
-def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]) -> bool:
+def adopt_purged_history(memory: Memory, annex: Annex, theirs: Tips) -> bool:
     """Afterwards the store is as if it had been purged too, and an ordinary sync does the rest.
 
     Whatever was purged on this machine is first purged from their history too, so that it does not come back.
@@ -48,7 +47,7 @@ def adopt_purged_history(memory: Memory, annex: Annex, theirs: Mapping[str, str]
 
 
 def carry_over(
-    source: Repository, old_tips: Mapping[str, str], target: Store, new_tips: Mapping[str, str], known: Scrubber
+    source: Repository, old_tips: Tips, target: Store, new_tips: Tips, known: Scrubber
 ) -> tuple[dict[str, str], Scrubber]:
     """Each old tip as a commit of the new history, and all that was found to have been purged."""
     roots = commit_checks.roots_of(target, new_tips[paths.MAIN])
@@ -99,7 +98,7 @@ def _carried(
             ).encode()
         elif current != before and paths.is_markdown(path):
             texts = (None if data is None else data.decode(errors="replace") for data in (before, current, after))
-            after = encoded(merge_file(Location(path, paths.claimed_branch(path)), *texts).theirs)
+            after = encoded(merge_file(paths.Location(path, paths.claimed_branch(path)), *texts).theirs)
         files[path] = after
     message = re.sub(r"\b[0-9a-f]{40}\b", lambda found: mapped.get(found[0], found[0]), commit.text)
     if undone := commit.undoes:

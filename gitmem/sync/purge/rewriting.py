@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from collections.abc import Mapping
 from dataclasses import asdict
 
 from gitmem.base.errors import Conflict, Unavailable
@@ -12,9 +11,10 @@ from gitmem.markdown.scrubber import Scrubber
 from gitmem.rules import paths
 from gitmem.store.annex import Annex
 from gitmem.store.git import environment
+from gitmem.store.refs import Tips
 
 
-def purged_branches(annex: Annex, old: Mapping[str, str], scrubber: Scrubber) -> dict[str, str]:
+def purged_branches(annex: Annex, old: Tips, scrubber: Scrubber) -> dict[str, str]:
     """The new tips. Their objects are in the annex, and nothing in the store has changed."""
     annex.set_branches(old)
     done = subprocess.run(
@@ -33,7 +33,7 @@ def purged_branches(annex: Annex, old: Mapping[str, str], scrubber: Scrubber) ->
     return new
 
 
-def _check_nothing_else_went(annex: Annex, old: Mapping[str, str], new: Mapping[str, str], scrubber: Scrubber) -> None:
+def _check_nothing_else_went(annex: Annex, old: Tips, new: Tips, scrubber: Scrubber) -> None:
     meant = {entry.id for entry in scrubber.entries} | scrubber.renamed.keys()
     for branch in filter(paths.is_content_branch, old):
         changes = annex.changes(old[branch], new.get(branch))

@@ -33,7 +33,7 @@ def blobs_of(repository: Repository) -> Iterator[bytes]:
 
 
 def recognised(purged: Purged, repository: Repository, allowed: Collection[str]) -> Scrubber:
-    """For whatever a history holds of all that was purged on this machine, and not allowed again since."""
+    """A scrubber for whatever a history holds of all that was purged on this machine, and not allowed again since."""
     texts, ids = [], set()
     purged = replace(purged, texts=[mark for mark in purged.texts if mark.fingerprint not in allowed])
     unseen, unseen_entries = list(purged.texts), list(purged.entries)
@@ -52,7 +52,7 @@ def recognised(purged: Purged, repository: Repository, allowed: Collection[str])
 
 
 def with_hashed_names(scrubber: Scrubber, repository: Repository, tips: Iterable[str]) -> Scrubber:
-    """With a new name for each that is a hash of something that holds the text."""
+    """The scrubber, with a replacement for each name that is a hash of something that holds the text."""
     plain, renamed = Scrubber(scrubber.texts), dict(scrubber.renamed)
 
     def holds_it(text: str) -> bool:
