@@ -61,9 +61,9 @@ def rest_route(tool: str, arguments: dict[str, Any]) -> tuple[str, str, dict[str
 
 
 class StdioClient:
-    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+    def __init__(self, command: list[str], variables: dict[str, str], folder: Path | str = "/") -> None:
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=variables
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=variables, cwd=folder
         )
         self._count = 0
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "script", "version": "1"}}
@@ -105,8 +105,9 @@ def variables(root: Path, client: str = "owner") -> dict[str, str]:
     return inherited | {"MCP_MEMORY_ROOT": str(root), "MCP_MEMORY_CLIENT_ID": client}
 
 
-def serve(root: Path, client: str = "owner") -> StdioClient:
-    return StdioClient([GITMEM, "serve"], variables(root, client))
+def serve(root: Path, client: str = "owner", folder: Path | str = "/") -> StdioClient:
+    """`folder` is where it works, and so gives its project."""
+    return StdioClient([GITMEM, "serve"], variables(root, client), folder)
 
 
 @contextmanager

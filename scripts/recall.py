@@ -1,7 +1,8 @@
 """Recall through the real MCP tool: .venv/bin/python scripts/recall.py DATA_FOLDER [--model NAME]
 
-Each file in the folder is {"stores": [{"name", "entries", "questions"}]}. Entries are lines for `gitmem import`, and a
-question is {"query", "relevant": [keys]}. Recall@k is the mean share of a question's keys among the first k hits.
+work.json is replayed as agents would work, by bench/work.py. Each other file is
+{"stores": [{"name", "entries", "questions"}]}. Entries are lines for `gitmem import`, and a question is
+{"query", "relevant": [keys]}. Recall@k is the mean share of a question's keys among the first k hits.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from bench import work
 
 DEPTHS = (1, 5, 10)
 
@@ -36,11 +38,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", help="Also use this embedding model.")
+    parser.add_argument("--only-work", action="store_true", help="Leave out the public sets.")
     options = parser.parse_args()
+    work.report(json.loads((options.data / "work.json").read_text()), options.model)
+    if options.only_work:
+        return
     print(
         "| Set | Questions |", " | ".join(f"Recall@{depth}" for depth in DEPTHS), "|\n|---|---|" + "---|" * len(DEPTHS)
     )
     for file in sorted(options.data.glob("*.json")):
+        if file.name == "work.json":
+            continue
         groups = defaultdict(list)
         for store in json.loads(file.read_text())["stores"]:
             # Stores that are only numbered are samples of one set.

@@ -21,7 +21,7 @@ def tools() -> Iterator[str]:
     yield f"# Tools\n\n{GENERATED}\n"
     yield "What the tools share (results, errors, modes, metadata, limits) is in [Using the tools](usage.md).\n"
     for operation in operations.everything():
-        schema = input_schema(operation, pinned=True)
+        schema = input_schema(operation, pinned=True, curator=True)
         yield f"## {operation.name}\n\n{operation.description}\n"
         if schema["properties"]:
             yield "| Argument | Type | |\n|---|---|---|"

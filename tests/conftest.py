@@ -21,10 +21,14 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith(("MCP_MEMORY_", "GIT_", "XDG_")) or name in (*TERMINAL_SETTINGS, *AGENT_VARIABLES):
+        if name.startswith(("MCP_MEMORY_", "GIT_", "XDG_", "CLAUDE_", "CODEX_", "SSH_ORIGINAL_")) or name in (
+            *TERMINAL_SETTINGS,
+            *AGENT_VARIABLES,
+        ):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path / "home")  # or a server would find this repository as its project
 
 
 @pytest.fixture

@@ -37,4 +37,7 @@ RESULT_CHARS = 12_000
 # Leaves room in one result for the rest of a proposal.
 REVIEWABLE_DIFF_CHARS = 10_000
 DAILY_NOTE_BYTES = 64 * KIB
+# Clients cut a start hook's output at 10,000 bytes. Trusted memory has at least this much of that.
+CONTEXT_BYTES = 9800
+TRUSTED_CONTEXT_BYTES = 7000
 OPENCLAW_MEMORY_CHARS = 20_000

@@ -25,6 +25,7 @@ def _show_status(result: dict[str, Any]) -> None:
     rows = {
         "Memory": result.get("root"),
         "You are": (result["client"] or "nobody, so you can only read") + (" (a curator)" if result["curator"] else ""),
+        "Project": result["project"] or "none, so notes are global",
         "You write": ", ".join(result["namespaces"]),
         "Proposals": f"{result['openProposals']} open",
         "Backup": backup.get("remote") and f"{backup['remote']}, {counted(backup['behind'], 'commit')} behind",

@@ -7,13 +7,12 @@ import threading
 import click
 
 from gitmem.base.errors import GitmemError
+from gitmem.base.limits import CONTEXT_BYTES
 from gitmem.base.text import one_line, to_json
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 
-# Clients cut a start hook's output at 10,000 bytes.
-_BUDGET = 9800
 _HOOK_SECONDS = 3.0
 
 
@@ -48,7 +47,9 @@ def connect(app: App, name: str, dry_run: bool, remove: bool) -> None:
 @click.option(
     "--hook", is_flag=True, help="As a start hook: print the client's JSON, within 3 seconds, and never fail."
 )
-@click.option("--budget", type=click.IntRange(1000), default=_BUDGET, metavar="BYTES", help=f"Default: {_BUDGET}.")
+@click.option(
+    "--budget", type=click.IntRange(1000), default=CONTEXT_BYTES, metavar="BYTES", help=f"Default: {CONTEXT_BYTES}."
+)
 def context(app: App, hook: bool, budget: int) -> None:
     """Print what an agent should know as a conversation starts."""
     drafts = ["The shared memory (gitmem) was slow to load. Read MEMORY.md with memory_get."]

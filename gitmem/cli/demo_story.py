@@ -1,4 +1,4 @@
-"""The demo: real servers for three agents, and then the real repository."""
+"""The demo: real servers for three agents in two projects, and then the real repository."""
 
 import json
 import shutil
@@ -17,12 +17,24 @@ from gitmem.cli import output
 from gitmem.cli.framework import App
 from gitmem.cli.output import Styled
 from gitmem.cli.proposal_view import show_diff
+from gitmem.markdown.wiki import without_frame
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.operations.operation import invoke
 from gitmem.operations.plain_git import commit_graph
+from gitmem.rules.projects import page_of
 from gitmem.rules.store_places import CLIENT_VARIABLE, find_places
 
 _NOTE = "The staging queue moved to port 5672 when we switched to RabbitMQ."
+_API, _SHOP = "acme/billing-api", "acme/storefront"
+# Each server's client, and the repository that it works in.
+_SERVERS = {
+    "claude": ("claude", _API),
+    "codex": ("codex", _API),
+    "codex, next door,": ("codex", _SHOP),
+    "openclaw": ("openclaw", None),
+}
+_PAGE = page_of(_API)
+_TESTS = {"claude": "Run the tests with `make test`.", "codex, next door,": "Run the tests with `pnpm vitest`."}
 _FACT = "- The staging queue listens on port 5672."
 
 
@@ -42,7 +54,7 @@ class _Story:
         result = json.loads("".join(block.text for block in reply.content if isinstance(block, TextContent)))
         if reply.is_error != refused:
             raise Unavailable(f"The demo's call of {tool} went wrong: {result}", "Please report this.")
-        self.calls.append({"client": who, "tool": tool, "result": result})
+        self.calls.append({"client": _SERVERS[who][0], "tool": tool, "result": result})
         return result
 
 
@@ -53,10 +65,12 @@ def run_demo(app: App, *, keep: bool) -> None:
         story = anyio.run(_play, root, app.json)
         log = invoke(Memory(find_places({}, str(root))), WHOLE_STORE, commit_graph)
         memory = (root / "MEMORY.md").read_text()
+        page = without_frame((root / _PAGE).read_text()).strip() + "\n"
     finally:
         if not keep:
             shutil.rmtree(root, ignore_errors=True)
     story.tell(Styled("\n$ git log --graph\n", "bold"), log, Styled("\n$ cat MEMORY.md\n", "bold"), memory)
+    story.tell(Styled(f"In {_PAGE}\n", "bold"), page)
     story.tell(f"The demo's memory is in {root}\n" if keep else "", Styled("To start for real:", "bold"))
     story.tell(
         "    gitmem init              make ~/agent-memory; or name a folder, such as ~/.openclaw/workspace\n"
@@ -67,15 +81,39 @@ def run_demo(app: App, *, keep: bool) -> None:
         output.json({"root": str(root), "calls": story.calls, "log": log, "memory": memory})
 
 
+def _repository(root: Path, name: str) -> Path:
+    """Just enough of a clone for its project to be found."""
+    folder = root / "code" / name
+    (folder / ".git").mkdir(parents=True, exist_ok=True)
+    (folder / ".git/HEAD").write_text("ref: refs/heads/main\n")
+    (folder / ".git/config").write_text(f'[remote "origin"]\nurl = git@example.com:{name}.git\n')
+    return folder
+
+
+async def _two_projects(story: _Story) -> None:
+    for who, text in _TESTS.items():
+        note = await story.step(who, "writes a note.", "memory_append", content=text)
+        story.tell(f"    {text}\n    saved for {note['project']}")
+    question = "How do I run the tests?"
+    for who in ("codex", "codex, next door,"):
+        asks = f'asks "{question}" in {_SERVERS[who][1]}.'
+        hit = (await story.step(who, asks, "memory_search", query=question))["results"][0]
+        story.tell(f"    {hit['snippet']}\n    by {hit['client']}, for {hit['project']}")
+
+
 async def _play(root: Path, quiet: bool) -> _Story:
     async with AsyncExitStack() as stack:
         clients = {}
-        for name in ("claude", "codex", "openclaw"):
+        for who, (name, repository) in _SERVERS.items():
             variables = {"MCP_MEMORY_ROOT": str(root), CLIENT_VARIABLE: name}
-            server = StdioServerParameters(command=sys.executable, args=["-P", "-m", "gitmem", "serve"], env=variables)
-            clients[name] = await stack.enter_async_context(Client(server))
+            folder = _repository(root, repository) if repository else root
+            arguments = ["-P", "-m", "gitmem", "serve"]
+            server = StdioServerParameters(command=sys.executable, args=arguments, env=variables, cwd=folder)
+            clients[who] = await stack.enter_async_context(Client(server))
         story = _Story(clients, quiet=quiet)
-        story.tell("Three MCP servers are running on one memory: claude, codex, and openclaw, the curator.")
+        story.tell("Four MCP servers are running on one memory. claude and codex work in the repository")
+        story.tell(f"{_API}, and a second codex next door, in {_SHOP}. openclaw is the curator.")
+        await _two_projects(story)
 
         note = await story.step("claude", "writes a note.", "memory_append", content=_NOTE)
         story.tell(f"    {_NOTE}\n    saved in {note['path']}, commit {note['commit'][:7]}")
@@ -91,9 +129,8 @@ async def _play(root: Path, quiet: bool) -> _Story:
         story.tell(Styled(f"    {refusal['error']['code']}: ", "red"), refusal["error"]["message"])
 
         why = {"rationale": "Claude moved the queue today; every agent needs the port.", "sources": [hit["id"]]}
-        proposed = await story.step(
-            "codex", "proposes it instead.", "memory_propose_update", refused=False, **change, **why
-        )
+        doing, for_project = "proposes it instead, for its project's page.", change | {"target": "project"}
+        proposed = await story.step("codex", doing, "memory_propose_update", refused=False, **for_project, **why)
         story.tell(f"    opened {proposed['ref']}")
 
         [seen] = (await story.step("openclaw", "reads the proposal.", "memory_proposals", id=proposed["id"]))[

@@ -5,9 +5,10 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import click
@@ -16,7 +17,7 @@ from gitmem.base import limits
 from gitmem.base.errors import GitmemError, Invalid, Unavailable
 from gitmem.cli import output
 from gitmem.rules import paths
-from gitmem.rules.store_places import CLIENT_VARIABLE, Places, absolute, default_root, find_places
+from gitmem.rules.store_places import CLIENT_VARIABLE, PROJECT_VARIABLE, Places, absolute, default_root, find_places
 
 if TYPE_CHECKING:
     from gitmem.memory.memory import Memory
@@ -28,7 +29,12 @@ T = TypeVar("T")
 # By section of the help: each module, and its commands. A module loads only when one of them runs.
 COMMANDS = {
     "Start": {"start": "init demo serve", "connect": "connect context"},
-    "Notes": {"notes": "add search get list update attach", "wiki": "wiki", "filters": "filter"},
+    "Notes": {
+        "notes": "add search get list update attach",
+        "wiki": "wiki",
+        "filters": "filter",
+        "names": "projects tags",
+    },
     "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
@@ -59,6 +65,7 @@ _LONG_OPTION = re.compile(r"--[a-z][a-z-]*(=.*)?", re.DOTALL)
 class App:
     root: str | None = None
     acting_as: str | None = None
+    project: str | None = None
     json: bool = False
 
     @cached_property
@@ -82,10 +89,14 @@ class App:
         at_terminal = sum(map(os.isatty, (0, 1, 2))) >= 2 and not any(map(os.environ.get, AGENT_VARIABLES))
         pinned = Caller.named(os.environ.get(CLIENT_VARIABLE), pinned=True)
         if self.acting_as is not None:
-            return Caller.named(self.acting_as, pinned=True)
+            return self.placed(Caller.named(self.acting_as, pinned=True))
         if pinned.client in (None, paths.OWNER):
-            return Caller(paths.OWNER, pinned=True) if at_terminal else Caller()
-        return pinned
+            return self.placed(Caller(paths.OWNER, pinned=True) if at_terminal else Caller())
+        return self.placed(pinned)
+
+    def placed(self, caller: "Caller") -> "Caller":
+        """A caller who works in the project that is named, or else in this process's folder."""
+        return replace(caller, project=self.project or os.environ.get(PROJECT_VARIABLE, "").strip(), folder=_folder())
 
     def choose_root(self, folder: str | None) -> None:
         """Take the root from a command's argument."""
@@ -140,6 +151,13 @@ class App:
         output.problem(shown["error"]["message"], shown["error"]["hint"])
 
 
+def _folder() -> Path | None:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # it has been deleted, as a finished worktree is
+        return None
+
+
 pass_app = click.make_pass_decorator(App, ensure=True)
 
 
@@ -152,6 +170,7 @@ def _common_options() -> list[click.Parameter]:
     return [
         click.Option(["--root"], type=click.Path(), metavar="FOLDER", help="The workspace.", **shared),
         click.Option(["--as", "acting_as"], metavar="CLIENT", help="Act as this client.", **shared),
+        click.Option(["--project"], metavar="NAME", help="The project, in place of this folder's.", **shared),
         click.Option(["--json"], is_flag=True, help="Print JSON.", **shared),
     ]
 

@@ -31,8 +31,8 @@ _WRITTEN = {
 @click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=30, help="Default: 30.")
 @cursor_option
 def history(app: App, limit: int, **arguments: Any) -> None:
-    """Show who changed what, in a file, a folder, an entry or all of it."""
-    pages = app.pages("memory_history", **arguments)
+    """Show who changed what, in a file, a folder, an entry or all of it. --project keeps to one project."""
+    pages = app.pages("memory_history", project=None if arguments["line"] else app.project, **arguments)
     if app.json:
         output.json(next(pages))
     elif arguments["line"]:
@@ -94,6 +94,8 @@ def revert(app: App, commit: str | None, client: str | None, since: str | None, 
     """
     if yes and dry_run:
         raise Invalid("--yes and --dry-run contradict each other.", "Give only one.")
+    if app.project:
+        raise Invalid("--project does not narrow an undo.", "Leave it out, or revert commits one by one.")
     if commit and not (client or since):
         _revert_commit(app, commit, yes=yes, dry_run=dry_run)
     elif client and since and not commit:

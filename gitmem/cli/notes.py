@@ -61,8 +61,11 @@ def _metadata(metadata: str | None, **named: Any) -> dict[str, Any]:
 def add(app: App, text: str | None, content: str | None, file: str | None, key: str | None, **named: Any) -> None:
     """Write a note. Without TEXT it is read from standard input."""
     text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
-    result = app.call("memory_append", content=text, metadata=_metadata(**named), key=key)
-    app.show(result, f"Saved {result['id']} in {result['path']}")
+    result = app.call("memory_append", content=text, metadata=_metadata(project=app.project, **named), key=key)
+    app.show(
+        result,
+        f"Saved {result['id']} in {result['path']}" + (f", for {result['project']}" if "project" in result else ""),
+    )
 
 
 @command()
@@ -76,7 +79,12 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
 @click.option("--filter", metavar="CEL", help="Such as 'pinned && has_link', archived, or @name.")
 @cursor_option
 def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
-    """Search the memory. Without QUERY, show the latest notes."""
+    """Search the memory. Without QUERY, show the latest notes.
+
+    This project's text and global text come first. --project NAME keeps to that project and global text, and
+    --project '*' prefers none.
+    """
+    arguments["project"] = app.project
     if app.json:
         output.json(app.call("memory_search", query=" ".join(words), **arguments))
         return
@@ -93,7 +101,7 @@ def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
 
 
 def _show_hit(hit: dict[str, Any]) -> None:
-    about = [hit["client"], output.when(hit.get("time", "")), hit.get("id", "")]
+    about = [hit["client"], hit.get("project", ""), output.when(hit.get("time", "")), hit.get("id", "")]
     about += [flag for flag in ("pinned", "archived", "private") if hit.get(flag)]
     about += [f"corrected by {', '.join(hit['supersededBy'])}"] if "supersededBy" in hit else []
     label = Styled("curated", "green") if hit["curated"] else Styled("  ".join(filter(None, about)), "dim")
@@ -103,6 +111,7 @@ def _show_hit(hit: dict[str, Any]) -> None:
 
 @command()
 @click.argument("path")
+@click.option("--heading", help="Only this section.")
 @click.option("--from", "first", type=int, help="The first line, from 1.")
 @click.option("--lines", type=int, help="How many lines.")
 @click.option("--column", type=int, help="Go on inside a long line, from a `nextColumn`.")
@@ -137,7 +146,8 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
         text += page["text"]
     output.say(text, end="" if text.endswith("\n") or not text else "\n")
     if "id" in first:
-        output.note(f"{first['client']}, {output.when(first['time'])}, in {first['path']}")
+        writer = ", ".join(first[key] for key in ("client", "project") if key in first)
+        output.note(f"{writer}, {output.when(first['time'])}, in {first['path']}")
         _show_thread(first)
         while first["nextCursor"]:
             _show_thread(first := app.call("memory_get", path=path, cursor=first["nextCursor"], at=arguments["at"]))
@@ -189,6 +199,9 @@ def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any
 
 @command()
 @edit_options
+@click.option(
+    "--move-to", "moveTo", metavar="PATH", help="With --heading: move that section to this file, or `project`."
+)
 @click.option("--pin/--unpin", "pinned", default=None, help="For an entry.")
 @click.option("--archive/--unarchive", "archived", default=None, help="For an entry: take it out of search.")
 @click.option("--tag", "-t", "tags", multiple=True, help="For an entry: set its tags.")
@@ -196,14 +209,19 @@ def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any
 def update(
     app: App, text: str | None, content: str | None, file: str | None, metadata: str | None, **arguments: Any
 ) -> None:
-    """Change or delete a file, or an entry by its id."""
+    """Change or delete a file, or an entry by its id.
+
+    TARGET may be `project`, for this project's trusted page. For an entry, --project moves it to that project.
+    """
     fields = _metadata(metadata, **{name: arguments.pop(name) for name in ("pinned", "archived", "tags")})
+    if app.project and re.fullmatch(r"(?!project$)[\w-]+", arguments["target"]):
+        fields["project"] = app.project  # for an entry, the flag moves it to that project
     if text and _names_a_target(app, text, with_flags=bool(fields)):
         raise Invalid(
             f"{text} looks like a second target, but `update` takes one, and would have used it as the text.",
             "Nothing was changed. Run it once for each. If you did mean that as text, give it with --content.",
         )
-    text = read_text(text, content, file, needed=not fields and arguments["mode"] != "delete")
+    text = read_text(text, content, file, needed=not (fields or arguments["moveTo"] or arguments["mode"] == "delete"))
     result = app.call("memory_update", content=text, metadata=fields, **arguments)
     removed = arguments["mode"] == "delete" and not arguments["heading"]
     done = f"Deleted {arguments['target']}" if removed else f"Updated {result['path']}"

@@ -30,7 +30,8 @@ def show_proposal(proposal: dict[str, Any]) -> None:
     if "decidedBy" in proposal:
         state = verdict(state, proposal["decidedBy"], reworded=proposal["reworded"], undone=proposal["undone"])
     say(Styled(f"Proposal {proposal['id']}", "bold yellow"), f"  {state}")
-    say(f"From {proposal['client']}, {output.when(proposal['time'])}: {proposal['mode']} on {proposal['target']}\n")
+    proposer = proposal["client"] + (f" in {proposal['project']}" if "project" in proposal else "")
+    say(f"From {proposer}, {output.when(proposal['time'])}: {proposal['mode']} on {proposal['target']}\n")
     say(indented(proposal["rationale"]), "\n")
     show_sources(proposal["sources"])
     for comment in proposal["comments"]:

@@ -40,7 +40,7 @@ def whole_proposal(app: App, proposal_id: str) -> dict[str, Any]:
 def propose(
     app: App, text: str | None, content: str | None, file: str | None, sources: tuple[str, ...], **arguments: Any
 ) -> None:
-    """Propose a change to MEMORY.md or a page in wiki/syntheses/."""
+    """Propose a change to MEMORY.md, to `project` (this project's page), or to a page in wiki/syntheses/."""
     text = read_text(text, content, file, needed=arguments["mode"] != "delete")
     result = app.call("memory_propose_update", content=text, sources=list(sources), **arguments)
     app.show(result, f"Proposal {result['id']} is open.\n")
@@ -54,7 +54,8 @@ def propose(
 @click.option("--status", type=click.Choice(["open", "accepted", "rejected", "withdrawn"]), help="Default: open.")
 @cursor_option
 def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
-    """List proposals, or show one with its diff."""
+    """List proposals, or show one with its diff. --project keeps to one project's."""
+    arguments["project"] = None if proposal_id else app.project
     if proposal_id and arguments["status"]:
         raise Invalid("--status chooses what is listed, and ID names one proposal.", "Give one or the other.")
     if app.json:
@@ -103,6 +104,9 @@ def _decide_each(app: App, action: str, ids: tuple[str, ...], **arguments: Any) 
 @click.option("--content", metavar="TEXT", help="Your own wording; - reads standard input.")
 @click.option("--file", "-f", type=click.Path(dir_okay=False), help="Read your wording from a file.")
 @click.option("--mode", type=click.Choice(MODES), help="Store your own edit of today's file, as `update` would.")
+@click.option(
+    "--target", metavar="PATH", help="Store it in this file instead: MEMORY.md, or `project` for its project's."
+)
 @mode_options
 def accept(app: App, ids: tuple[str, ...], comment: str | None, file: str | None, **wording: str | None) -> None:
     """Merge proposals into trusted memory, and show what was stored.
@@ -110,7 +114,7 @@ def accept(app: App, ids: tuple[str, ...], comment: str | None, file: str | None
     With no --mode, your wording stands for the text that the proposal adds, or for its replacement.
     """
     wording["content"] = read_text(wording["content"], None, file, needed=False)
-    if len(ids) > 1 and any(value is not None for value in wording.values()):
+    if len(ids) > 1 and any(value is not None for name, value in wording.items() if name != "target"):
         raise Invalid("One wording cannot stand for several proposals.", "Accept them one at a time.")
     _decide_each(app, "accept", ids, comment=comment, **wording)
 

@@ -11,6 +11,7 @@ from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
 from gitmem.cli.proposal_view import show_proposal
 from gitmem.cli.proposals import decide, whole_proposal
+from gitmem.rules.paths import MEMORY_FILE
 
 if TYPE_CHECKING:
     from gitmem.operations.proposals.rewording import Editable
@@ -19,6 +20,7 @@ _KEYS = {
     "a": "accept it",
     "r": "reject it, with a reason",
     "e": "edit the text in $EDITOR, then accept that",
+    "m": "accept it into the other of MEMORY.md and its project's page",
     "c": "comment on it",
     "s": "skip it for now",
     "q": "quit",
@@ -34,7 +36,7 @@ def review(app: App) -> None:
 
     if app.json:
         raise Invalid("`review` is for a person at a terminal.", "Use `gitmem proposals --json` and `gitmem accept`.")
-    ids = app.run(ids_to_review)
+    ids = app.run(ids_to_review, app.project)
     try:
         for number, proposal_id in enumerate(ids, 1):
             # Read only now, since each acceptance changes what the next would do.
@@ -60,13 +62,16 @@ def _settle(app: App, proposal: dict[str, Any]) -> None:
     """Ask until it is decided or skipped."""
     proposal_id, draft = proposal["id"], None
     while True:
-        answer = _ask("\nAccept, reject, edit, comment, skip or quit [a,r,e,c,s,q,?]").lower()[:1]
+        answer = _ask("\nAccept, reject, edit, move, comment, skip or quit [a,r,e,m,c,s,q,?]").lower()[:1]
         key = _ALIASES.get(answer, answer)
         if key == "q":
             raise EOFError
         if key == "s" or (key == "a" and decide(app, "accept", proposal_id, seen=proposal["diff"])):
             return
         if key == "r" and decide(app, "reject", proposal_id, comment=_ask("Reason, for the proposer:")):
+            return
+        other = "project" if proposal["target"] == MEMORY_FILE else MEMORY_FILE
+        if key == "m" and decide(app, "accept", proposal_id, target=other):
             return
         if key == "c" and (comment := _ask("Comment:")):
             decide(app, "comment", proposal_id, comment=comment)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 
 import click
 
@@ -39,7 +40,7 @@ def init(app: App, folder: str | None, as_default: bool) -> None:
 @command()
 @click.option("--keep", is_flag=True, help="Leave the temporary folder there, to look around in.")
 def demo(app: App, keep: bool) -> None:
-    """Watch three agents share a memory, in a temporary folder."""
+    """Watch agents in two projects share a memory, in a temporary folder."""
     from gitmem.cli.demo_story import run_demo
 
     run_demo(app, keep=keep)
@@ -54,6 +55,8 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
     """Run the MCP server on stdio, as `mcp-memory` does; or the HTTP server."""
     if (host or port is not None) and (socket_path or not http):
         raise Invalid("--host and --port go with --http, and not with --socket.", "Add --http, or leave them out.")
+    if (http or socket_path) and app.project:
+        raise Invalid("--project does not go with --http.", "Each client names its own, in the header Gitmem-Project.")
     if http or socket_path:
         from gitmem.web import server
 
@@ -67,7 +70,10 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
     from gitmem.rules.access import Caller
 
     _collect_garbage_again()
-    stdio.serve(app.places, Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
+    # Under a forced command, sshd passes on what the other end asked to run. Only a project is taken from it.
+    if asked := re.search(r"--project[= ](\S+)", os.environ.get("SSH_ORIGINAL_COMMAND", "")):
+        app.project = app.project or asked[1]
+    stdio.serve(app.places, app.placed(Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True)))
 
 
 def _collect_garbage_again() -> None:

@@ -1,27 +1,30 @@
-"""Storing records in batches, each at most once however often it is imported."""
+"""Storing records in batches. Importing a source again adds what is new, and follows what has changed."""
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from gitmem.base import limits
-from gitmem.base.errors import Conflict, GitmemError, Invalid, Unavailable
-from gitmem.base.text import counted, one_line
+from gitmem.base.errors import Conflict, GitmemError, Invalid
+from gitmem.base.text import counted, one_line, printable, to_json
 from gitmem.base.times import in_zone
-from gitmem.importers.records import Record, Skipped
+from gitmem.importers.earlier_imports import SUBJECT, EarlierImports, followed, is_same_source
+from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
+from gitmem.operations.notes.bulk_edits import change_notes
 from gitmem.operations.notes.checks import check_note
 from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
 from gitmem.rules.paths import Location
 from gitmem.rules.store_places import Places, is_store
+from gitmem.search.view import Found
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, check_file
@@ -33,40 +36,51 @@ _BATCH_BYTES = 16 * limits.MIB
 @dataclass
 class Report:
     imported: int = 0
+    updated: int = 0
     already_there: int = 0
+    # Imported earlier, and deleted in gitmem since.
+    deleted_here: int = 0
     attachments: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Options:
+    # Whose notes they become, and of which project, in place of what the source says.
+    client: str | None
+    project: str | None
+    dry_run: bool
 
 
 @task()
-def import_source(
-    memory: Memory, caller: Caller, items: Iterable[Record | Skipped], client: str | None, *, dry_run: bool
-) -> Report:
+def import_source(memory: Memory, caller: Caller, source: Source, options: Options) -> Report:
     places = memory.places
-    if not dry_run or is_store(places.store):
-        return Import(memory, caller, client, dry_run=dry_run).run(items)
+    if not options.dry_run or is_store(places.store):
+        return Import(memory, caller, source, options).run()
     with tempfile.TemporaryDirectory() as scratch:  # a preview makes no store, so it gets an empty one to try
         config = places.config if places.config.exists() else Path(scratch, "store/config.json")
-        empty = Memory(Places(Path(scratch), Path(scratch, "store"), config))
-        return Import(empty, caller, client, dry_run=True).run(items)
+        return Import(Memory(Places(Path(scratch), Path(scratch, "store"), config)), caller, source, options).run()
 
 
 class Import:
-    def __init__(self, memory: Memory, caller: Caller, client: str | None, *, dry_run: bool) -> None:
+    def __init__(self, memory: Memory, caller: Caller, source: Source, options: Options) -> None:
         self._memory = memory
         self._caller = caller
-        self._client = client
-        self._dry_run = dry_run
-        # The content of each entry by id, hashed; and the tips that this knowledge is of.
-        self._known: dict[str, int] = {}
-        self._tips: dict[str, str] | None = None
+        self._source = source
+        self._options = options
+        # By id, hashes of each entry's content and metadata; and the tips that this knowledge is of.
+        self._known: dict[str, tuple[int, int]] = {}
+        self._tips: dict[str, str] = {}
         self._private: set[str] = set()
+        # The ids that this run has met, so that a second record with one does not pass for a change to the first.
+        self._met: set[str] = set()
         # Replies that came before the note that they are on, and so do not know yet whether they are private.
         self._waiting: list[Record] = []
-        self.report = Report()
+        self.report = Report(warnings=list(source.warnings))
 
-    def run(self, items: Iterable[Record | Skipped]) -> Report:
-        for batch in self._batches(items):
+    def run(self) -> Report:
+        for batch in _batches(self._source.items):
             self._store_batch(batch)
         while waiting := self._waiting:
             self._waiting = []
@@ -77,67 +91,65 @@ class Import:
             )
         return self.report
 
-    def _store_batch(self, batch: list[Record], unborn: Container[str | None] | None = None) -> None:
+    def _store_batch(self, batch: Sequence[Record | Skipped], unborn: Container[str | None] | None = None) -> None:
         """A reply waits if its note is among the `unborn`; by default, if that has not been seen yet."""
         self._memory.call(self._caller, lambda session: self._store(session, batch, unborn), Needs.DISK, create=True)
 
-    def _batches(self, items: Iterable[Record | Skipped]) -> Iterator[list[Record]]:
-        batch: list[Record] = []
-        size = 0
-        for item in items:
-            if isinstance(item, Skipped):
-                self.report.skipped.append(item)
-                continue
-            batch.append(item)
-            size += len(item.content) + sum(map(len, item.attachments.values()))
-            if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        yield batch
-
-    def _store(self, session: Session, batch: list[Record], unborn: Container[str | None] | None) -> None:
-        session.rights.identity()
-        if self._tips is None:
-            view = session.view()
-            self._tips = view.tips()
-            self._known = {entry_id: hash(text) for entry_id, text in view.entry_texts()}
-            self._private = view.private_entry_ids()
-        by_branch = defaultdict(list)
+    def _store(self, session: Session, batch: Sequence[Record | Skipped], unborn: Container[str | None] | None) -> None:
+        if not self._tips:
+            self._learn(session)
+        new, changed = defaultdict(list), []
+        self._is_familiar = cache(partial(self._has_mostly_these_files, session, batch))
         for record in batch:
-            if parent := _parent(record):
-                if parent in self._private:
-                    record = replace(record, metadata=record.metadata.changed({"visibility": "private"}))
-                elif parent not in self._known and (unborn is None or parent in unborn):
-                    self._waiting.append(record)
-                    continue
-            if record.id and record.metadata.is_private:
-                self._private.add(record.id)  # even if it is skipped
-            try:
-                branch, entry = self._checked(session, record)
-            except GitmemError as error:
-                self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
-                continue
-            if entry.metadata.is_private:
-                self._private.add(entry.id)
-            if entry.id not in self._known:
-                self._known[entry.id] = hash(entry.content)
-                by_branch[branch].append((entry, self._attachments(session, record, branch, entry.id)))
-            elif self._known[entry.id] == hash(entry.content):
-                self.report.already_there += 1
-            else:
-                self.report.skipped.append(Skipped(record.where, f"The entry {entry.id} is there, with other content."))
-        for branch, new in by_branch.items():
-            added = len(new) if self._dry_run else self._commit(session, branch, new)
-            self.report.imported += added
-            self.report.already_there += len(new) - added
+            if isinstance(record, Skipped):
+                self.report.skipped.append(record)
+            elif ready := self._with_visibility(record, unborn):
+                try:
+                    branch, entry = self._checked(session, ready)
+                    if self._is_new(branch, entry):
+                        new[branch].append((entry, self._attachments(session, ready, branch, entry.id)))
+                        self.report.warnings += [f"{record.where}: {each}" for each in record.warnings]
+                    elif entry.id in self._known and (change := self._change(session, branch, entry)):
+                        changed.append(change)
+                    self._met.add(entry.id)
+                except GitmemError as error:
+                    self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
+        self._update(session, changed)
+        for branch, added in new.items():
+            count = len(added) if self._options.dry_run else self._commit(session, branch, added)
+            self.report.imported += count
+            self.report.already_there += len(added) - count
+
+    def _learn(self, session: Session) -> None:
+        session.rights.identity()
+        view, named = session.view(), self._options.project
+        self._project = {"project": session.known_projects().meant_by(named, "--project") or None} if named else {}
+        self._known = {entry_id: (hash(text), hash(metadata)) for entry_id, text, metadata in view.entry_texts()}
+        self._private = view.private_entry_ids()
+        self._earlier = EarlierImports(session.store, session.readable_tips())
+        self._tips = view.tips()
+
+    def _with_visibility(self, record: Record, unborn: Container[str | None] | None) -> Record | None:
+        """A reply to a private note is private. None if that cannot be known yet."""
+        if parent := _parent(record):
+            if parent in self._private:
+                record = replace(record, metadata=record.metadata.changed({"visibility": "private"}))
+            elif parent not in self._known and (unborn is None or parent in unborn):
+                self._waiting.append(record)
+                return None
+        if record.id and record.metadata.is_private:
+            self._private.add(record.id)  # even if it is skipped
+        return record
+
+    def _client_of(self, session: Session, record: Record) -> str:
+        return (self._options.client or record.client or session.rights.identity()).strip().lower()
 
     def _checked(self, session: Session, record: Record) -> tuple[str, Entry]:
-        client = (self._client or record.client or session.rights.identity()).strip().lower()
+        client, private = self._client_of(session, record), record.metadata.is_private
         if not paths.is_client(client):
             raise Invalid(
                 f"{one_line(client, 70)!r} is not a client's name.", "Use one such as claude or external:bot."
             )
-        private = record.metadata.is_private
         branch = paths.branch_of(client, private)
         session.rights.require_write(Location(paths.notes_folder(client, private), branch))
         if record.id and not entries.ID.fullmatch(record.id):
@@ -145,19 +157,87 @@ class Import:
         if record.time and not 1000 <= record.time.year <= 9000:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
         time, updated = (each and in_zone(each, session.config.zone) for each in (record.time, record.updated))
-        entry = Entry(record.id or "", time or session.now, record.content, record.key, record.metadata, updated)
-        with suppress(Unavailable):  # without the `cel` extra, a saved filter is taken unchecked
-            check_note(session, entry)
-        if private and record.key and (shared := entries.keyed_id(client, False, record.key)) in self._known:
-            raise Conflict(
-                f"It is private now, but was imported earlier as the shared entry {shared}.",
-                f"Remove that with `gitmem purge --entry {shared}`, and import again.",
-            )
-        if record.id:
-            return branch, entry
-        if record.key:
-            return branch, replace(entry, id=entries.keyed_id(client, private, record.key))
-        return branch, replace(entry, id=entries.imported_id(branch, time, record.content))
+        metadata = record.metadata.changed(self._project)
+        entry = Entry(record.id or "", time or session.now, record.content, record.key, metadata, updated)
+        check_note(session, entry)
+        if private and entry.key and (shared := self._keyed(entry, client, private=False).id) in self._known:
+            raise _private_now(shared)
+        if entry.key and not entry.id:
+            entry = self._keyed(entry, client, private=private)
+        entry = entry if entry.id else replace(entry, id=entries.imported_id(branch, time, record.content))
+        if private:
+            self._private.add(entry.id)
+        return branch, entry
+
+    def _keyed(self, entry: Entry, client: str, *, private: bool) -> Entry:
+        """The entry with the id of its key. If another folder's file has that, the key names this folder too."""
+        origin, key = entry.metadata.imported_from, entry.key or ""
+        short = replace(entry, id=entries.keyed_id(client, private, key))
+        if not origin or self._source.restores:
+            return short
+        long = replace(entry, id=entries.keyed_id(client, private, f"{origin}:{key}"), key=f"{origin}:{key}")
+        if long.id in self._known or long.id in self._earlier.changed_by_tools:
+            return long
+        if self._known.get(short.id) == _hashes(entry):
+            return short
+        was_there = short.id in self._known or short.id in self._earlier.changed_by_tools
+        earlier = self._earlier.as_in_source(paths.branch_of(client, private), short.id) if was_there else None
+        return (
+            long
+            if earlier and not is_same_source(earlier, entry, folder_is_familiar=self._is_familiar(origin))
+            else short
+        )
+
+    def _has_mostly_these_files(self, session: Session, batch: Sequence[Record | Skipped], origin: str) -> bool:
+        """Whether, of a folder's files whose names are taken, most are there with the very same text."""
+        same = []
+        for record in batch:
+            if isinstance(record, Record) and record.key and record.metadata.imported_from == origin:
+                entry_id = entries.keyed_id(
+                    self._client_of(session, record), record.metadata.is_private, printable(record.key)
+                )
+                if entry_id in self._known:
+                    same.append(self._known[entry_id][0] == hash(record.content))
+        return sum(same) * 2 > len(same)
+
+    def _is_new(self, branch: str, entry: Entry) -> bool:
+        if entry.id in self._known:
+            return False
+        may_be_deleted = not self._source.restores and entry.id in self._earlier.changed_by_tools
+        if may_be_deleted and self._earlier.as_in_source(branch, entry.id):
+            self.report.deleted_here += 1
+            return False
+        self._known[entry.id] = _hashes(entry)
+        return True
+
+    def _change(self, session: Session, branch: str, entry: Entry) -> tuple[Found, Entry] | None:
+        """The stored entry and what it is to become, if its source has changed."""
+        differs = self._known[entry.id] != _hashes(entry) and entry.id not in self._met
+        found = session.view().entry(entry.id) if differs else None
+        last = self._earlier.as_in_source(branch, entry.id) if found and found.location.branch == branch else None
+        if found and found.entry and last:
+            if (new := followed(found.entry, last, entry)) != found.entry:
+                return found, replace(new, updated=entry.updated or session.now)
+        elif found and entry.metadata.is_private and not found.location.private:
+            raise _private_now(entry.id)
+        elif self._known[entry.id][0] != hash(entry.content):
+            raise Conflict(f"The entry {entry.id} is there, with other content.", "It was left as it is.")
+        self.report.already_there += 1
+        return None
+
+    def _update(self, session: Session, changed: list[tuple[Found, Entry]]) -> None:
+        by_id = {new.id: (found.entry, new) for found, new in changed}
+
+        def updated(stored: Entry) -> Entry:
+            seen, new = by_id[stored.id]
+            if replace(stored, unknown={}) != seen:
+                raise Conflict(f"The entry {stored.id} was changed during the import.", "Run it again.")
+            return replace(stored, content=new.content, metadata=new.metadata, updated=new.updated)
+
+        if not self._options.dry_run:
+            subject = f"{SUBJECT}changes to {counted(len(changed), 'entry', 'entries')}"
+            change_notes(session, (found for found, _ in changed), updated, subject)
+        self.report.updated += len(changed)
 
     def _attachments(self, session: Session, record: Record, branch: str, entry_id: str) -> dict[str, bytes]:
         """One that cannot be stored is skipped, and its entry is still taken."""
@@ -173,9 +253,7 @@ class Import:
         return kept
 
     def _commit(self, session: Session, branch: str, new: list[tuple[Entry, dict[str, bytes]]]) -> int:
-        tips = self._tips
-        assert tips is not None
-        added = 0
+        tips, added = self._tips, 0
         if session.config.mirrors(branch):
             notes = session.daily_notes(branch, session.snapshot.branch(branch))
             for day in {str(entry.time.astimezone(session.config.zone).date()) for entry, _ in new}:
@@ -192,10 +270,34 @@ class Import:
             files = notes.files([notes.add(entry) for entry, _ in fresh])
             files |= {path: data for _, attached in fresh for path, data in attached.items()}
             added = len(fresh)
-            return Change(files, Message(f"Import {counted(added, 'entry', 'entries')}"))
+            return Change(files, Message(f"{SUBJECT}{counted(added, 'entry', 'entries')}"))
 
         tips[branch] = session.commit(branch, build)
         return added
+
+
+def _batches(items: Iterable[Record | Skipped]) -> Iterator[list[Record | Skipped]]:
+    batch: list[Record | Skipped] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        if isinstance(item, Record):
+            size += len(item.content) + sum(map(len, item.attachments.values()))
+        if len(batch) == _BATCH_RECORDS or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _private_now(entry_id: str) -> Conflict:
+    return Conflict(
+        f"It is private now, but was imported earlier as the shared entry {entry_id}.",
+        f"Remove that with `gitmem purge --entry {entry_id}`, and import again.",
+    )
+
+
+def _hashes(entry: Entry) -> tuple[int, int]:
+    return hash(entry.content), hash(to_json(entry.metadata))
 
 
 def _parent(record: Record) -> str | None:

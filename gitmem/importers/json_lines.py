@@ -2,8 +2,9 @@
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain, islice
 from typing import Any, TextIO
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -19,6 +20,8 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import JsonObject, OptionalLabel, validated
 from gitmem.operations.operation import operation
 from gitmem.rules.attachments import from_base64
+from gitmem.rules.projects import ANY
+from gitmem.search.view import Found
 
 # An exported line holds all of its entry's attachments.
 _LONGEST_LINE = 512 * limits.MIB
@@ -66,7 +69,14 @@ def _objects(file: TextIO) -> Iterator[tuple[str, dict[str, Any]] | Skipped]:
 
 
 def read(file: TextIO) -> Iterator[Record | Skipped]:
-    for item in _objects(file):
+    objects = _objects(file)
+    first = list(islice(objects, 20))
+    if any(_is_of_a_transcript(item[1]) for item in first if not isinstance(item, Skipped)):
+        raise Invalid(
+            "That is the transcript of a conversation, which is not a source of notes.",
+            "For what the client has remembered, run `gitmem import claude` or `gitmem import codex`.",
+        )
+    for item in chain(first, objects):
         if isinstance(item, Skipped):
             yield item
             continue
@@ -83,6 +93,11 @@ def read(file: TextIO) -> Iterator[Record | Skipped]:
             yield Skipped(where, error.message)
 
 
+def _is_of_a_transcript(fields: dict[str, Any]) -> bool:
+    """As Claude Code, Codex or OpenClaw write one."""
+    return "type" in fields and not fields.keys().isdisjoint({"sessionId", "parentUuid", "parentId", "payload"})
+
+
 def _lower_cased(fields: dict[str, Any]) -> dict[str, Any]:
     lowered = {key.strip().lower(): value for key, value in fields.items()}
     if len(lowered) < len(fields):
@@ -91,13 +106,18 @@ def _lower_cased(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 @operation(Needs.DISK)
-def export(session: Session) -> list[str]:
-    """A line for every entry that the caller may read, oldest first."""
-    return [embedded_json(line) + "\n" for line in _exported(session)]
+def export(session: Session, project: str | None) -> list[str]:
+    """A line for each entry that the caller may read, oldest first. A project's export has no private ones."""
+    notes = session.view().entries()
+    if project and project != ANY:
+        known = session.known_projects()
+        of_project = session.view().entries_of_projects(known.spellings(known.existing(project)) or [""])
+        notes = (found for found in of_project if not found.location.private)
+    return [embedded_json(line) + "\n" for line in _exported(session, notes)]
 
 
-def _exported(session: Session) -> Iterator[dict[str, Any]]:
-    for found in session.view().entries():
+def _exported(session: Session, notes: Iterable[Found]) -> Iterator[dict[str, Any]]:
+    for found in notes:
         entry, location = found.entry, found.location
         assert entry
         # The branch has the last word, whatever a hand edit did to the metadata.

@@ -50,6 +50,8 @@ class Memos:
         self._memos = {row["id"]: row for row in database.execute("SELECT id, uid, visibility FROM memo")}
         self._ids = {number: _entry_id(row["uid"] or number) for number, row in self._memos.items()}
         self._authors = {row[0]: row[1] for row in self._rows("user", "id, username")}
+        # Before 0.24, pins have a table of their own.
+        self._pinned = {row[0] for row in self._rows("memo_organizer", "memo_id, pinned") if row[1]}
         self._parents: dict[int, int] = {}
         self._links: dict[int, list[str]] = defaultdict(list)
         for memo, related, kind in self._rows("memo_relation", "memo_id, related_memo_id, type"):
@@ -70,7 +72,8 @@ class Memos:
     def read(self) -> Iterator[Record | Skipped]:
         for memo in self._database.execute("SELECT * FROM memo ORDER BY created_ts, id"):
             yield from self._memo(memo)
-        numbers = {f"memos/{row['uid']}": number for number, row in self._memos.items()}
+        # Before 0.24, a reaction names its memo by number, and afterwards by uid.
+        numbers = {f"memos/{row[column]}": row["id"] for column in ("id", "uid") for row in self._memos.values()}
         for reaction in self._rows("reaction", "*"):
             fields = dict(reaction)
             yield self._reaction(
@@ -107,7 +110,8 @@ class Memos:
             memo["creator_id"],
             number,
             tags=_tags(memo["payload"]),
-            pinned=bool(dict(memo).get("pinned")),
+            pinned=bool(dict(memo).get("pinned")) or number in self._pinned,
+            location=_location(memo["payload"]),
             archived=memo["row_status"] == "ARCHIVED",
             replyTo=self._ids.get(self._parents.get(number, -1)),
             links=self._links.get(number),
@@ -168,3 +172,11 @@ def _tags(payload: Any) -> list[str]:
         return [tag for tag in fields.get("tags") or fields["property"]["tags"] if isinstance(tag, str)]
     except (ValueError, TypeError, KeyError, AttributeError):
         return []
+
+
+def _location(payload: Any) -> dict[str, Any]:
+    try:
+        place = json.loads(payload, parse_constant=str)["location"]
+        return {key: place[key] for key in ("placeholder", "latitude", "longitude") if key in place}
+    except (ValueError, TypeError, KeyError):
+        return {}

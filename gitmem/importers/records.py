@@ -1,5 +1,6 @@
 """What every importer yields: entries to store, and things that it had to skip."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,9 +21,22 @@ class Record:
     # By file name.
     attachments: dict[str, bytes] = field(default_factory=dict)
     updated: datetime | None = None
+    # What the person should know, though the record is taken.
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Skipped:
     where: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    items: Iterable[Record | Skipped]
+    # For a progress bar: the whole amount, if known; and the amount done, given how many items have been taken.
+    total: int | None
+    done: Callable[[int], int] = lambda taken: taken
+    warnings: Sequence[str] = ()
+    # Whether a note that was deleted in gitmem comes back. It does from an export, which may be there to restore it.
+    restores: bool = False

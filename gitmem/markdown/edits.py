@@ -104,8 +104,13 @@ def _with_page_section_changed(edit: Edit, text: str, heading: str) -> str:
     human = wiki.block_range(document.lines, wiki.HUMAN)
     if human and wiki.names_the_notes(heading):
         return document.spliced((*human, sections.as_block(edit.content)))
-    notes = Sections(text, within=human)
-    return _with_section_changed(edit, notes if notes.headings.find(heading) else Sections(text))
+    return _with_section_changed(edit, sections_with(heading, text))
+
+
+def sections_with(heading: str, text: str) -> Sections:
+    """The part of a text to look for a heading in: a wiki page's notes if they have it, else the whole."""
+    notes = Sections(text, within=wiki.block_range(Document(text).lines, wiki.HUMAN))
+    return notes if notes.headings.find(heading) else Sections(text)
 
 
 def check_append(content: str, text: str | None) -> None:

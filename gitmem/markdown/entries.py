@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -34,8 +34,6 @@ _MAY_OPEN_BLOCK = re.compile(rb"\n(?:```|~~~|<(?!!-- gitmem:entry ))")
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
 # Markdown renderers end a line at a lone CR too.
 _LONE_CR = re.compile(r"\r(?=[^\n])")
-_TAG = re.compile(r"(?<![^\s(（，。、])#([^\W_][\w/-]{0,99})")
-_CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`|\]\(#", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,6 @@ class Placed(NamedTuple):
     end: int
     first_line: int
     last_line: int
-
-
-def tags_in(content: str, listed: list[str]) -> list[str]:
-    written = _TAG.findall(_CODE.sub("", content)) if "#" in content else []
-    named = listed + [tag for tag in written if not tag.isdigit()]
-    return list(dict.fromkeys(filter(None, (tag.strip().lstrip("#").strip("/") for tag in named))))
 
 
 def random_id() -> str:
@@ -143,6 +135,15 @@ def without(text: str, unwanted: Callable[[Entry], bool]) -> str:
         if unwanted(placed.entry):
             text = replaced(text, placed, None)
     return text
+
+
+def with_changed(text: str, ids: Container[str], change: Callable[[Entry], Entry]) -> str:
+    pieces, position, eol = [], 0, line_end(text)
+    for placed in parse(text):
+        if placed.entry.id in ids and (new := change(placed.entry)) != placed.entry:
+            pieces += [text[position : placed.start], render(new, eol)]
+            position = placed.end
+    return "".join(pieces) + text[position:]
 
 
 def by_id(text: str | None) -> dict[str, Entry]:

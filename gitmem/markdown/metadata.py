@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.base.text import check_storable
+from gitmem.rules import projects
 
 T = TypeVar("T")
 DESCRIPTION = (
-    "Any JSON. Known keys: tags, author, visibility (shared|private), pinned, archived, links, "
+    'Any JSON. project is set for you to this repository; pass "global" if the note is true everywhere, as a '
+    "preference of the user's is. Other keys: tags, author, visibility (shared|private), pinned, archived, links, "
     "filterName, and with an entry id: replyTo (+ reaction), supersedes (a correction)."
 )
 
@@ -40,7 +43,18 @@ def _flag(name: str) -> _Key[bool]:
 
 
 def _list(name: str, form: str) -> _Key[list[str]]:
-    return _Key(name, form, lambda value: names(value) in (value, [value]), names)
+    def read(value: Any) -> list[str]:
+        if isinstance(value, str) and value.lstrip().startswith("["):  # models often send a list as a string of JSON
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        return names(value)
+
+    return _Key(name, form, lambda value: names(value) in (value, [value]), read)
+
+
+def _unchecked(name: str, read: Callable[[Any], T]) -> _Key[T]:
+    """A key that had no meaning in 0.1.0, so that stored notes and their exports may have any value there."""
+    return _Key(name, "", lambda _: True, read)
 
 
 def _text(name: str, form: str, pattern: str = "(?s).*") -> _Key[str]:
@@ -63,6 +77,12 @@ class Metadata(dict[str, Any]):
     reaction = _text("reaction", "an emoji or a short word", "(?s).{1,32}")
     filter_name = _text("filterName", "one word", r"[\w-]{1,64}")
     supersedes = _list("supersedes", "an entry id, or a list of them")
+    # Empty for a note that is global.
+    project = _unchecked("project", lambda value: projects.spelled(value) if isinstance(value, str) else "")
+    # Of an imported file: what [[links]] may call it, and the folder that it came from.
+    title = _unchecked("title", names)
+    aliases = _unchecked("aliases", names)
+    imported_from = _unchecked("importedFrom", lambda value: value if isinstance(value, str) else "")
 
     @staticmethod
     def of(**fields: Any) -> "Metadata":

@@ -56,13 +56,18 @@ class Sections:
 
     def without(self, heading: str) -> str:
         """The text without a section and its subsections. The footer of the whole text stays."""
-        section = self._the_only(heading)
-        start, end = section.start, self.end_of(section)
-        if end == self._last:
-            end = self._end_of_text(section.end, end)
+        section, end = self.span(heading)
+        start = section.start
+        if self.end_of(section) == self._last:
             while start > self._first and not self._lines[start - 1].strip():
                 start -= 1
         return self._document.spliced((start, end, []))
+
+    def span(self, heading: str) -> tuple[Block, int]:
+        """A section's heading, and the line before which it and its subsections end."""
+        section = self._the_only(heading)
+        end = self.end_of(section)
+        return section, self._end_of_text(section.end, end) if end == self._last else end
 
     def end_of(self, section: Block, *, with_subsections: bool = True) -> int:
         found = self.headings.all

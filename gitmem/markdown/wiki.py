@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import unquote
 
 from gitmem.base.errors import Conflict, Invalid
 from gitmem.base.text import is_blank, one_line
@@ -18,13 +19,14 @@ from gitmem.markdown.entries import derived_id
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.headings import as_line, wanted_heading
 from gitmem.markdown.lines import Document, split_lines
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 
 HUMAN = "<!-- openclaw:human:start -->", "<!-- openclaw:human:end -->"
 GENERATED = "<!-- openclaw:wiki:generated:start -->", "<!-- openclaw:wiki:generated:end -->"
 RELATED = "<!-- openclaw:wiki:related:start -->", "<!-- openclaw:wiki:related:end -->"
 _MARKER = re.compile(r"<(?=!--\s*openclaw:)", re.IGNORECASE)
 LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
+_FILE_LINK = re.compile(r"\]\((?:\./)?([^\s():/]{1,200}\.md)\)")
 # A line that only marks structure, on a page or in a daily note.
 MARKER_LINE = re.compile(r"\s*<!-- (?:openclaw:[\w:]+|gitmem:entry .*) -->\s*$")
 _STALE_AFTER = timedelta(days=90)
@@ -71,8 +73,9 @@ def stem(path: str) -> str:
 
 
 def links_in(text: str) -> list[str]:
-    """The targets of [[wiki links]]."""
-    return [name.strip() for name in LINK.findall(text)] if "[[" in text else []
+    """The targets of [[wiki links]], and of Markdown links to a file beside this one."""
+    named = [name.strip().rstrip("\\") for name in LINK.findall(text)] if "[[" in text else []
+    return named + [unquote(name) for name in _FILE_LINK.findall(text)] if ".md)" in text else named
 
 
 def slug_of_link(target: str) -> str:
@@ -123,6 +126,13 @@ def notes_of(text: str) -> str:
         return "\n".join(lines[human[0] : human[1]]).strip("\n")
     body = sections.as_block("\n".join(lines[body_start(lines) :]))
     return "\n".join(body[1:] if body and body[0].startswith("# ") else body).strip("\n")
+
+
+def without_frame(text: str) -> str:
+    """A page with no front matter, no marker lines, and no heading of its frame that has nothing under it."""
+    lines = Document(text).lines
+    body = "\n".join(line for line in lines[body_start(lines) :] if not MARKER_LINE.match(line))
+    return re.sub(r"(?m)^## (?:Notes|Summary|Related)\s*(?=^## |\Z)", "", body)
 
 
 def new_notes(draft: str, page: str) -> Iterator[tuple[str | None, str]]:
@@ -181,7 +191,7 @@ def update(path: str, text: str | None, edit: Edit) -> str:
     """Add to the human notes and upsert claims. All else on the page stays."""
     slug, before, from_draft = slugify(stem(path)), text or "", edit.mode == "promote"
     title = " ".join(edit.title.split()) if edit.title else None
-    page = _skeleton(title or stem(path)) if is_blank(before) else before
+    page = _skeleton(title or projects.of_page(path) or stem(path)) if is_blank(before) else before
     fields = FrontMatter(page).fields
     changes: dict[str, Any] = {}
     if title and title != (present := read(path, page).title):

@@ -49,13 +49,7 @@ async def _serve(memory: Memory, caller: Caller) -> None:
         operations.require_offered(memory.config(), name)
         return operations.call_tool(memory, who, name, arguments)
 
-    def offered(_: Caller) -> list[str]:
-        try:
-            return operations.offered(memory.config())
-        except GitmemError:
-            return list(operations.NAMES)  # so that a call can say what is wrong with the config
-
-    server = build_server(lambda _: caller, offered, run)
+    server = build_server(lambda _: caller, memory.config, run)
     output = pipes.Output(1)
     async with stdio_server(cast(Any, pipes.lines(0, output)), cast(Any, output)) as (incoming, outgoing):
         unanswered: set[types.RequestId | None] = set()

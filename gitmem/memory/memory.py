@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from gitmem.base import locks, purge_record
 from gitmem.base.database import is_damage
-from gitmem.base.errors import Busy, NotFound, Unavailable
+from gitmem.base.errors import Busy, Invalid, NotFound, Unavailable
 from gitmem.base.times import utc_now
 from gitmem.memory.parts import Parts, identity_of
 from gitmem.memory.session import Jobs, Needs, Session
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
 from gitmem.rules.config import Config, parse_config
-from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_remembered, is_store, remember_store
+from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_claude_memory, is_remembered, is_store, remember_store
 from gitmem.store import purge_lock, upkeep
 from gitmem.store.repository import GitError
 from gitmem.store.store import Store
@@ -75,6 +75,11 @@ class Memory:
     def create_store(self) -> None:
         """Even where one has gone missing. If there is one already, it stays as it is."""
         if not is_store(self.places.store):
+            if is_claude_memory(self.places.root):  # what Claude Code wrote there would be trusted without review
+                raise Invalid(
+                    f"{self.places.root} is Claude Code's own memory, of which only the index would be read.",
+                    "Run `gitmem init` in another folder, and then `gitmem import claude`.",
+                )
             with self.failures_explained():
                 Store.create(self.places.store, lambda store: store.start_history(self.clock()))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from enum import Flag, auto
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitmem.base.errors import GitmemError, Invalid, NotFound
@@ -15,14 +16,16 @@ from gitmem.markdown import entries
 from gitmem.memory.daily_notes import DailyNotes
 from gitmem.memory.parts import Parts
 from gitmem.review.deciding import Decider
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
+from gitmem.rules.projects import Projects
 from gitmem.search.decision_log import DecisionLog
 from gitmem.search.view import Found, View
 from gitmem.store.repository import GitError, Version
 from gitmem.store.snapshot import Snapshot
+from gitmem.store.work_trees import project_in
 from gitmem.store.writing import Change, Writer
 
 if TYPE_CHECKING:
@@ -73,10 +76,34 @@ class Session:
             decider.settle()
         self._renew_snapshot()
 
+    @cached_property
+    def here(self) -> str:
+        """The caller's project as it is named or found, or empty. It is found anew, since a remote may be added."""
+        caller = self.rights.caller
+        if caller.project:
+            return "" if caller.project == projects.ANY else projects.named(caller.project, repr(caller.project[:80]))
+        return project_in(caller.folder, self.places.root) if caller.folder else ""
+
+    def known_projects(self, branches: Sequence[str] | None = None) -> Projects:
+        return Projects(self.view(branches).project_names, self.here)
+
+    def page_of(self, project: str) -> str:
+        """A project's trusted page. It may have been made under the bare name, before the repository had a remote."""
+        if not project:
+            raise Invalid(
+                "`project` means the current project's page, but this is not in a project.",
+                f"Use MEMORY.md, or give the page's path, as in {projects.page_of('acme/billing-api')}.",
+            )
+        known = self.known_projects()
+        pages = [self.locate(projects.page_of(name)) for name in known.spellings(known.resolve(project))]
+        return next((page for page in pages if self.snapshot.text(page) is not None), pages[0]).path
+
     def when(self, text: str, *, day_end: bool = False) -> datetime:
         return parse_when(text, self.now, self.config.zone, day_end=day_end)
 
     def path(self, raw: str) -> str:
+        if raw.strip().lower() == projects.THIS_PAGE:
+            return self.page_of(self.here)
         return paths.normalise(raw, self.workspace.disk.roots() if raw.lstrip().startswith("/") else None)
 
     def locate(self, path: str) -> Location:
@@ -187,10 +214,13 @@ class Session:
 
 
 def is_entry_id(target: str) -> bool:
-    return bool(entries.ID.fullmatch(target.strip()))
+    return bool(entries.ID.fullmatch(target.strip())) and target.strip().lower() != projects.THIS_PAGE
 
 
 def no_such_file(path: str) -> NotFound:
+    if project := projects.of_page(path):
+        hint = "A change to it makes it: propose one with memory_propose_update (gitmem propose)."
+        return NotFound(f"The project {project} has no trusted page yet ({path}).", hint)
     return NotFound(f"There is no file {path}.", "Find files with memory_list or memory_search.")
 
 

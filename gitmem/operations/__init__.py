@@ -1,6 +1,7 @@
 """Each operation, once. MCP's schemas, REST's routes and the tool reference all come from this list of tools."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -57,6 +58,6 @@ def require_offered(config: Config, name: str) -> None:
 def call_tool(memory: Memory, caller: Caller, name: str, raw: Mapping[str, Any]) -> dict[str, Any]:
     arguments = validated(load(name).arguments, raw)
     if not caller.pinned:
-        caller = Caller.named(arguments.client_id, pinned=False)
+        caller = replace(caller, client=Caller.named(arguments.client_id, pinned=False).client)
     result: dict[str, Any] = invoke(memory, caller, load(name), arguments)
     return result

@@ -52,7 +52,13 @@ QueryText = Annotated[str | None, _text(limits.QUERY, blank_is_none=True)]
 JsonObject = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
 AS_LIST = BeforeValidator(_listed)
 ANY_CASE = BeforeValidator(_lowered)
+CURATORS_ONLY = "x-curators-only"
 CURSOR: Any = Field(None, description="`nextCursor` of the last page.")
+
+
+def for_curators(description: str, default: Any = None) -> Any:
+    """A field that only a curator can use, and that other agents' schemas therefore leave out."""
+    return Field(default, description=description, json_schema_extra={CURATORS_ONLY: True})
 
 
 class Arguments(BaseModel):

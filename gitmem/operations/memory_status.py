@@ -43,6 +43,7 @@ class Status(TypedDict):
     client: str | None
     pinned: bool
     curator: bool
+    project: str | None
     # The paths that the caller may write.
     namespaces: list[str]
     openProposals: int
@@ -56,12 +57,13 @@ class Status(TypedDict):
 
 @tool("GET /status", Needs.FRESH_DISK | Needs.PROPOSALS)
 def memory_status(session: Session, arguments: Arguments) -> Status:
-    """Who you are here, where you may write, how many proposals are open, decisions on yours, and any warnings."""
+    """Who you are, your project, where you may write, open proposals, decisions on yours, and any warnings."""
     rights = session.rights
     result = Status(
         client=rights.client,
         pinned=rights.caller.pinned,
         curator=rights.is_curator,
+        project=session.known_projects([]).current or None,
         namespaces=paging.take(rights.writable_prefixes(), 2000),
         openProposals=len(visible_open(session)),
         decisions=recent_decisions(session),

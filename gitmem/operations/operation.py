@@ -67,11 +67,9 @@ def invoke(memory: Memory, caller: Caller, operation: Operation[P, R], /, *args:
     return memory.call(caller, work, operation.needs, create=memory.reading_creates_store or not operation.read_only)
 
 
-def operation(
-    needs: Needs, role: Role | None = None
-) -> Callable[[Callable[Concatenate[Session, P], R]], Operation[P, R]]:
-    """Declare an operation that only reads, for gitmem's own commands and pages. It is not listed as a tool."""
-    return lambda handler: Operation(handler=handler, needs=needs, role=role)
+def operation(needs: Needs, **more: Any) -> Callable[[Callable[Concatenate[Session, P], R]], Operation[P, R]]:
+    """Declare an operation for gitmem's own commands and pages, which is no tool. `more` is as in Operation."""
+    return lambda handler: Operation(handler=handler, needs=needs, **more)
 
 
 def task(owner_only: str = "") -> Callable[[Callable[Concatenate[Memory, Caller, P], R]], Operation[P, R]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gitmem.base.errors import Invalid
+from gitmem.base.text import counted, one_line
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.memory_status import disk_warnings
@@ -15,6 +16,10 @@ from gitmem.rules.config_editing import change_setting, key_parts, read_settings
 from gitmem.rules.store_places import is_remembered, is_store, remember_store
 
 _EMBEDDED_AT_ONCE = 256
+_NOT_NOTES = re.compile(
+    r"\.|(?i:memory[ ./]|wiki/|skills/)"
+    r"|(AGENTS|BOOT|BOOTSTRAP|CLAUDE|DREAMS|GEMINI|HEARTBEAT|IDENTITY|README|SOUL|TOOLS|USER)\.md"
+)
 
 
 @task()
@@ -28,11 +33,23 @@ def init_store(memory: Memory, caller: Caller, *, as_default: bool) -> dict[str,
 
     def adopted(session: Session) -> dict[str, Any]:
         files = sum(map(session.may_know_of, session.workspace.state.signatures()))
-        return {"created": created, "files": files, "warnings": list(disk_warnings(session))}
+        return {"created": created, "files": files, "warnings": [*disk_warnings(session), *_left_out(session)]}
 
     result = memory.call(caller, adopted, Needs.FRESH_DISK)
     remember_store(places, as_default=as_default)
     return {"root": str(places.root), "store": str(places.store)} | result
+
+
+def _left_out(session: Session) -> Iterator[str]:
+    """Markdown that a person may expect to have been adopted. An agent's own instructions are not that."""
+    root = session.places.root
+    names = (str(path.relative_to(root)) for pattern in ("*.md", "*/*.md") for path in root.glob(pattern))
+    left = sorted(name for name in names if not _NOT_NOTES.match(name))
+    if left and not session.rights.is_external:
+        yield (
+            f"{counted(len(left), 'Markdown file')}, such as {one_line(left[0], 80)}, will not be read: only "
+            f"MEMORY.md, memory/ and wiki/ are. To take them in as notes, run `gitmem import` on their folder."
+        )
 
 
 @task()

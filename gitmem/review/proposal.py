@@ -8,7 +8,7 @@ from typing import Any
 
 from gitmem.base.text import embedded_json
 from gitmem.markdown.edit import Edit
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Repository
 
@@ -48,6 +48,11 @@ class Proposal:
     @property
     def sources(self) -> list[str]:
         return self.change.message.sources.split()
+
+    @property
+    def project(self) -> str:
+        """The project whose page it changes or, failing that, where it was made."""
+        return next(filter(None, map(projects.of_page, self.targets)), projects.spelled(self.change.message.project))
 
     @cached_property
     def place(self) -> str:

@@ -32,6 +32,8 @@ class OwnEdit:
     edit: Edit
     # The commit of main that the curator had read.
     base: str | None = None
+    # The file that it goes to, if the curator sends it to another than the one proposed.
+    path: str | None = None
 
 
 # A plain text stands for what the proposal adds, or for its replacement.
@@ -47,6 +49,7 @@ def replay(
         return {name: replay_file(repository, proposal, path, main.text(name)) for name, path in targets.items()}
     location = Location(main.spelling(only_target(proposal)), paths.MAIN)
     if isinstance(wording, OwnEdit):
+        location = Location(main.spelling(wording.path), paths.MAIN) if wording.path else location
         base = repository.version(wording.base) if wording.base else None
         return {location.path: edited(wording.edit, location, main, base)}
     return {location.path: _reworded(repository, proposal, location, main, wording)}

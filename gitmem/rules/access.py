@@ -1,6 +1,7 @@
 """Who may do what. Every operation and interface asks here."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from gitmem.base.errors import Forbidden
 from gitmem.base.text import one_line
@@ -18,6 +19,9 @@ class Caller:
     pinned: bool = False
     scopes: frozenset[str] = frozenset(SCOPES)
     token: str | None = None
+    # Where it works: a project that it has named, or else a folder to find the project from.
+    project: str | None = None
+    folder: Path | None = None
 
     @staticmethod
     def named(client: str | None, *, pinned: bool) -> "Caller":

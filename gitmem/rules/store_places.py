@@ -1,4 +1,4 @@
-"""Where the workspace, the store and the config are, from the five MCP_MEMORY_* variables."""
+"""Where the workspace, the store and the config are, from the MCP_MEMORY_* variables."""
 
 import os
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from gitmem.base.errors import Invalid
 from gitmem.rules.paths import MEMORY_FILE
 
 CLIENT_VARIABLE = "MCP_MEMORY_CLIENT_ID"
+PROJECT_VARIABLE = "MCP_MEMORY_PROJECT"
 STORE_IN_ROOT = Path(".gitmem/repo")
 # A folder in .git that tells a store from any other repository, a clone of it included.
 LOCAL_FOLDER = "gitmem"
@@ -121,3 +122,8 @@ def _store_at(named: Path) -> Path:
     names = os.listdir(named) if named.is_dir() else []
     in_use = any(name != "config.json" and not name.startswith(".git-new-") for name in names)
     return named / STORE_IN_ROOT if in_use and not is_store(named) else named
+
+
+def is_claude_memory(folder: Path) -> bool:
+    """Whether it is one of the folders in which Claude Code keeps its own memory of a project."""
+    return folder.name == "memory" and folder.parent.parent.name == "projects" and folder.parent.name.startswith("-")

@@ -4,15 +4,15 @@ import json
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitmem.base.errors import Invalid, TooLarge, Unavailable
 from gitmem.base.text import one_line
-from gitmem.markdown.entries import tags_in
 from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.tags import tags_in
+from gitmem.rules.projects import GLOBAL
 
 _SECONDS = 20
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -20,8 +20,7 @@ _LINK = re.compile(r"https?://\S|\]\([^)\s]")
 _TASK = r"(?m)^\s*(?:[-*+]|\d+[.)]) \[[{}]\]"
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     text: str
     client: str
     path: str
@@ -29,6 +28,7 @@ class Row:
     time: float | None
     updated: float | None
     encoded_metadata: str | None
+    project: str
 
     @property
     def metadata(self) -> Metadata:
@@ -46,6 +46,7 @@ FIELDS: dict[str, tuple[str, Callable[[Row], Any]]] = {
     "content": ("STRING", lambda row: row.text.lower()),
     "creator": ("STRING", lambda row: (row.metadata.author or row.client).lower()),
     "client": ("STRING", lambda row: row.client),
+    "project": ("STRING", lambda row: row.project or GLOBAL),
     "path": ("STRING", lambda row: row.path.lower()),
     "created_ts": ("TIME", lambda row: row.time or 0),
     "updated_ts": ("TIME", lambda row: row.updated or row.time or 0),
@@ -65,8 +66,9 @@ _HINT = f'The fields are {", ".join(FIELDS)}. For example: "ops" in tags && crea
 class Filter:
     """One use of a filter, as an SQL function of a row. SQLite would swallow an exception, so a failure is kept."""
 
-    def __init__(self, expression: str, now: datetime) -> None:
+    def __init__(self, expression: str, now: datetime, full_name: Callable[[str], str] = str) -> None:
         self._program, self._used, self._stamps = _compiled(expression)
+        self._full_name = full_name
         self._now = now.timestamp()
         self._deadline = time.monotonic() + _SECONDS
         self._failure: Invalid | TooLarge | None = None
@@ -75,7 +77,7 @@ class Filter:
     def __call__(self, *columns: Any) -> bool:
         if self._failure:
             return False
-        row, values = Row(*columns), {}
+        row, values = Row._make([*columns[:-1], self._full_name(columns[-1] or "")]), {}
         for name in self._used:
             kind, get = FIELDS[name]
             value = self._now if name == "now" else get(row)

@@ -9,10 +9,11 @@ from typing import Any
 from gitmem.base.database import Database, Outdated
 from gitmem.base.text import to_json
 from gitmem.base.times import iso, parsed_time
-from gitmem.markdown import entries, wiki
-from gitmem.markdown.metadata import Metadata, names
+from gitmem.markdown import wiki
+from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.tags import tags_in
 from gitmem.review.decisions import Decision
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.rules.attachments import as_text
 from gitmem.rules.paths import Location
 from gitmem.search import passages
@@ -23,7 +24,7 @@ from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 3
+VERSION = 4
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -34,14 +35,15 @@ CREATE TABLE branches (no INTEGER PRIMARY KEY, name UNIQUE, tip, passages DEFAUL
 CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, claims, updated, UNIQUE (path, branch));
 CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
-    id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author,
+    id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author, project,
     entry, pinned, archived, aside, digest, terms, key, stamp, updated, metadata, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
 CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
 -- What choosing candidates reads, without the text that makes a row long.
-CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client);
+CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client, project);
+CREATE INDEX by_project ON passages (project, pinned, time) WHERE project NOTNULL;
 CREATE INDEX by_digest ON passages (digest);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_day ON passages (day);
@@ -203,7 +205,7 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
     """A passage's columns, by name."""
     entry, time = passage.entry, passage.time
     metadata = entry.metadata if entry else _NO_METADATA
-    tags = " ".join(metadata.tags + names(metadata.get("title")))
+    tags = " ".join(metadata.tags + metadata.title + metadata.aliases)
     terms = terms_of(f"{passage.context} {passage.text} {tags}")
     return {
         "first_line": passage.first_line,
@@ -214,6 +216,7 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "time": time.timestamp() if time else None,
         "day": passages.day_in_name(location.path) or (time.date().isoformat() if time else None),
         "author": metadata.author or None,
+        "project": metadata.project or (location.curated and projects.of_page(location.path)) or None,
         "entry": entry.id if entry else None,
         "pinned": metadata.pinned,
         "archived": metadata.archived,
@@ -231,8 +234,11 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
 
 def _links(passage: Passage) -> Iterator[tuple[str, str]]:
     metadata = passage.entry.metadata if passage.entry else _NO_METADATA
-    yield from (("tag", paths.fold(tag)) for tag in entries.tags_in(passage.text, metadata.tags))
+    yield from (("tag", paths.fold(tag)) for tag in tags_in(passage.text, metadata.tags))
     yield from (("author", word) for word in paths.fold(metadata.author).split())
-    for kind in ("links", "replyTo", "supersedes", "filterName") if metadata else ():
-        yield from ((kind, target) for target in names(metadata.get(kind)))
+    if metadata:
+        single = {"replyTo": [metadata.reply_to], "filterName": [metadata.filter_name]}
+        for kind, targets in ({"links": metadata.links, "supersedes": metadata.supersedes} | single).items():
+            yield from ((kind, target) for target in targets if target)
+    yield from (("name", slug) for slug in (passages.names_of(passage.entry) if passage.entry else ()))
     yield from (("wiki", wiki.slug_of_link(target)) for target in wiki.links_in(passage.text))

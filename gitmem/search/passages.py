@@ -8,8 +8,9 @@ from datetime import datetime
 from gitmem.base.times import parsed_time
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.blocks import Block, body_start, outline
+from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
-from gitmem.rules.paths import Location
+from gitmem.rules.paths import Location, is_markdown
 
 _PASSAGE_CHARS = 900
 _DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d")
@@ -115,3 +116,11 @@ def day_in_name(path: str) -> str | None:
 
 def _day_of(path: str) -> datetime | None:
     return parsed_time(f"{day_in_name(path)}T12:00")
+
+
+def names_of(entry: Entry) -> set[str]:
+    """The slugs by which a [[link]] can mean a note: its title, its aliases, and the file that it was imported from."""
+    slugs = set(map(wiki.slugify, entry.metadata.title + entry.metadata.aliases))
+    if entry.key and is_markdown(entry.key):
+        slugs.add(wiki.slugify(wiki.stem(entry.key)))
+    return slugs - {""}

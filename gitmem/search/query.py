@@ -10,6 +10,7 @@ from gitmem.search.stop_words import without_stop_words
 from gitmem.search.terms import WHOLE, expand, is_unspaced, run_terms, terms_of, unspaced_runs
 
 _MOST_TERMS = 128
+_ACTIVITY = re.compile(r"(?i)\b(?:work(?:ed|ing)?|do(?:ne|ing)|happen(?:ed)?|here|this (?:repo|repository|project))\b")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ def telling_terms(text: str) -> list[str]:
 
 def parse_query(text: str, today: date) -> Query:
     days, undated = named_days(text, today)
-    sequence = telling_terms(text) or terms_of(text).split()
+    # In "what was I working on here last Tuesday", only the day says what is wanted.
+    asks_only_when = bool(days) and not telling_terms(_ACTIVITY.sub(" ", undated))
+    wanted = _ACTIVITY.sub(" ", text) if asks_only_when else text
+    sequence = telling_terms(wanted) or terms_of(wanted).split()
     dated_only = set(sequence) - set(terms_of(undated).split()) if days else set()
     terms = {term: _weight(term, term in dated_only) for term in sequence[: _MOST_TERMS * 4]}
     terms = dict(sorted(terms.items(), key=lambda pair: -pair[1])[:_MOST_TERMS])

@@ -1,13 +1,14 @@
 """Ranking: FTS5 finds candidates, which are scored again with their context, dates, authors and exact forms."""
 
 import math
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
+from gitmem.search.preference import Preference
 from gitmem.search.query import Query
-from gitmem.search.selection import Selection
+from gitmem.search.selection import Selection, in_projects
 from gitmem.search.terms import terms_of
 from gitmem.search.view import View, any_of
 
@@ -29,6 +30,8 @@ PREFIX, PREFIX_LETTERS, RARE = 0.3, 5, 3
 DATE_BONUS, AUTHOR_BONUS, EXACT_BONUS, PAIR_BONUS = 0.8, 0.3, 0.5, 0.15
 # Meaning's share of the score, and the cosine that makes a passage with none of the words a hit.
 MEANING, ALIKE = 0.4, 0.25
+# The weight of a word that names a project, which other projects' notes are likelier to have than its own.
+NAMING = 0.1
 SHORT, SHORT_TERMS = 0.3, 20
 
 
@@ -45,17 +48,21 @@ class _Candidate(NamedTuple):
     day: str | None
     author: str
     digest: int
+    project: str | None
 
 
 class Ranking:
-    def __init__(self, view: View, query: Query, selection: Selection, likeness: "Likeness | None" = None) -> None:
+    def __init__(
+        self, view: View, query: Query, selection: Selection, preference: Preference, likeness: "Likeness | None"
+    ) -> None:
+        self._preference = preference
         self._view = view
         self._query = query
         self._likeness = likeness
         self._where, self._values = selection.sql(view)
         # A term that ends in * is a prefix.
         self._counts = {term: view.count(term) for term in query.terms}
-        shares = dict(query.terms)
+        shares = {term: NAMING if term in preference.naming_terms else share for term, share in query.terms.items()}
         for term in query.terms if len(query.terms) > 2 else ():
             if self._counts[term] <= RARE and len(term) >= PREFIX_LETTERS and term.isalpha():
                 prefix = term[:PREFIX_LETTERS] + "*"
@@ -78,7 +85,10 @@ class Ranking:
             if passage_id not in seen:
                 seen.add(passage_id)
                 yield Scored(passage_id, floor / 2)
-        yield from (Scored(each, floor / 4) for each in self._on_named_days(limit=-1) if each not in seen)
+        for passage_id in chain(self._on_named_days(limit=-1), self._in_named_projects()):
+            if passage_id not in seen:
+                seen.add(passage_id)
+                yield Scored(passage_id, floor / 4)
 
     def _candidates(self) -> list[list[int]]:
         """Several lists, each best first."""
@@ -106,7 +116,8 @@ class Ranking:
         query = (
             f"SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid "
             f"WHERE words MATCH ? AND {condition} AND {self._where} "
-            f"ORDER BY bm25(words), p.id >> {BRANCH_SHIFT} != {self._view.main_no}, p.time DESC LIMIT {limit}"
+            f"ORDER BY bm25(words) * {self._preference.sql()}, p.id >> {BRANCH_SHIFT} != {self._view.main_no}, "
+            f"p.time DESC LIMIT {limit}"
         )
         return [row[0] for row in self._view.sql.execute(query, [match, *(values or ()), *self._values])]
 
@@ -116,10 +127,11 @@ class Ranking:
         # Wider if the selection lets few of the nearest through.
         for count in (4 * CANDIDATES, 100 * CANDIDATES):
             digests = ",".join(map(str, likeness.nearest(count)))
-            query = f"SELECT id, digest FROM passages p WHERE digest IN ({digests}) AND {self._where}"
+            query = f"SELECT id, digest, project FROM passages p WHERE digest IN ({digests}) AND {self._where}"
             if len(rows := self._view.sql.execute(query, self._values).fetchall()) >= CANDIDATES:
                 break
-        return [row[0] for row in sorted(rows, key=lambda row: -likeness.of(row[1]))[:CANDIDATES]]
+        rows.sort(key=lambda row: -likeness.of(row[1]) * self._preference.weight(row[2]))
+        return [row[0] for row in rows[:CANDIDATES]]
 
     def _days_condition(self) -> tuple[str, list[Any]]:
         days = self._query.days
@@ -130,17 +142,25 @@ class Ranking:
         if not self._query.days:
             return []
         condition, values = self._days_condition()
-        query = (
-            f"SELECT id FROM passages p WHERE {condition} AND {self._where} ORDER BY day DESC, time DESC LIMIT {limit}"
-        )
+        order = f"{self._preference.sql()} + 0.0 DESC, day DESC, time DESC"
+        query = f"SELECT id FROM passages p WHERE {condition} AND {self._where} ORDER BY {order} LIMIT {limit}"
         return [row[0] for row in self._view.sql.execute(query, [*values, *self._values])]
+
+    def _in_named_projects(self) -> Iterator[int]:
+        """The latest first. A project's own notes seldom have its name as a word."""
+        if self._preference.named:
+            named = in_projects(self._preference.named)
+            query = (
+                f"SELECT id FROM passages p WHERE p.project NOTNULL AND {named} AND {self._where} ORDER BY time DESC"
+            )
+            yield from (row[0] for row in self._view.sql.execute(query, self._values))
 
     def _rescored(self, lists: list[list[int]]) -> list[Scored]:
         ids = [each for found in lists for each in found]
         leading = [each for found in lists for each in found[: max(len(found) * WITH_NEIGHBOURS // CANDIDATES, FEW)]]
         around = {passage_id + step for passage_id in leading for step in (-2, -1, 1, 2)}.union(ids)
         query = (
-            "SELECT id, length, terms, time, day, coalesce(author, client), digest FROM passages p "
+            "SELECT id, length, terms, time, day, coalesce(author, client), digest, project FROM passages p "
             f"WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"
         )
         pool = list(map(_Candidate._make, self._view.sql.execute(query, [str(list(around)), *self._values])))
@@ -154,12 +174,14 @@ class Ranking:
             if each.id in matched or dated:  # a neighbour alone is no hit
                 score = scores.get(each.id, 0.0) + self._exactness(each.terms)
                 score += (DATE_BONUS if dated else 0) + (AUTHOR_BONUS if each.author in named else 0)
+                score *= self._preference.weight(each.project)
                 ranked.append((round(score, 4), each.id >> BRANCH_SHIFT == self._view.main_no, each.time or 0, each.id))
-        return [Scored(passage_id, score) for score, _, _, passage_id in _with_equals_level(ranked, pool)]
+        ranked = _with_equals_level(ranked, pool, self._preference.weight)
+        return [Scored(passage_id, score) for score, _, _, passage_id in ranked]
 
     def _word_scores(self, pool: list[_Candidate]) -> tuple[set[int], dict[int, float]]:
         """BM25, where a term that a passage lacks counts at a discount from a neighbour that has it."""
-        mean = self._view.mean_length
+        mean, project_of = self._view.mean_length, {each.id: each.project for each in pool}
         rows = [(each.id, each.terms, K1 * (1 - B + B * each.length / mean)) for each in pool]
         matched: set[int] = set()
         totals: dict[int, float] = {}
@@ -169,9 +191,9 @@ class Ranking:
                 at: weight * count / (count + damping) for at, terms, damping in rows if (count := terms.count(padded))
             }
             matched.update(own)
-            for at, score in _with_neighbours(own).items():
+            for at, score in _with_neighbours(own, project_of).items():
                 totals[at] = totals.get(at, 0.0) + score
-        return matched, _with_file(totals)
+        return matched, _with_file(totals, project_of)
 
     def _fuse_meaning(
         self, likeness: "Likeness", pool: list[_Candidate], matched: set[int], scores: dict[int, float]
@@ -183,7 +205,11 @@ class Ranking:
         shares = {each.id: 1 - SHORT * max(0, 1 - each.length / SHORT_TERMS) for each in pool}
         damped = {at: cosine * shares[at] for at, cosine in cosines.items()}
         lowest = min(damped.values(), default=0.0)
-        by_meaning = _with_file(_with_neighbours({at: cosine - lowest for at, cosine in damped.items()}))
+        own, project_of = (
+            {at: cosine - lowest for at, cosine in damped.items()},
+            {each.id: each.project for each in pool},
+        )
+        by_meaning = _with_file(_with_neighbours(own, project_of), project_of)
         for at in cosines:
             scores[at] = (1 - MEANING) * scores.get(at, 0.0) + MEANING * by_meaning[at]
 
@@ -200,31 +226,33 @@ class Ranking:
         return bonus
 
 
-def _with_neighbours(own: dict[int, float]) -> dict[int, float]:
+def _with_neighbours(own: dict[int, float], project_of: dict[int, str | None]) -> dict[int, float]:
+    """A day's notes on several projects stand side by side, but only those of one project are each other's context."""
     best = dict(own)
     for at, score in own.items():
         for near, share in ((at + 1, PREVIOUS), (at + 2, NEAR), (at - 1, NEAR), (at - 2, NEAR)):
-            if score * share > best.get(near, 0.0):
+            if score * share > best.get(near, 0.0) and project_of.get(near) == project_of[at]:
                 best[near] = score * share
     return best
 
 
-def _with_file(scores: dict[int, float]) -> dict[int, float]:
-    """Add to each score a share of its file's best, and scale them so that the best is 1."""
-    of_file: dict[int, float] = {}
+def _with_file(scores: dict[int, float], project_of: dict[int, str | None]) -> dict[int, float]:
+    """Add to each score a share of the best in its file and project, and scale them so that the best is 1."""
+    group = {at: (at >> FILE_SHIFT, project_of.get(at)) for at in scores}
+    best: dict[tuple[int, str | None], float] = {}
     for at, score in scores.items():
-        if score >= of_file.get(at >> FILE_SHIFT, 0.0):
-            of_file[at >> FILE_SHIFT] = score
-    top = (1 + SAME_FILE) * max(of_file.values(), default=0.0) or 1.0
-    return {at: (score + SAME_FILE * of_file[at >> FILE_SHIFT]) / top for at, score in scores.items()}
+        if score >= best.get(group[at], 0.0):
+            best[group[at]] = score
+    top = (1 + SAME_FILE) * max(best.values(), default=0.0) or 1.0
+    return {at: (score + SAME_FILE * best[group[at]]) / top for at, score in scores.items()}
 
 
 def _with_equals_level(
-    ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate]
+    ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate], weight: Callable[[str | None], float]
 ) -> list[tuple[float, bool, float, int]]:
     """Sort the hits. Passages that say the same get one score; of those, curated goes first, then the newer."""
-    terms = {each.id: each.terms for each in pool}
-    best: dict[str, float] = {}
+    terms = {each.id: (each.terms, weight(each.project)) for each in pool}
+    best: dict[tuple[str, float], float] = {}
     for score, _, _, at in ranked:
         best[terms[at]] = max(score, best.get(terms[at], 0.0))
     return sorted(((best[terms[at]], *rest, at) for _, *rest, at in ranked), reverse=True)  # type: ignore[misc]

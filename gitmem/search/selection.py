@@ -1,13 +1,12 @@
 """Which passages a search may return, as SQL, so that it applies before any cut."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from gitmem.rules import paths
 from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
-from gitmem.search.view import Found, View, file_no
+from gitmem.search.view import Found, View, file_no, with_tag
 
 if TYPE_CHECKING:
     from gitmem.search.filters import Filter
@@ -23,6 +22,9 @@ class Selection:
     filter: "Filter | None" = None
     pinned: bool | None = None
     shared_only: bool = False
+    # Keep to text that is stored under these names, where "" is global text; or to all the rest.
+    projects: Sequence[str] | None = None
+    other_projects: bool = False
 
     def timeline(self, view: View, after: tuple[bool, float, int] | None = None) -> Iterator[Found]:
         """Entries, the pinned first and then the newest. `after` has those two facts of one, and its passage's id."""
@@ -55,19 +57,25 @@ class Selection:
         if self.until:
             add("p.time <= ?", self.until.timestamp())
         if self.tag:
-            tag = paths.fold(self.tag.strip().lstrip("#").strip("/"))
-            # "0" is the character after "/", so the range is the tag and all below it.
-            tagged = "kind = 'tag' AND target >= ? AND target < ? AND (target = ? OR target > ?)"
-            add(f"+p.id IN (SELECT source FROM links WHERE {tagged})", tag, tag + "0", tag, tag + "/")
+            condition, own = with_tag("+p.id", self.tag)
+            add(condition, *own)
+        if self.projects is not None:
+            add(f"{'NOT ' if self.other_projects else ''}{in_projects(self.projects)}")
         if view.has_corrections:
             add(f"p.id NOT IN ({_superseded(view)})", *view.curators)
         if self.filter:
-            view.sql.create_function("passes", 7, self.filter)
-            columns = "p.text, p.client, path, branch, p.time, 0 + strftime('%s', p.updated), p.metadata"
+            view.sql.create_function("passes", 8, self.filter)
+            columns = "p.text, p.client, path, branch, p.time, 0 + strftime('%s', p.updated), p.metadata, p.project"
             # In a CASE, so that it never sees, or fails on, a row that the caller may not read.
             passes = f"(SELECT passes({columns}) FROM files WHERE no = {file_no('p.id')})"
             return f"CASE WHEN {' AND '.join(conditions)} THEN {passes} END", values
         return " AND ".join(conditions), values
+
+
+def in_projects(names: Iterable[str]) -> str:
+    """SQL that is true of a row of `passages p` that is stored under one of these names."""
+    listed = ", ".join("'" + name.replace("'", "''") + "'" for name in names)
+    return f"coalesce(p.project, '') IN ({listed})"
 
 
 def _superseded(view: View) -> str:

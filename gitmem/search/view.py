@@ -9,9 +9,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from gitmem.markdown import tags
 from gitmem.markdown.entries import Entry, keyed_id
 from gitmem.markdown.metadata import Metadata
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
@@ -30,6 +31,11 @@ class Found:
     last_line: int
     text: str
     entry: Entry | None
+
+    @property
+    def project(self) -> str:
+        """As it is stored, which may be a bare name. Empty for global text."""
+        return self.entry.metadata.project if self.entry else projects.of_page(self.location.path)
 
 
 class IndexedFile(NamedTuple):
@@ -115,17 +121,48 @@ class View:
     def entry_with_key(self, branch: str, key: str) -> Found | None:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
+    @cached_property
+    def project_names(self) -> set[str]:
+        """As they are stored. It steps from name to name in the index, so its cost does not grow with the notes."""
+        query = f"""
+            WITH RECURSIVE names (name) AS (
+                SELECT '' UNION ALL
+                SELECT (SELECT min(project) FROM passages WHERE project > name) FROM names WHERE name NOTNULL
+            )
+            SELECT name FROM names
+            WHERE EXISTS (SELECT 1 FROM passages WHERE project = name AND {self.readable("id")})"""
+        return {row[0] for row in self.sql.execute(query)}
+
+    def notes_by_project(self) -> Iterator[tuple[str, int, float]]:
+        """Each stored name, or "" for global notes, with how many notes it has and the time of the last."""
+        wanted = f"entry NOTNULL AND NOT aside AND {self.readable('id')}"
+        return self.sql.execute(
+            f"SELECT coalesce(project, ''), count(*), max(time) FROM passages WHERE {wanted} GROUP BY 1"
+        )
+
+    def entries_of_projects(self, names: Sequence[str]) -> Iterator[Found]:
+        """Oldest first. The name "" stands for global notes."""
+        among = "coalesce(p.project, '') IN (SELECT value FROM json_each(?))"
+        return self.passages(f"p.entry NOTNULL AND {among}", [json.dumps(names)], "p.time, p.id")
+
+    def tag_counts(self) -> Iterator[tuple[str, int]]:
+        """Each tag, in lower case, with how many passages have it."""
+        query = f"SELECT target, count(*) FROM links WHERE kind = 'tag' AND {self.readable('source')} GROUP BY 1"
+        return self.sql.execute(query)
+
+    def tagged(self, tag: str) -> Iterator[Found]:
+        return self.passages(*with_tag("p.id", tag))
+
     def saved_filters(self) -> Iterator[Found]:
         """All of them, oldest first."""
         named = "p.id IN (SELECT source FROM links WHERE kind = 'filterName')"
         return self.passages(f"{named} AND NOT p.archived", order="p.time")
 
-    def entry_texts(self) -> Iterator[tuple[str, str]]:
-        """Each entry's id and text. A shared entry that the caller may not read has its id, and no text."""
+    def entry_texts(self) -> Iterator[tuple[str, str, str]]:
+        """Each entry's id, text and metadata as JSON. A shared entry that the caller may not read has no text."""
         readable, shared = self.readable("id"), f"id >> {BRANCH_SHIFT} < {FIRST_PRIVATE_BRANCH}"
-        return self.sql.execute(
-            f"SELECT entry, iif({readable}, text, '') FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})"
-        )
+        columns = f"entry, iif({readable}, text, ''), coalesce(metadata, '{{}}')"
+        return self.sql.execute(f"SELECT {columns} FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})")
 
     def private_entry_ids(self) -> set[str]:
         query = f"SELECT entry FROM passages WHERE id >= ? AND entry NOTNULL AND {self.readable('id')}"
@@ -209,6 +246,14 @@ class View:
 def _entry(entry_id: str, text: str, stamp: str, updated: str | None, key: str | None, metadata: str | None) -> Entry:
     time, changed = datetime.fromisoformat(stamp), datetime.fromisoformat(updated) if updated else None
     return Entry(entry_id, time, text, key, Metadata(json.loads(metadata or "{}")), changed)
+
+
+def with_tag(passage_id: str, tag: str) -> tuple[str, list[str]]:
+    """SQL, and its values, that is true of a passage with this tag or one below it."""
+    tag = paths.fold(tags.plain(tag))
+    # "0" is the character after "/", so the range is the tag and all below it.
+    tagged = "kind = 'tag' AND target >= ? AND target < ? AND (target = ? OR target > ?)"
+    return f"{passage_id} IN (SELECT source FROM links WHERE {tagged})", [tag, tag + "0", tag, tag + "/"]
 
 
 def any_of(terms: Iterable[str]) -> str:

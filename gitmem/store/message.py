@@ -30,6 +30,8 @@ class Message(NamedTuple):
     operation: str = ""
     sources: str = ""
     millisecond: str = ""
+    # The project that the proposer was working in.
+    project: str = ""
     # On the merge that accepts a proposal, and on the record of a decision.
     proposed_by: str = ""
     accepted_by: str = ""

@@ -104,11 +104,24 @@ def blamed_lines(
             yield int(here), commit, path if name.startswith('"') else name, int(there)
 
 
-def file_changes(repository: Repository, tip: str, wanted: Collection[str]) -> Iterator[tuple[str, FileChange]]:
-    """Every change to these files, and perhaps to others, newest first and each with its commit."""
+def changed_entries(repository: Repository, tips: Iterable[str]) -> set[str]:
+    """The ids of all the entries that a tool has changed or deleted."""
+    name = TRAILERS["changed_entry"]
+    options = "--no-commit-header", f"--grep=^{name}: ", f"--format=%(trailers:key={name},valueonly)"
+    return set(_rev_list(repository, tips, *options).split())
+
+
+def file_changes(
+    repository: Repository, tip: str, wanted: Collection[str], subject: str = ""
+) -> Iterator[tuple[str, FileChange]]:
+    """Every change to these files, and perhaps to others, newest first and each with its commit.
+
+    With `subject`, only of the commits whose subjects start with that.
+    """
     options = "--full-history", "--date-order", "--diff-merges=first-parent", "--raw", "--no-abbrev", "--no-renames"
     pathspecs = _only(*wanted) if len(wanted) <= _MOST_PATHS else _only()
-    listed, commit_id = repository.git.run("log", *options, "-z", "--format=%x01%H", tip, *pathspecs), ""
+    chosen = [f"--grep=^{subject}"] if subject else []
+    listed, commit_id = repository.git.run("log", *options, *chosen, "-z", "--format=%x01%H", tip, *pathspecs), ""
     for commit, old, new, path in _RAW_CHANGE.findall(listed):
         commit_id = commit or commit_id
         if path:

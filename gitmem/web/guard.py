@@ -1,7 +1,8 @@
 """What every request passes first: Host, Origin, a token or a sign-in, and the cap on its body."""
 
 import logging
-from urllib.parse import urlsplit
+from dataclasses import replace
+from urllib.parse import unquote, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -97,7 +98,8 @@ class Guard:
                 "The token is missing, unknown, expired or revoked.",
                 "Send `Authorization: Bearer TOKEN`. The owner makes one with `gitmem token create CLIENT`.",
             )
-        request.state.caller = Rights(token.caller, self._service.memory.config()).caller
+        caller = replace(token.caller, project=unquote(request.headers.get("gitmem-project", "")).strip())
+        request.state.caller = Rights(caller, self._service.memory.config()).caller
         return True
 
 

@@ -14,6 +14,7 @@ from gitmem.base.refusals import failure
 from gitmem.markdown import entries, wiki
 from gitmem.operations.files.memory_get import whole_file
 from gitmem.operations.history.origins import runs_of_origin
+from gitmem.operations.notes.related import id_of_note_named
 from gitmem.operations.operation import Operation
 from gitmem.operations.proposals.memory_proposals import whole_proposal
 from gitmem.operations.proposals.rewording import editable, review_arguments
@@ -22,7 +23,7 @@ from gitmem.rules import paths
 from gitmem.web import rendering, replies, signin
 from gitmem.web.service import Service
 
-_SEARCH_FIELDS = ("query", "corpus", "client", "tag", "since", "until", "filter", "cursor")
+_SEARCH_FIELDS = ("query", "corpus", "client", "project", "tag", "since", "until", "filter", "cursor")
 _DONE = {"accept": "Accepted", "reject": "Rejected", "comment": "Commented on"}
 
 
@@ -102,7 +103,12 @@ async def wiki_index(browser: Browser) -> Response:
 
 
 async def wiki_page(browser: Browser) -> Response:
-    page = await browser.call("wiki_get", slug=browser.named)
+    try:
+        page = await browser.call("wiki_get", slug=browser.named)
+    except NotFound:
+        if not (entry_id := await browser.run(id_of_note_named, browser.named)):
+            raise
+        return RedirectResponse(f"/notes/{entry_id}", 303)  # a [[link]] can mean a note
     return await _file(browser, page) if page["path"] != "index" else RedirectResponse("/wiki", 303)
 
 

@@ -1,6 +1,5 @@
 """Templates, and Markdown as HTML. Notes are untrusted: raw HTML stays text, and no image is fetched."""
 
-import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,9 +12,7 @@ from starlette.responses import HTMLResponse
 
 from gitmem.base.text import printable, visible
 from gitmem.markdown import wiki
-from gitmem.markdown.blocks import body_start
 from gitmem.markdown.claims import is_contested
-from gitmem.markdown.lines import Document
 from gitmem.markdown.marked_diff import marked
 
 
@@ -50,13 +47,6 @@ def markdown(text: str) -> Markup:
     return Markup(_markdown.render(printable(text)))
 
 
-def without_scaffolding(text: str) -> str:
-    """No front matter, no marker lines, and no heading of a wiki page's frame that has nothing under it."""
-    lines = Document(text).lines
-    body = "\n".join(line for line in lines[body_start(lines) :] if not wiki.MARKER_LINE.match(line))
-    return re.sub(r"(?m)^## (?:Notes|Summary|Related)\s*(?=^## |\Z)", "", body)
-
-
 def _shown(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
@@ -71,7 +61,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "markdown": markdown,
-    "without_scaffolding": without_scaffolding,
+    "without_frame": wiki.without_frame,
     "marked": marked,
     "visible": visible,
     "contested": is_contested,

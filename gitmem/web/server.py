@@ -82,9 +82,7 @@ def application(service: Service, visits: signin.Visits, own_host: str) -> ASGIA
         response.headers.update(error.headers or {})
         return response
 
-    app = build_server(
-        identify, lambda caller: operations.offered(service.memory.config(), caller), run
-    ).streamable_http_app(
+    app = build_server(identify, lambda: service.memory.config(), run).streamable_http_app(
         json_response=True,
         stateless_http=True,
         max_request_body_size=limits.REQUEST.most,

@@ -9,7 +9,9 @@ from gitmem.base import secret_scan
 
 class Prose:
     def __init__(self, data: Path, seed: int) -> None:
-        stores = [store for file in sorted(data.glob("*.json")) for store in json.loads(file.read_text())["stores"]]
+        stores = [
+            store for file in sorted(data.glob("*.json")) for store in json.loads(file.read_text()).get("stores", ())
+        ]
         english = [store for store in stores if store["name"] not in ("zh", "ru")]
         texts = (
             part.strip() for store in english for entry in store["entries"] for part in entry["content"].split("\n\n")

@@ -11,6 +11,8 @@ def test_the_demo(world):
     shown = world.cli("demo", who=None).stdout
     for part in ("forbidden: MEMORY.md", "+- The staging queue", "|\\", "openclaw Accept", "gitmem init"):
         assert part in shown
+    for project, command in (("acme/billing-api", "make test"), ("acme/storefront", "pnpm vitest")):
+        assert command in shown.partition(f'"How do I run the tests?" in {project}.')[2].split("\n")[1]
 
 
 def test_a_command_that_only_reads_makes_no_store(world):

@@ -6,7 +6,7 @@ import pytest
 from support.interfaces import Terminal, over_stdio
 
 START = "# Memory\n\n- The database listens on port 5432.\n- Deploys need two approvals.\n"
-PROMPT = "[a,r,e,c,s,q,?]"
+PROMPT = "[a,r,e,m,c,s,q,?]"
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_a_replacement_that_no_longer_applies_needs_its_mode(world, codex, curat
 def test_the_editor_keeps_lines_that_were_added_beside_a_conflict(world, codex, curator, tmp_path):
     after_a_rival_and_two_appends(codex, curator, "port 5670")
     terminal = Terminal(world, "review", EDITOR="sed -i.bak s/5671/5672/", TMPDIR=str(tmp_path))
-    terminal.expect("Conflict").expect("[a,r,e,c,s,q,?]").type("e").finish()
+    terminal.expect("Conflict").expect("[a,r,e,m,c,s,q,?]").type("e").finish()
     assert world.read() == START.replace("5670", "5672") + "- one\n- two\n"
 
 

@@ -75,11 +75,7 @@ def test_invoke_supplies_and_enforces_what_is_declared(world):
 
 @pytest.mark.parametrize(
     "content, metadata, cause",
-    [
-        ("ok", {"reaction": "ok"}, "needs `replyTo`"),
-        ("pinned &&", {"filterName": "x"}, "filter"),
-        ("x", {"tags": 1}, "tags"),
-    ],
+    [(" ", {"a": 1}, "empty"), ("x", {"tags": 1}, "tags"), ("x", {"Visibility": "private"}, "Spell it")],
 )
 def test_append_update_and_import_refuse_the_same_notes(world, content, metadata, cause):
     claude = world["claude"]
@@ -89,3 +85,12 @@ def test_append_update_and_import_refuse_the_same_notes(world, content, metadata
         claude.update(claude.add("Sound.")["id"], content, mode="rewrite", metadata=metadata)
     line = json.dumps({"content": content, "metadata": metadata})
     assert cause in world.cli("import", "-", stdin=line, code=1).stderr
+
+
+@pytest.mark.parametrize("metadata", [{"reaction": "+1"}, {"filterName": "x"}, {"project": 7}, {"project": {"a": 1}}])
+def test_whatever_an_import_could_store_can_be_found_pinned_and_exported(world, metadata):
+    world.cli("import", "-", stdin=json.dumps({"id": "odd", "content": "not a filter", "metadata": metadata}))
+    world["owner"].update("odd", metadata={"pinned": True})
+    assert world["claude"].get("odd")["metadata"] == metadata | {"pinned": True}
+    assert world.cli_json("import", "-", stdin=world.cli("export").stdout)["alreadyThere"] == 1
+    assert "filterName" in metadata or world["claude"].snippets("filter") == ["not a filter"]

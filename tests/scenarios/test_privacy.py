@@ -30,6 +30,8 @@ def calls_for(operation, hidden, shared):
             "archived || true",
         ],
         "tag": [WORD],
+        "project": [WORD, "*"],
+        "moveTo": names,
         "client": ["claude"],
         "pattern": ["*", "*private*"],
         "path": [shared["id"], *names],
@@ -54,7 +56,7 @@ def calls_for(operation, hidden, shared):
         "corpus maxResults since until cursor from lines column heading old claims title create refresh status comment"
         " dryRun"
     )
-    schema = input_schema(operation, pinned=True)
+    schema = input_schema(operation, pinned=True, curator=True)
     assert set(schema["properties"]) <= {*values, *harmless.split()}
     required = schema.get("required", [])
     for chosen in itertools.product(*(values[name] for name in required)):
@@ -81,7 +83,7 @@ def test_no_operation_reveals_a_private_note(world, tmp_path, reader):
 
     claude = world.fresh("claude")
     world.now = without.now = world.now + timedelta(seconds=1)
-    private = {"visibility": "private", "tags": [WORD], "author": WORD}
+    private = {"visibility": "private", "tags": [WORD], "author": WORD, "project": f"acme/{WORD}"}
     notes = [
         claude.add(
             f"The {WORD} harbour keeper, see [[harbour]]", key="the-key", pinned=True, links=[shared["id"]], **private
@@ -102,8 +104,17 @@ def test_no_operation_reveals_a_private_note(world, tmp_path, reader):
         "commits": [notes[0]["commit"]],
     }
     assert WORD in world["owner"].warnings()
-    for command in (["export"], ["context"], ["filter", "list"], ["revert", "--client", "claude", "--since", "1d"]):
-        assert notes[0]["id"] not in world.cli(*command, who=reader).stdout
+    for command in (
+        ["export"],
+        ["context"],
+        ["projects"],
+        ["tags"],
+        ["filter", "list"],
+        ["revert", "--client", "claude", "--since", "1d"],
+    ):
+        told = world.cli(*command, who=reader).stdout
+        assert notes[0]["id"] not in told
+        assert WORD not in told
 
     def answer(agent, name, arguments):
         told = json.dumps(agent.send(name, arguments)).replace("/toor", "/root")

@@ -153,6 +153,23 @@ class World(ExitStack):
     def fresh(self, client, pinned=True):
         return InProcess(self.memory(), Caller.named(client, pinned=pinned))
 
+    def at(self, folder, client):
+        """An agent that works in a folder, and finds its project there."""
+        return InProcess(self.memory(), Caller(client, pinned=True, folder=folder))
+
+    def repository(self, name, origin=None):
+        """One of the user's own, beside the memory."""
+        folder = self.root.parent / name
+        folder.mkdir(parents=True, exist_ok=True)
+        git(folder, "init", "-q")
+        git(folder, "commit", "-q", "--allow-empty", "-m", "Start")
+        if origin:
+            git(folder, "remote", "add", "origin", origin)
+        return folder
+
+    def within(self, project, client):
+        return InProcess(self.memory(), Caller(client, pinned=True, project=project))
+
     def __getitem__(self, client):
         if client not in self._agents:
             self._agents[client] = self.fresh(client)
@@ -161,13 +178,13 @@ class World(ExitStack):
     def environment(self, client=None, **more):
         return os.environ | self.variables | ({"MCP_MEMORY_CLIENT_ID": client} if client else {}) | more
 
-    def cli(self, *arguments, who="owner", stdin=b"", code=0, **variables):
+    def cli(self, *arguments, who="owner", stdin=b"", code=0, cwd=None, **variables):
         done = subprocess.run(
             [GITMEM, *(["--as", who] if who else []), *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             env=self.environment(**variables),
-            cwd=os.environ["HOME"],
+            cwd=cwd or os.environ["HOME"],
             timeout=120,
         )
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()

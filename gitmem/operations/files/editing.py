@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
-from gitmem.base.text import is_blank
+from gitmem.base.text import is_blank, to_json
 from gitmem.base.times import iso
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import drafted_by
@@ -19,7 +19,7 @@ from gitmem.memory.session import Session, no_such_file
 from gitmem.operations.arguments import ANY_CASE, Arguments, Content, OptionalLabel, require_text
 from gitmem.operations.history import versions
 from gitmem.operations.wiki import page_names
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.store.repository import Version
 
 
@@ -104,20 +104,26 @@ def base_version(session: Session, base: str | None, branch: str) -> Version | N
 
 
 def size_warnings(path: str, text: str | None, verb: str) -> list[str]:
-    size = len((text or "").encode("utf-16-le")) // 2 if path == paths.MEMORY_FILE else 0  # as JavaScript counts
-    if size <= limits.OPENCLAW_MEMORY_CHARS:
+    """For the files that an agent gets as a conversation starts, if they are too long to get whole."""
+    if not text or not (path == paths.MEMORY_FILE or projects.of_page(path)):
         return []
-    return [
-        f"MEMORY.md {verb} {size:,} characters. OpenClaw will cut it at {limits.OPENCLAW_MEMORY_CHARS:,}, losing "
-        "the middle. Move detail to wiki pages."
-    ]
+    size, warnings = len(text.encode("utf-16-le")) // 2, []  # as JavaScript counts
+    if len(to_json(text).encode()) > limits.TRUSTED_CONTEXT_BYTES:
+        where = "to its project's page" if path == paths.MEMORY_FILE else "to other wiki pages"
+        warnings.append(
+            f"{path} {verb} {size:,} characters. The start of a conversation has room for about "
+            f"{limits.TRUSTED_CONTEXT_BYTES:,} bytes, and leaves out whole sections past that. Move detail {where}."
+        )
+    if path == paths.MEMORY_FILE and size > limits.OPENCLAW_MEMORY_CHARS:
+        warnings[0] += f" OpenClaw will cut it at {limits.OPENCLAW_MEMORY_CHARS:,}, losing the middle."
+    return warnings
 
 
 def warnings_after(session: Session, commit: str, changed: Iterable[str]) -> list[str]:
     """What the writer of a commit should know: that MEMORY.md is too long, or that a file on disk did not follow."""
     warnings = []
     for path in changed:
-        if path == paths.MEMORY_FILE:
+        if paths.is_protected(path):
             warnings += size_warnings(path, session.store.version(commit).text(path), "has")
         if session.config.mirrors(session.snapshot.locate(path).branch):
             warnings += filter(None, [session.workspace.why_not_updated(path)])

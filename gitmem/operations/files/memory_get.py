@@ -6,14 +6,16 @@ from typing_extensions import TypedDict
 
 from gitmem.base.times import iso
 from gitmem.markdown import entries
+from gitmem.markdown.edits import sections_with
 from gitmem.markdown.lines import split_keeping_ends
+from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, Label, OptionalLabel
 from gitmem.operations.history import versions
 from gitmem.operations.notes.related import Thread, thread_of
 from gitmem.operations.operation import Provenance, WithImage, operation, provenance, tool
-from gitmem.rules import attachments
+from gitmem.rules import attachments, projects
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 
@@ -22,7 +24,8 @@ _LARGEST_IMAGE = 5 << 20
 
 
 class Get(Arguments):
-    path: Label = Field(description="Such as MEMORY.md; or an entry id.")
+    path: Label = Field(description="Such as MEMORY.md; `project` for this repository's trusted page; or an entry id.")
+    heading: OptionalLabel = Field(None, description="Only this section.")
     first: int = Field(1, alias="from", ge=0, description="First line, from 1.")
     lines: int | None = Field(None, ge=1)
     column: int = Field(1, ge=0, description="`nextColumn`, to go on inside a long line.")
@@ -46,6 +49,7 @@ Window = TypedDict(
 
 class About(Provenance, Thread):
     commit: str
+    project: NotRequired[str]
     id: NotRequired[str]
     time: NotRequired[str]
     key: NotRequired[str | None]
@@ -80,6 +84,8 @@ def memory_get(session: Session, arguments: Get) -> Text:
         return _attachment(data, about, arguments)
     else:
         text = data.decode("utf-8-sig", errors="replace")
+    if project := Metadata(about.get("metadata", {})).project or projects.of_page(location.path):
+        about["project"] = session.known_projects().resolve(project)
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 
@@ -128,6 +134,10 @@ def _window(text: str, arguments: Get, room: int) -> Window:
     """Cut one page from a text: whole lines, unless one alone is too long. The pages, joined, are the text."""
     lines = split_keeping_ends(text)
     first, skip = max(arguments.first, 1), max(arguments.column, 1) - 1
+    total = len(lines)
+    if arguments.heading:
+        section, end = sections_with(arguments.heading, text).span(arguments.heading)
+        first, lines = max(first, section.start + 1), lines[:end]
     wanted = lines[first - 1 : first - 1 + min(arguments.lines or room, room)]
     wanted[:1] = [line[skip:] for line in wanted[:1]]
     whole = "".join(wanted)
@@ -143,7 +153,7 @@ def _window(text: str, arguments: Get, room: int) -> Window:
         "text": shown,
         "from": first,
         "lines": 1 if column else count,
-        "totalLines": len(lines),
+        "totalLines": total,
         "truncated": more,
         "nextFrom": first + count if more else None,
         "nextColumn": column,

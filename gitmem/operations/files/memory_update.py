@@ -5,15 +5,18 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gitmem.base.errors import Conflict, Invalid
-from gitmem.markdown import edits, entries
+from gitmem.base.text import is_blank
+from gitmem.markdown import edits, entries, wiki
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import Entry
+from gitmem.markdown.headings import as_line
+from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import merge_text
 from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry
-from gitmem.operations.arguments import JsonObject, Label
-from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
-from gitmem.operations.notes.checks import check_note, check_relations
+from gitmem.operations.arguments import JsonObject, Label, OptionalLabel, for_curators
+from gitmem.operations.files.editing import Editing, base_version, edit_of, stamp, warnings_after
+from gitmem.operations.notes.checks import check_filter, check_note, check_relations, with_named_project
 from gitmem.operations.operation import tool
 from gitmem.operations.paging import add_warnings
 from gitmem.rules.access import Rights
@@ -26,10 +29,11 @@ _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promo
 
 
 class Update(Editing):
-    target: Label = Field(description="A path or an entry id.")
+    target: Label = Field(description="A path, an entry id, or `project`.")
     metadata: JsonObject = Field(
         None, description="Keys to set on an entry, such as pinned or archived; null removes one."
     )
+    move_to: OptionalLabel = for_curators("With `heading`: move that section to this trusted file, or to `project`.")
 
 
 class Updated(TypedDict):
@@ -42,6 +46,8 @@ class Updated(TypedDict):
 def memory_update(session: Session, arguments: Update) -> Updated:
     """Change or delete an entry or file of your own; a curator also MEMORY.md and wiki/syntheses/. History keeps the
     old text. If it is refused for trusted memory, use memory_propose_update."""
+    if arguments.move_to:
+        return _move_section(session, arguments, arguments.move_to)
     if is_entry_id(arguments.target):
         return _update_entry(session, arguments)
     location = session.to_write(arguments.target)
@@ -56,6 +62,31 @@ def memory_update(session: Session, arguments: Update) -> Updated:
         return Change({location.path: encoded(text)}, Message(f"{_verb(edit)} {location.path}"))
 
     return _updated(session, location, session.commit(location.branch, build))
+
+
+def _move_section(session: Session, arguments: Update, destination: str) -> Updated:
+    """Both files change in one commit, which is how `why` can follow the lines."""
+    arguments.refuse("content", "mode", "old", "metadata", because="`moveTo` moves a section as it is")
+    source, target, heading = session.to_write(arguments.target), session.to_write(destination), arguments.heading
+    if not heading or source == target or not (source.curated and target.curated):
+        raise Invalid(
+            "`moveTo` moves a section from one file of trusted memory to another.",
+            "Give its `heading`, and two files such as MEMORY.md and wiki/syntheses/projects/acme/api.md.",
+        )
+    base = base_version(session, arguments.base, source.branch)
+
+    def build(version: Version) -> Change:
+        left, text = edited(Edit("delete", heading=heading), source, version, base), version.text(source.path) or ""
+        section, end = edits.sections_with(heading, text).span(heading)
+        lines = Document(text).lines[section.end : end]
+        if any(map(wiki.MARKER_LINE.match, lines)) or is_blank("".join(lines)):
+            raise Invalid(f"{as_line(section)} is empty, or is part of the page's frame.", "Name a section of text.")
+        arrival = Edit("append", "\n".join(lines), as_line(section), **stamp(session))
+        arrived = edits.apply(arrival, target, version.text(target.path))
+        subject = f"Move {section.title} from {source.path} to {target.path}"
+        return Change({source.path: encoded(left), target.path: encoded(arrived)}, Message(subject))
+
+    return _updated(session, target, session.commit(source.branch, build))
 
 
 def _updated(session: Session, location: Location, commit: str) -> Updated:
@@ -76,6 +107,8 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
         arguments.refuse("metadata", because="delete mode removes the entry")
     base, changes = base_version(session, arguments.base, location.branch), Metadata(arguments.metadata or {})
     changes.check()
+    if changes.get("project") is not None:
+        changes["project"] = with_named_project(session, changes).get("project")
     if "visibility" in changes and changes.is_private != location.private:
         raise Invalid(
             "An entry's visibility is fixed once it is written, since history keeps it where it was.",
@@ -99,6 +132,8 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             if entry == placed.entry:
                 return None
             check_note(session, entry, before=placed.entry)
+            if entry.metadata.filter_name and (edit or "filterName" in changes):
+                check_filter(session, entry.content)
             if changes.keys() & {"replyTo", "reaction", "supersedes"}:
                 check_relations(session, entry.metadata)
         files[location.path] = entries.replaced(text, placed, entry and replace(entry, updated=session.now)).encode()

@@ -16,7 +16,7 @@ from gitmem.operations.arguments import CURSOR, Arguments, OptionalLabel
 from gitmem.operations.history import versions
 from gitmem.operations.history.origins import Origin, origin_of
 from gitmem.operations.operation import tool
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.store.repository import Commit
 
 _PAGE = 30
@@ -26,6 +26,7 @@ class History(Arguments):
     path: OptionalLabel = Field(None, description="A file, a folder or an entry id.")
     line: int | None = Field(None, ge=1, description="With a file: where this line came from.")
     client: OptionalLabel = None
+    project: OptionalLabel = None
     since: OptionalLabel = None
     cursor: OptionalLabel = CURSOR
 
@@ -36,6 +37,7 @@ class Change(TypedDict):
     time: str
     subject: str
     paths: list[str]
+    project: NotRequired[str]
     proposal: NotRequired[str]
     proposedBy: NotRequired[str]
 
@@ -51,13 +53,13 @@ def memory_history(session: Session, arguments: History) -> Changes:
     """See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why."""
     target = arguments.path
     entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
-    location = None
+    location, is_this_page = None, (target or "").strip().lower() == projects.THIS_PAGE
     if entry_id:
         location = versions.entry_location(session, entry_id)
-    elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target)):
+    elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target) or is_this_page):
         location = session.to_read(target)
     if arguments.line:
-        arguments.refuse("client", "since", "cursor", because="`line` asks where one line came from")
+        arguments.refuse("client", "project", "since", "cursor", because="`line` asks where one line came from")
         if not location or entry_id:
             raise Invalid("`line` needs a file as `path`.", "Give both, such as MEMORY.md and 12.")
         origin = origin_of(session, location, arguments.line)
@@ -73,9 +75,9 @@ def memory_history(session: Session, arguments: History) -> Changes:
     since = session.when(arguments.since) if arguments.since else None
     in_trailers = None if not client or client.startswith("git:") else client
     walked = log.walk(session.store, tips, path=path, client=in_trailers, since=since, after=arguments.cursor)
-    shown = _shown(session, walked, path, entry_id, client)
+    shown = _in_project(session, _shown(session, walked, path, entry_id, client), arguments.project)
     page, cursor = paging.page(shown, lambda change: change, lambda change: change["commit"], most=_PAGE)
-    if location and not (page or arguments.cursor or client or since):
+    if location and not (page or arguments.cursor or client or since or arguments.project):
         raise no_such_file(session.path(target or ""))
     return Changes(commits=page, nextCursor=cursor)
 
@@ -94,6 +96,32 @@ def _shown(
         changes = [c for c in session.store.own_changes(commit) if not path or f"{c.path}/".startswith(f"{path}/")]
         if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
             yield _change(session, commit, [each.path for each in changes])
+
+
+def _in_project(session: Session, changes: Iterator[Change], wanted: str | None) -> Iterator[Change]:
+    """Say which project each change is about, if it is about one, and keep to the one that is `wanted`."""
+    known = session.known_projects()
+    only = None if wanted in (None, projects.ANY) else known.existing(wanted or "")
+    for change in changes:
+        stored = _projects_of(session, session.store.commit(change["commit"]), thorough=only is not None)
+        about = set(map(known.resolve, stored))
+        if only is None or only in about:
+            yield change | {"project": min(about)} if len(about) == 1 and min(about) else change
+
+
+def _projects_of(session: Session, commit: Commit, *, thorough: bool) -> Iterator[str]:
+    """A note counts for the project that it has today. Unless `thorough`, a change to many is not looked into."""
+    if found := session.view().entry(commit.message.entry or commit.message.changed_entry):
+        yield found.project
+        return
+    for change in session.store.own_changes(commit):
+        if not change.path.startswith("memory/") or not paths.is_markdown(change.path):
+            yield from () if paths.is_attachment(change.path) else [projects.of_page(change.path)]
+        elif thorough:
+            old, new = (entries.by_id(session.store.read_text(blob)) for blob in (change.old, change.new))
+            changed = [entry for entry in (old | new).values() if old.get(entry.id) != new.get(entry.id)]
+            today = ((session.view().entry(entry.id), entry) for entry in changed)
+            yield from [found.project if found else entry.metadata.project for found, entry in today] or [""]
 
 
 def _change(session: Session, commit: Commit, changed: list[str]) -> Change:

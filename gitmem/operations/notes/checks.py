@@ -1,4 +1,7 @@
-"""What a note must pass, whether it is appended, updated or imported."""
+"""What a note must pass. Append, update and import all use check_note.
+
+The other checks ask what a note refers to. An import leaves them out: it must take whatever an export can hold.
+"""
 
 from gitmem.base import limits
 from gitmem.base.errors import Forbidden, Invalid
@@ -7,6 +10,7 @@ from gitmem.markdown.entries import Entry
 from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Session
 from gitmem.operations.arguments import require_text
+from gitmem.rules import projects
 
 
 def check_note(session: Session, note: Entry, before: Entry | None = None) -> None:
@@ -21,20 +25,38 @@ def check_note(session: Session, note: Entry, before: Entry | None = None) -> No
         note.metadata.check()
         known = to_json(before.metadata) if before else ""
         session.config.scanner.check(to_json(note.metadata), "`metadata`", known=lambda: known)
-        if note.metadata.reaction and not note.metadata.reply_to:
-            raise Invalid("A `reaction` needs `replyTo`.", "Set metadata.replyTo to the id of the entry.")
-    if note.metadata.filter_name:
-        from gitmem.search.filters import Filter
 
-        limits.QUERY.check(len(note.content), "The filter")
-        Filter(note.content, session.now)
+
+def check_filter(session: Session, expression: str) -> None:
+    from gitmem.search.filters import Filter
+
+    limits.QUERY.check(len(expression), "The filter")
+    Filter(expression, session.now)
+
+
+def with_project(session: Session, metadata: Metadata) -> Metadata:
+    """A new note's metadata. Unless that names a project, a reply or a correction takes its subject's."""
+    if metadata.get("project") is not None:
+        return with_named_project(session, metadata)
+    if about := metadata.reply_to or next(iter(metadata.supersedes), ""):
+        project = session.find_entry(about).project
+    else:
+        project = "" if metadata.filter_name else session.here
+    return metadata.changed({"project": project}) if project else metadata
+
+
+def with_named_project(session: Session, metadata: Metadata) -> Metadata:
+    """Spell the project that a caller has named as it is stored. For `global`, the key is left out."""
+    name = projects.named(metadata["project"], "`metadata.project`")
+    if name and "/" not in name:
+        name = session.known_projects().meant_by(name)
+    return metadata.changed({"project": name or None})
 
 
 def check_relations(session: Session, metadata: Metadata) -> Metadata:
-    """The entries that it names must exist. A reply to a private note is made private, unless it says otherwise.
-
-    An import cannot ask this, since the entry that a record names may come later in it.
-    """
+    """The entries that it names must exist. A reply to a private note is made private, unless it says otherwise."""
+    if metadata.reaction and not metadata.reply_to:
+        raise Invalid("A `reaction` needs `replyTo`.", "Set metadata.replyTo to the id of the entry.")
     rights = session.rights
     only_claims_to_curate = rights.client in session.config.curators and not rights.is_curator
     for corrected in map(session.find_entry, metadata.supersedes):

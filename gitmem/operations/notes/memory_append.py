@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -9,7 +10,7 @@ from gitmem.markdown import entries
 from gitmem.markdown.metadata import DESCRIPTION, Metadata
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import Arguments, Content, JsonObject, OptionalLabel
-from gitmem.operations.notes.checks import check_note, check_relations
+from gitmem.operations.notes.checks import check_filter, check_note, check_relations, with_project
 from gitmem.operations.operation import tool
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
@@ -30,6 +31,8 @@ class Appended(TypedDict):
     id: str
     path: str
     commit: str
+    # Left out for a global note.
+    project: NotRequired[str]
 
 
 @tool("POST /notes", Needs.NOTHING, role=Rights.identity, creates=True, scopes=("write",))
@@ -37,8 +40,12 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     """Save a note in your own daily log. Use it whenever you learn something worth recalling later: a decision, a
     preference, a fix, a result. Other agents can search it at once. Never include secrets."""
     client, content, key = session.rights.identity(), arguments.content, arguments.key
-    entry = entries.Entry(entries.random_id(), session.now, content, key, Metadata(arguments.metadata or {}))
+    metadata = Metadata(arguments.metadata or {})
+    metadata.check()
+    entry = entries.Entry(entries.random_id(), session.now, content, key, with_project(session, metadata))
     check_note(session, entry)
+    if metadata.filter_name:
+        check_filter(session, content)
     metadata = check_relations(session, entry.metadata)
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
     entry = replace(entry, id=entry_id, metadata=metadata)
@@ -56,7 +63,9 @@ def memory_append(session: Session, arguments: Append) -> Appended:
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", entry=entry_id))
 
     commit = session.commit(branch, build)
-    return _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    result = _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    project = earlier.project if earlier else metadata.project
+    return result | {"project": project} if project else result
 
 
 def _repeated(session: Session, earlier: Found, entry: entries.Entry) -> Appended:

@@ -1,5 +1,6 @@
 from collections.abc import Mapping
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
 
 from pydantic import Field
@@ -7,11 +8,14 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Unavailable
 from gitmem.base.times import iso
-from gitmem.markdown import entries
+from gitmem.markdown.tags import tags_in
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OptionalLabel, QueryText
 from gitmem.operations.operation import Provenance, provenance, tool
+from gitmem.rules import projects
+from gitmem.rules.projects import Projects
+from gitmem.search.preference import Preference
 from gitmem.search.query import parse_query
 from gitmem.search.ranking import Ranking, Scored
 from gitmem.search.selection import Selection
@@ -35,6 +39,10 @@ class Search(Arguments):
     corpus: Corpus = "all"
     max_results: int = Field(8, ge=1, description="Default 8.")
     client: OptionalLabel = Field(None, description="Only this writer's text.")
+    project: OptionalLabel = Field(
+        None,
+        description="This repository's notes come first. A name keeps to that one and global notes; * prefers none.",
+    )
     tag: OptionalLabel = None
     since: OptionalLabel = Field(None, description="An ISO date or time, or an age such as 3d.")
     until: OptionalLabel = None
@@ -47,6 +55,7 @@ class Hit(Provenance):
     endLine: int
     score: float
     snippet: str
+    project: NotRequired[str]
     id: NotRequired[str]
     time: NotRequired[str]
     key: NotRequired[str | None]
@@ -90,19 +99,28 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
     )
     most = min(arguments.max_results, _MOST_HITS)
     vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)
-    view = session.view()
+    view, known = session.view(), session.known_projects()
+    current = "" if arguments.project else known.current
+    if arguments.project and arguments.project.strip() != projects.ANY:
+        only = known.meant_by(arguments.project)
+        selection = replace(selection, projects=["", *known.spellings(only)])
+        if only and only not in known.all:
+            notice = f"The project {only} has nothing yet, so this is only global text. There are: {known.listed()}."
     if arguments.query is None:
-        return _timeline(view, selection, most, arguments.cursor)
+        return _page(*_timeline(view, known, current, selection, most, arguments.cursor), notice)
     query = parse_query(arguments.query, session.now.date())
     likeness = vectors.likeness_to(view.without_authors(query.text)) if vectors else None
-    ranking = Ranking(view, query, selection, likeness)
+    ranking = Ranking(view, query, selection, Preference.of(known, current, query.text, view), likeness)
     scored = list(islice(paging.numbered(ranking.hits(), arguments.cursor), most + 1))
     found = view.by_ids(hit.id for _, hit in scored)
 
     def shown(pair: tuple[int, Scored]) -> Hit:
-        return _hit(view, found[pair[1].id], pair[1].score, ranking.weights)
+        return _hit(view, known, found[pair[1].id], pair[1].score, ranking.weights)
 
-    results, cursor = paging.page(scored, shown, lambda pair: pair[0], paging.room_beside(notice), most)
+    return _page(*paging.page(scored, shown, lambda pair: pair[0], paging.room_beside(notice), most), notice)
+
+
+def _page(results: list[Hit], cursor: str | None, notice: str | None) -> Hits:
     page = Hits(results=results, nextCursor=cursor)
     return page | {"notice": notice} if notice else page
 
@@ -124,36 +142,47 @@ def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | N
     return vectors, notice
 
 
-def _timeline(view: View, selection: Selection, most: int, cursor: str | None) -> Hits:
-    """The cursor is the place of the last entry, not a count, so that notes written meanwhile repeat nothing."""
+def _timeline(
+    view: View, known: Projects, current: str, selection: Selection, most: int, cursor: str | None
+) -> tuple[list[Hit], str | None]:
+    """The current project's and global notes, and then those of other projects.
+
+    The cursor is the place of the last entry, not a count, so that notes written meanwhile repeat nothing.
+    """
+    first = ["", *known.spellings(current)]
+    parts = (
+        [replace(selection, projects=first, other_projects=rest) for rest in (False, True)] if current else [selection]
+    )
+    part, after = 0, None
+    if cursor:
+        try:
+            number, pinned, time, passage_id = cursor.split(":")
+            part, after = paging.numbers(number)[0], (int(pinned) == 1, float(time), paging.numbers(passage_id)[0])
+        except ValueError:
+            raise paging.bad_cursor() from None
 
     def place(found: Found) -> str:
         assert found.entry
-        return f"{found.entry.metadata.pinned:d}:{found.entry.time.timestamp()}:{found.id}"
+        its_part = 1 if current and found.project not in first else 0
+        return f"{its_part}:{found.entry.metadata.pinned:d}:{found.entry.time.timestamp()}:{found.id}"
 
-    after = None
-    if cursor:
-        try:
-            pinned, time, passage_id = cursor.split(":")
-            after = int(pinned) == 1, float(time), paging.numbers(passage_id)[0]
-        except ValueError:
-            raise paging.bad_cursor() from None
-    hits, cursor = paging.page(
-        selection.timeline(view, after), lambda each: _hit(view, each, 0.0, {}), place, most=most
-    )
-    return Hits(results=hits, nextCursor=cursor)
+    found = chain.from_iterable(each.timeline(view, None if at else after) for at, each in enumerate(parts[part:]))
+    # The room is for a notice, which may name every project.
+    return paging.page(found, lambda each: _hit(view, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most)
 
 
-def _hit(view: View, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
+def _hit(view: View, known: Projects, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
     text, start = snippet(found.text, terms)
     first, last, location = found.first_line, found.last_line, found.location
     if last - first > _LONG_PASSAGE_LINES:
         first += found.text.count("\n", 0, start)
         last = min(last, first + text.count("\n"))
     hit = Hit(**provenance(location), startLine=first, endLine=last, score=round(score, 3), snippet=text)  # type: ignore[typeddict-item]
+    if found.project:
+        hit["project"] = known.resolve(found.project)
     if entry := found.entry:
         hit.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 2000)})
-        if tags := entries.tags_in(entry.content, entry.metadata.tags):
+        if tags := tags_in(entry.content, entry.metadata.tags):
             hit["tags"] = paging.take(tags, 400)
         if entry.metadata.pinned:
             hit["pinned"] = True

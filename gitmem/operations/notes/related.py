@@ -9,11 +9,12 @@ from gitmem.base.errors import Invalid
 from gitmem.base.times import iso
 from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
-from gitmem.memory.session import Session, is_entry_id
+from gitmem.memory.session import Needs, Session, is_entry_id
 from gitmem.operations import paging
-from gitmem.operations.operation import Provenance, provenance
+from gitmem.operations.operation import Provenance, operation, provenance
 from gitmem.operations.wiki.page_names import pages_named
 from gitmem.rules import paths
+from gitmem.search.passages import names_of
 from gitmem.search.view import Found, View
 from gitmem.store.repository import Version
 
@@ -82,6 +83,11 @@ def _items(view: View, version: Version, location: paths.Location, entry: Entry)
             shown = Reaction(id=reply.entry.id, client=client, reaction=reaction[:32])
             yield "reactions", shown | {"author": author[:100]} if author else shown
     links = [*view.linking_to("links", entry.id), *view.linking_to("wiki", wiki.slugify(entry.id))]
+    for slug in sorted(names_of(entry)):
+        for found in view.linking_to("wiki", slug):
+            named = (note_named(view, target, found.entry) for target in wiki.links_in(found.text))
+            if any(note and note.entry == entry for note in named):
+                links.append(found)
     linking = {each.id: each for each in links}
     yield from (("backlinks", _related(each)) for each in linking.values())
 
@@ -92,12 +98,39 @@ def _links(view: View, entry: Entry) -> Iterator[Related]:
         if is_entry_id(target) and (found := view.entry(target)):
             yield _related(found)
             continue
+        # Among imported notes a link means another of them, even if a wiki page has that name too.
+        note = note_named(view, target, entry)
+        if note and note.entry and note.entry.metadata.imported_from == entry.metadata.imported_from != "":
+            yield _related(note)
+            continue
         try:
             files = view.files_at(paths.normalise(target))
         except Invalid:
             files = iter(pages_named(view, target.rpartition("/")[2]))
-        for file in sorted(files, key=lambda each: not each.location.curated)[:1]:
+        if file := min(files, key=lambda each: not each.location.curated, default=None):
             yield Related(**provenance(file.location))  # type: ignore[typeddict-item]
+        elif note:
+            yield _related(note)
+
+
+def note_named(view: View, target: str, linking: Entry | None) -> Found | None:
+    """The note that a link means by a title, an alias or a file name. One from the linking note's folder goes first."""
+
+    def remoteness(found: Found) -> tuple[bool, bool]:
+        assert found.entry
+        same_folder = bool(linking) and found.entry.metadata.imported_from == (
+            linking and linking.metadata.imported_from
+        )
+        same_path = paths.fold(f"/{found.entry.key}").endswith(paths.fold(f"/{target.removesuffix('.md')}.md"))
+        return not same_folder, not same_path
+
+    return min(view.linking_to("name", wiki.slug_of_link(target)), key=remoteness, default=None)
+
+
+@operation(Needs.DISK)
+def id_of_note_named(session: Session, name: str) -> str | None:
+    found = note_named(session.view(), name, None)
+    return found.entry.id if found and found.entry else None
 
 
 def _related(found: Found) -> Related:

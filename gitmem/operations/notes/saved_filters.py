@@ -54,4 +54,4 @@ def compile_filter(session: Session, expression: str) -> Filter:
 
     whole = _REFERENCE.sub(expanded, expression)
     limits.QUERY.check(len(whole) - 3 * expression.count("@"), "The filter")
-    return Filter(whole, session.now)
+    return Filter(whole, session.now, session.known_projects().resolve)

@@ -19,7 +19,9 @@ from gitmem.store.writing import edited
 
 
 class Propose(Editing):
-    target: Label = Field(description="MEMORY.md or wiki/syntheses/<slug>.md.")
+    target: Label = Field(
+        description="`project` if about this repository, MEMORY.md if true everywhere, or wiki/syntheses/<slug>.md."
+    )
     rationale: Remark = Field(description="Why this is true and lasting. The curator reads it.")
     sources: Annotated[list[Label] | None, AS_LIST] = Field(
         None, max_length=50, description="Ids of notes that support it."
@@ -57,7 +59,7 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
     # Two proposals are the same if they would do the same to any main, whenever they were made.
     same_anywhere = replace(edit, time="", content=edit.content.strip() if edit.mode == "append" else edit.content)
     key = f"{location.path} {operation_trailer(same_anywhere)} {blob_id(same_anywhere.content.encode())}"
-    about = proposal_message(edit, rationale, sources)
+    about = proposal_message(edit, rationale, sources)._replace(project=session.here)
     proposal = session.queue.propose(session.writer, main, location.path, text, about, key)
     assert proposal
     session.after_write(proposal.branch)

@@ -7,28 +7,31 @@ from gitmem.base.errors import Forbidden, Invalid
 from gitmem.base.text import is_blank
 from gitmem.markdown.edit import Mode
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.arguments import ANY_CASE, Content, Label, Remark, require_text
-from gitmem.operations.files.editing import Editing, base_version, edit_of, warnings_after
+from gitmem.operations.arguments import ANY_CASE, Content, Label, OptionalLabel, Remark, for_curators, require_text
+from gitmem.operations.files.editing import Editing, Heading, base_version, edit_of, warnings_after
 from gitmem.operations.operation import tool
 from gitmem.operations.paging import add_warnings
 from gitmem.operations.proposals import previews
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
-from gitmem.review.replay import OwnEdit, Wording, only_target
-from gitmem.rules import paths
+from gitmem.review.replay import OwnEdit, Wording, only_target, recorded_edit
+from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
+from gitmem.rules.paths import Location
 
 
 class Review(Editing):
     id: Label
     action: Annotated[Literal["accept", "reject", "comment", "withdraw"], ANY_CASE]
     comment: Remark = Field("", description="Your reason. The proposer sees it.")
-    content: Content | None = Field(
-        None, description="With accept: your wording of the text that it adds, or of its replacement."
+    content: Content | None = for_curators("With accept: your wording of the text that it adds, or of its replacement.")
+    mode: Annotated[Mode, ANY_CASE] = for_curators(
+        "With accept: store your own edit of today's file instead, as memory_update would.", default="append"
     )
-    mode: Annotated[Mode, ANY_CASE] = Field(
-        "append", description="With accept: store your own edit of today's file instead, as memory_update would."
-    )
+    target: OptionalLabel = for_curators("With accept: store it in MEMORY.md, or on its `project`'s page, instead.")
+    heading: Heading = for_curators("The section, with `mode` or `target`.")
+    old: Content | None = for_curators("Text that occurs once.")
+    base: OptionalLabel = for_curators("`commit` from memory_get.")
 
 
 class Reviewed(TypedDict):
@@ -50,7 +53,9 @@ def memory_review(session: Session, arguments: Review) -> Reviewed:
     client = rights.identity()
     rights.require_any_scope(("review",) if action in ("accept", "reject") else ("propose",))
     if action != "accept":
-        arguments.refuse("content", "mode", "heading", "old", "base", because="it is for accept; a reason is `comment`")
+        arguments.refuse(
+            "content", "mode", "target", "heading", "old", "base", because="it is for accept; a reason is `comment`"
+        )
     proposal, decision = previews.find_proposal(session, arguments.id)
     if action in ("accept", "reject"):
         rights.require_curator()
@@ -86,11 +91,45 @@ def _accept(session: Session, proposal: Proposal, arguments: Review) -> Reviewed
 
 
 def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording | None:
+    elsewhere = _other_file(session, proposal, arguments.target) if arguments.target else None
+    if elsewhere and "mode" not in arguments.model_fields_set:
+        arguments = _as_own_append(session, proposal, arguments)
     if "mode" in arguments.model_fields_set:
-        edit = edit_of(session, arguments, session.locate(only_target(proposal)))
+        edit = edit_of(session, arguments, elsewhere or session.locate(only_target(proposal)))
         base = base_version(session, arguments.base, paths.MAIN)
-        return OwnEdit(edit, base.commit if base else None)
+        return OwnEdit(edit, base.commit if base else None, elsewhere.path if elsewhere else None)
     arguments.refuse("heading", "old", "base", because="it belongs to your own edit of the file, which needs `mode`")
     if arguments.content is not None and is_blank(arguments.content):
         raise Invalid("The wording is empty.", "Leave `content` out to accept the proposal as it is, or reject it.")
     return arguments.content
+
+
+def _other_file(session: Session, proposal: Proposal, target: str) -> Location | None:
+    """Where a curator sends a proposal. None if it goes there anyway."""
+    if target.strip().lower() == projects.THIS_PAGE:
+        if not proposal.project:  # the curator's own project would be a guess
+            path = projects.page_of("acme/billing-api")
+            raise Invalid(
+                "This proposal was not made in a project.", f"Give the page's path as `target`, such as {path}."
+            )
+        target = session.page_of(proposal.project)
+    if not (location := session.to_write(target)).curated:
+        raise Invalid(
+            f"{location.path} is not trusted memory.", "Give MEMORY.md, `project`, or a page in wiki/syntheses/."
+        )
+    return None if location.path == session.locate(only_target(proposal)).path else location
+
+
+def _as_own_append(session: Session, proposal: Proposal, arguments: Review) -> Review:
+    """The arguments that add a proposal's text, or the curator's wording of it, to another file."""
+    [(path, texts)] = previews.as_proposed(session, proposal).items()
+    edit = recorded_edit(proposal, Location(path, paths.MAIN), *texts)
+    if not edit or edit.mode != "append":
+        raise Invalid(
+            f"This proposal does more than add text to {path}, so it cannot be sent elsewhere as it is.",
+            "Give your own edit of the other file, with `mode` and `content`.",
+        )
+    content = edit.content if arguments.content is None else arguments.content
+    return arguments.model_copy(
+        update={"mode": "append", "content": content, "heading": arguments.heading or edit.heading}
+    )
