@@ -48,6 +48,9 @@ COMMANDS = {
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
 }
+_TAKING_A_PROJECT = (
+    "serve context add search get update tags review propose proposals accept history why import export status"
+)
 # What agents' programs set for the commands that they run.
 AGENT_VARIABLES = (
     "AI_AGENT",
@@ -97,6 +100,10 @@ class App:
     def placed(self, caller: "Caller") -> "Caller":
         """A caller who works in the project that is named, or else in this process's folder."""
         return replace(caller, project=self.project or os.environ.get(PROJECT_VARIABLE, "").strip(), folder=_folder())
+
+    def page(self, path: str | None) -> str | None:
+        """A path to send text to. Beside --project, `project` is that one's page, and that project must exist."""
+        return f"project:{self.project}" if self.project and (path or "").lower() == "project" else path
 
     def choose_root(self, folder: str | None) -> None:
         """Take the root from a command's argument."""
@@ -179,6 +186,12 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.params += _common_options()
+
+    def invoke(self, ctx: click.Context) -> Any:
+        name = ctx.command_path.split()[1]
+        if ctx.ensure_object(App).project and name not in _TAKING_A_PROJECT.split():
+            raise Invalid(f"--project has no effect on `{name}`.", "Nothing was done. Leave it out.")
+        return super().invoke(ctx)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Text that starts with a dash, such as a list item or a diff, is text. So it goes after a `--`."""

@@ -94,8 +94,6 @@ def revert(app: App, commit: str | None, client: str | None, since: str | None, 
     """
     if yes and dry_run:
         raise Invalid("--yes and --dry-run contradict each other.", "Give only one.")
-    if app.project:
-        raise Invalid("--project does not narrow an undo.", "Leave it out, or revert commits one by one.")
     if commit and not (client or since):
         _revert_commit(app, commit, yes=yes, dry_run=dry_run)
     elif client and since and not commit:

@@ -43,19 +43,17 @@ def rename_one_project(app: App, old: str, new: str, dry_run: bool) -> None:
     what = counted(result["notes"], "note") + (" and the page" if result["pages"] else "")
     joined = ", which has text already" if result["joined"] else ""
     _show_renamed(app, result, f"{what} from {result['old']} to {result['new']}{joined}", "move")
-    if not app.json and not dry_run:
-        output.note(f"In a clone that is still found as the old name, run: git config gitmem.project {result['new']}")
 
 
 @click.group(cls=Group, invoke_without_command=True)
 @pass_app
 def tags(app: App) -> None:
-    """List the tags, or rename one."""
+    """List the tags, or rename one. --project keeps to one project."""
     if click.get_current_context().invoked_subcommand:
         return
     from gitmem.operations.notes.tag_names import list_tags
 
-    listed = app.run(list_tags)
+    listed = app.run(list_tags, app.project)
     app.show({"tags": listed}, lambda: output.table(["Uses", "Tag"], ((each["count"], each["tag"]) for each in listed)))
 
 
@@ -68,7 +66,7 @@ def rename_one_tag(app: App, old: str, new: str, dry_run: bool) -> None:
     """Rename a tag and those below it, in metadata and in text. If NEW is in use, the two are merged."""
     from gitmem.operations.notes.tag_names import rename_tag
 
-    result = app.run(rename_tag, old, new, dry_run=dry_run)
+    result = app.run(rename_tag, old, new, app.project, dry_run=dry_run)
     _show_renamed(app, result, f"#{result['old']} to #{result['new']} in {counted(result['notes'], 'note')}", "rename")
     if left := result["left"]:
         where = f"{counted(len(left), 'file')}, such as {left[0]}"

@@ -62,10 +62,9 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
     """Write a note. Without TEXT it is read from standard input."""
     text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
     result = app.call("memory_append", content=text, metadata=_metadata(project=app.project, **named), key=key)
-    app.show(
-        result,
-        f"Saved {result['id']} in {result['path']}" + (f", for {result['project']}" if "project" in result else ""),
-    )
+    for_project = f", for {result['project']}" if "project" in result else ""
+    app.show(result, f"Saved {result['id']} in {result['path']}{for_project}")
+    output.warnings(result.get("warnings", ()))
 
 
 @command()
@@ -222,6 +221,7 @@ def update(
             "Nothing was changed. Run it once for each. If you did mean that as text, give it with --content.",
         )
     text = read_text(text, content, file, needed=not (fields or arguments["moveTo"] or arguments["mode"] == "delete"))
+    arguments["moveTo"] = app.page(arguments["moveTo"])
     result = app.call("memory_update", content=text, metadata=fields, **arguments)
     removed = arguments["mode"] == "delete" and not arguments["heading"]
     done = f"Deleted {arguments['target']}" if removed else f"Updated {result['path']}"

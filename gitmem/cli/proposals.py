@@ -114,6 +114,9 @@ def accept(app: App, ids: tuple[str, ...], comment: str | None, file: str | None
     With no --mode, your wording stands for the text that the proposal adds, or for its replacement.
     """
     wording["content"] = read_text(wording["content"], None, file, needed=False)
+    if app.project and (wording["target"] or "").lower() != "project":
+        raise Invalid("--project names the page that `--target project` means.", "Add that, or leave --project out.")
+    wording["target"] = app.page(wording["target"])
     if len(ids) > 1 and any(value is not None for name, value in wording.items() if name != "target"):
         raise Invalid("One wording cannot stand for several proposals.", "Accept them one at a time.")
     _decide_each(app, "accept", ids, comment=comment, **wording)

@@ -12,7 +12,8 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.moves import is_telling
-from gitmem.rules.paths import Location
+from gitmem.rules.paths import MAIN, Location
+from gitmem.rules.projects import of_page
 from gitmem.store.repository import Commit, Version
 from gitmem.store.trees import FileChange
 from gitmem.store.writing import encoded
@@ -39,6 +40,7 @@ def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | Non
     repository = today.repository
     files: dict[str, bytes | None] = {}
     for change in repository.own_changes(commit):
+        change = change._replace(path=_where_it_is_now(commit, change, today))
         location, current = Location(change.path, branch), today.blob(change.path)
         if current == change.new:
             files[change.path] = repository.read_blob(change.old) if change.old else None
@@ -51,6 +53,19 @@ def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | Non
             for entry_id in entries.ids_in(today.text(change.path)) - entries.ids_in(after):
                 files |= dict.fromkeys(today.files(location.attachments_of(entry_id)))
     return {path: data for path, data in files.items() if data != today.read(path)}
+
+
+def _where_it_is_now(commit: Commit, change: FileChange, today: Version) -> str:
+    """A project's page moves when the project is renamed, or joined to another."""
+    if not (change.new and of_page(change.path)) or today.blob(change.path):
+        return change.path
+    repository, location = today.repository, Location(change.path, MAIN)
+    said = statements(location, repository.read_text(change.new))
+    for later in repository.changes(commit.id, today.commit):
+        was, now = (statements(location, repository.read_text(blob)) for blob in (later.old, later.new))
+        if of_page(later.path) and (now - was) & said:
+            return later.path
+    return change.path
 
 
 def statements(location: Location, text: str | None) -> Counter[str]:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -22,10 +21,13 @@ from gitmem.store.work_trees import project_in
 def read() -> Source:
     top = absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude") / "projects"
     items: list[Record | Skipped] = []
+    warnings = []
     for folder in sorted(filter(Path.is_dir, top.glob("*/memory"))):
-        origin, project = on_this_machine(folder), project_of(folder)
+        project, *others = _projects_of(folder)
+        if others:
+            warnings.append(f"{folder} went to {project or 'no project'}, but may be about {others[0] or 'none'} too.")
         for each in markdown_folder.walk(folder)[0]:
-            item = markdown_folder.record_of(each, folder, origin, project) if isinstance(each, Path) else each
+            item = markdown_folder.record_of(each, folder, project) if isinstance(each, Path) else each
             name = f"{folder.parent.name}/{item.where}"
             if isinstance(item, Skipped):
                 items.append(Skipped(name, item.reason))
@@ -35,31 +37,28 @@ def read() -> Source:
         raise NotFound(
             f"Claude Code has no memory in {top}.", "If it keeps its files elsewhere, set CLAUDE_CONFIG_DIR."
         )
-    return Source(items, len(items))
-
-
-def on_this_machine(folder: Path) -> str:
-    """A client's memory has the same path on every machine, and other notes on each."""
-    return f"{socket.gethostname()}:{markdown_folder.short_path(folder)}"
+    return Source(items, len(items), warnings=warnings)
 
 
 def project_of(folder: Path) -> str:
     """The project that one of Claude Code's memory folders is about. Empty for any other folder."""
-    if not is_claude_memory(folder):
-        return ""
+    return _projects_of(folder)[0] if is_claude_memory(folder) else ""
+
+
+def _projects_of(folder: Path) -> list[str]:
+    """The likeliest first. There can be several, since a-b and a/b have one slug."""
     slug = folder.parent.name
     named = [path for path in _folders_worked_in(folder.parent) if _slug(str(path)) == slug]
-    existing = sorted(_decoded(Path("/"), slug), key=lambda path: not (path / ".git").exists())
-    if path := next(iter([*named, *existing]), None):
-        return project_at(path)
-    return projects.spelled(_unexplained(Path("/"), slug))
+    if found := named or sorted(_decoded(Path("/"), slug), key=lambda path: not (path / ".git").exists()):
+        return list(dict.fromkeys(map(project_at, found)))
+    return [project_at(_as_far_as_it_is_there(Path("/"), slug))]
 
 
 def project_at(folder: Path) -> str:
-    """The project of a folder that a client once worked in. One that is gone, or no repository, gives its name."""
+    """The project of a folder that a client once worked in. If that is in no repository, it is its name."""
     if folder.resolve() in (Path.home().resolve(), Path("/")):
         return ""
-    return (project_in(folder, Path("/")) if folder.is_dir() else "") or projects.spelled(folder.name)
+    return project_in(folder, Path("/")) or projects.spelled(folder.name)
 
 
 def _slug(path: str) -> str:
@@ -91,6 +90,7 @@ def _decoded(folder: Path, slug: str) -> Iterator[Path]:
         yield from _decoded(child, rest) if rest else [child]
 
 
-def _unexplained(folder: Path, slug: str) -> str:
-    """The end of a slug whose folder is gone: what follows the folders that are still there."""
-    return min((_unexplained(*step) for step in _steps(folder, slug)), key=len, default=slug.strip("-"))
+def _as_far_as_it_is_there(folder: Path, slug: str) -> Path:
+    """The path of a folder that is gone: the folders that are still there, and then the rest of its slug."""
+    deeper = (_as_far_as_it_is_there(*step) for step in _steps(folder, slug))
+    return min(deeper, key=lambda path: len(path.name), default=folder / slug.strip("-"))

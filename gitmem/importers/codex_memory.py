@@ -10,7 +10,7 @@ from itertools import pairwise
 from gitmem.base.errors import NotFound
 from gitmem.base.times import parsed_time
 from gitmem.importers import markdown_folder
-from gitmem.importers.claude_memory import on_this_machine, project_at
+from gitmem.importers.claude_memory import project_at
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import Document
@@ -32,7 +32,7 @@ def read() -> Source:
         if isinstance(each, Skipped):
             items.append(each)
         elif each.name not in _DERIVED_FILES:
-            whole = markdown_folder.record_of(each, folder, on_this_machine(folder), "")
+            whole = markdown_folder.record_of(each, folder, "")
             level = _CUT_AT.get(str(each.relative_to(folder)))
             items += [whole] if isinstance(whole, Skipped) else map(_placed, _cut(whole, level) if level else [whole])
     if not items:
@@ -40,29 +40,36 @@ def read() -> Source:
             f"Codex has no memory in {folder}.",
             "It keeps one only if its `memories` feature is on. Check CODEX_HOME too.",
         )
-    return Source(items, len(items))
+    return Source(items, len(items), is_one_project=False)
 
 
 def _cut(whole: Record, level: int) -> Iterator[Record]:
-    """A note for each section, known by its heading, since Codex rewrites the file in another order."""
+    """A note for each section, known by its heading and its folder, since Codex rewrites the file in another order."""
     lines = Document(whole.content.removeprefix("v1\n")).lines
     starts = {each.start: each.title for each in outline(lines).headings if each.level <= level}
     seen: Counter[str] = Counter()
     for start, end in pairwise(sorted({0, *starts, len(lines)})):
         title, body = starts.get(start, "Introduction"), lines[start + 1 if start in starts else start : end]
-        seen[title] += 1
-        name = f"{whole.where}#{title}" + (f" ({seen[title]})" if seen[title] > 1 else "")
+        place = " in ".join([title, *_folders("\n".join(body))[:1]])
+        seen[place] += 1
+        part = f"#{place}" + (f" ({seen[place]})" if seen[place] > 1 else "")
         if title != _DERIVED_SECTION and "".join(body).strip():
-            metadata = whole.metadata.changed({"title": title.removeprefix("Task Group: ")[:300]})
+            name, file = whole.where + part, whole.metadata.imported_file + part
+            metadata = whole.metadata.changed({"title": title.removeprefix("Task Group: ")[:300], "importedFile": file})
             yield replace(whole, where=name, key=name, content="\n".join(lines[start:end]).strip(), metadata=metadata)
+
+
+def _folders(text: str) -> list[str]:
+    found = _APPLIES_TO.search(text)
+    listed = (
+        each.strip().strip("`") for each in re.split(r"(?:,| and| plus) +(?:cwd=)?(?=[/~`])", found[1] if found else "")
+    )
+    return [path for path in listed if path.startswith(("/", "~"))]
 
 
 def _placed(record: Record) -> Record:
     """It is a project's if all the folders that it applies to are in that one project."""
-    found = _APPLIES_TO.search(record.content)
-    folders = re.split(r"(?:,| and| plus) +(?:cwd=)?(?=[/~`])", found[1]) if found else []
-    paths = (each.strip().strip("`") for each in folders)
-    named = {project_at(absolute(path)) for path in paths if path.startswith(("/", "~"))}
+    named = {project_at(absolute(path)) for path in _folders(record.content)}
     project = named.pop() if len(named) == 1 else ""
     stamp = re.search(r"(?m)^updated_at: *(\S+)", record.content)
     time = parsed_time(stamp[1]) if stamp else None

@@ -12,6 +12,7 @@ from gitmem.markdown.blocks import body_start
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document
 from gitmem.markdown.metadata import names
+from gitmem.markdown.tags import tags_in
 
 _MEANS_SHARED = {"private": ("false", "no", "n", "off", "0"), "visibility": ("shared", "public", "protected")}
 _PRIVACY_LINE = re.compile(
@@ -19,18 +20,20 @@ _PRIVACY_LINE = re.compile(
 )
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"([\w -]{1,40}?) ?[:=](?: (.*)|$)")
+_LOGSEQ_FIELD = re.compile(r"(?m)^(?:- |  )?([\w-]+):: +(.*)")
 _FREE_TEXT = ("title", "name", "description", "summary")
 _DATE_KEYS = ("date", "created", "date created", "created at", "creation date", "created date")
 
 
 def fields_of(text: str) -> dict[str, Any]:
-    """The fields in YAML or, as Hugo and Zola have it, in TOML. Their keys are in lower case, with spaces."""
+    """The fields in YAML or, as Hugo has it, in TOML; and Logseq's. Their keys are in lower case, with spaces."""
     toml = _TOML.match(text)
     try:
         fields = tomllib.loads(toml[1]) if toml else FrontMatter(text).fields
     except (Invalid, tomllib.TOMLDecodeError, RecursionError):
         lines = Document(text).lines
         fields = _line_by_line(toml[1].split("\n") if toml else lines[1 : body_start(lines) - 1])
+    fields = dict(_LOGSEQ_FIELD.findall(text.partition("\n\n")[0])) | fields
     return {re.sub("[_-]", " ", key.lower()): value for key, value in fields.items()}
 
 
@@ -60,16 +63,22 @@ def _unquoted(value: str) -> str:
 
 def listed(fields: dict[str, Any], *keys: str) -> list[str]:
     """The items of a list, which may also be written as one string with commas."""
-    values = (fields.get(key) for key in keys)
-    items = (item for value in values for item in (value.split(",") if isinstance(value, str) else names(value)))
-    return [item.strip() for item in items if item.strip()]
+    items = (item for key in keys for item in _flattened(fields.get(key)))
+    return [plain for item in items if (plain := item.strip().removeprefix("[[").removesuffix("]]"))]
+
+
+def _flattened(value: Any) -> list[str]:
+    if isinstance(value, list):  # an unquoted [[link]] is a list in a list
+        return [item for each in value for item in ([each] if isinstance(each, str) else _flattened(each))]
+    return str(value).split(",") if isinstance(value, str | int) else []
 
 
 def is_private(text: str, fields: dict[str, Any]) -> bool:
-    # Also by the look of its first lines, for front matter in a form that is not parsed, such as Logseq's or JSON.
+    # Also by the look of its first lines, for front matter in a form that is not parsed, such as JSON.
     unparsed = ({key: value} for key, value in _PRIVACY_LINE.findall("\n".join(text.split("\n")[:40])))
-    has_tag = "private" in (tag.lstrip("#").lower() for tag in listed(fields, "tags"))
-    return has_tag or any(map(_says_private, [fields, *unparsed]))
+    # Some programs put spaces between tags.
+    tags = tags_in(text, [word for tag in listed(fields, "tags", "tag") for word in tag.split()])
+    return "private" in (tag.lower().partition("/")[0] for tag in tags) or any(map(_says_private, [fields, *unparsed]))
 
 
 def _says_private(fields: dict[str, Any]) -> bool:
@@ -90,7 +99,8 @@ def time_of(fields: dict[str, Any]) -> tuple[datetime | None, list[str]]:
             if (value := fields.get(key)) not in (None, "", []):
                 return _as_time(value), []
         except ValueError as error:
-            problems.append(f"Its `{key}`, {one_line(str(value), 60)!r}, {error}")
+            quoted = "" if isinstance(value, dict) else f", {one_line(str(value), 60)!r},"
+            problems.append(f"Its `{key}`{quoted} {error}")
     return None, problems
 
 
@@ -110,6 +120,8 @@ def _as_time(value: Any) -> datetime:
             first, second = (parser.parse(text, default=default, dayfirst=dayfirst) for default, dayfirst in ways)
     except (ValueError, OverflowError):
         raise ValueError("is not a date") from None
+    if not 1000 <= first.year <= 9000:  # such as Hugo's 0001-01-01 for none
+        raise ValueError("is not a real date")
     if first.date() == second.date():
         return first
     if (first.year, first.month, first.day) == (second.year, second.day, second.month):

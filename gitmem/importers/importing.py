@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 from gitmem.base import limits
 from gitmem.base.errors import Conflict, GitmemError, Invalid
 from gitmem.base.text import counted, one_line, printable, to_json
 from gitmem.base.times import in_zone
-from gitmem.importers.earlier_imports import SUBJECT, EarlierImports, followed, is_same_source
+from gitmem.importers.earlier_imports import SUBJECT, EarlierImports
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
+from gitmem.markdown.metadata import Metadata
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.notes.bulk_edits import change_notes
@@ -25,6 +27,7 @@ from gitmem.rules.access import Caller
 from gitmem.rules.paths import Location
 from gitmem.rules.store_places import Places, is_store
 from gitmem.search.view import Found
+from gitmem.store import walks
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, check_file
@@ -116,9 +119,9 @@ class Import:
                     self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
         self._update(session, changed)
         for branch, added in new.items():
-            count = len(added) if self._options.dry_run else self._commit(session, branch, added)
-            self.report.imported += count
-            self.report.already_there += len(added) - count
+            stored = len(added) if self._options.dry_run else self._commit(session, branch, added)
+            self.report.imported += stored
+            self.report.already_there += len(added) - stored
 
     def _learn(self, session: Session) -> None:
         session.rights.identity()
@@ -126,7 +129,10 @@ class Import:
         self._project = {"project": session.known_projects().meant_by(named, "--project") or None} if named else {}
         self._known = {entry_id: (hash(text), hash(metadata)) for entry_id, text, metadata in view.entry_texts()}
         self._private = view.private_entry_ids()
-        self._earlier = EarlierImports(session.store, session.readable_tips())
+        store, tips = session.store, session.readable_tips()
+        self._machine = store.machine_mark()
+        self._earlier = cache(lambda branch: EarlierImports(store, branch, tips.get(branch)))
+        self._changed_by_tools = cache(lambda: walks.changed_entries(store, tips.values()))
         self._tips = view.tips()
 
     def _with_visibility(self, record: Record, unborn: Container[str | None] | None) -> Record | None:
@@ -157,7 +163,7 @@ class Import:
         if record.time and not 1000 <= record.time.year <= 9000:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
         time, updated = (each and in_zone(each, session.config.zone) for each in (record.time, record.updated))
-        metadata = record.metadata.changed(self._project)
+        metadata = self._placed(session, branch, record.metadata)
         entry = Entry(record.id or "", time or session.now, record.content, record.key, metadata, updated)
         check_note(session, entry)
         if private and entry.key and (shared := self._keyed(entry, client, private=False).id) in self._known:
@@ -169,24 +175,32 @@ class Import:
             self._private.add(entry.id)
         return branch, entry
 
+    def _placed(self, session: Session, branch: str, metadata: Metadata) -> Metadata:
+        """A file's metadata with this machine's mark. It joins the project that its folder's notes are in now."""
+        if metadata.imported_file and not self._source.restores:
+            folder = f"{self._machine}:{metadata.imported_from}"
+            sibling = self._earlier(branch).by_folder.get(folder) if self._source.is_one_project else None
+            found = session.view().entry(sibling) if sibling else None
+            project = found.project if found and found.project else metadata.project
+            metadata = metadata.changed({"importedFrom": folder, "project": project or None})
+        return metadata.changed(self._project)
+
     def _keyed(self, entry: Entry, client: str, *, private: bool) -> Entry:
-        """The entry with the id of its key. If another folder's file has that, the key names this folder too."""
-        origin, key = entry.metadata.imported_from, entry.key or ""
-        short = replace(entry, id=entries.keyed_id(client, private, key))
-        if not origin or self._source.restores:
-            return short
-        long = replace(entry, id=entries.keyed_id(client, private, f"{origin}:{key}"), key=f"{origin}:{key}")
-        if long.id in self._known or long.id in self._earlier.changed_by_tools:
-            return long
-        if self._known.get(short.id) == _hashes(entry):
-            return short
-        was_there = short.id in self._known or short.id in self._earlier.changed_by_tools
-        earlier = self._earlier.as_in_source(paths.branch_of(client, private), short.id) if was_there else None
-        return (
-            long
-            if earlier and not is_same_source(earlier, entry, folder_is_familiar=self._is_familiar(origin))
-            else short
+        """The entry with its id. If another file's note has its key, it gets one that names its folder too."""
+        entry, origin = (
+            replace(entry, id=entries.keyed_id(client, private, entry.key or "")),
+            entry.metadata.imported_from,
         )
+        if not origin or self._source.restores:
+            return entry
+        earlier = self._earlier(paths.branch_of(client, private))
+        if found := earlier.note_of(entry, self._met, partial(self._is_familiar, origin.partition(":")[2])):
+            return replace(entry, id=found)
+        name = entry.key
+        longer = (f"{origin}:{name}{f' ({number})' if number > 1 else ''}" for number in count(1))
+        while entry.id in self._known or entry.id in earlier.versions:
+            entry = replace(entry, key=(key := next(longer)), id=entries.keyed_id(client, private, key))
+        return entry
 
     def _has_mostly_these_files(self, session: Session, batch: Sequence[Record | Skipped], origin: str) -> bool:
         """Whether, of a folder's files whose names are taken, most are there with the very same text."""
@@ -203,8 +217,8 @@ class Import:
     def _is_new(self, branch: str, entry: Entry) -> bool:
         if entry.id in self._known:
             return False
-        may_be_deleted = not self._source.restores and entry.id in self._earlier.changed_by_tools
-        if may_be_deleted and self._earlier.as_in_source(branch, entry.id):
+        may_be_deleted = not self._source.restores and entry.id in self._changed_by_tools()
+        if may_be_deleted and entry.id in self._earlier(branch).versions:
             self.report.deleted_here += 1
             return False
         self._known[entry.id] = _hashes(entry)
@@ -214,9 +228,9 @@ class Import:
         """The stored entry and what it is to become, if its source has changed."""
         differs = self._known[entry.id] != _hashes(entry) and entry.id not in self._met
         found = session.view().entry(entry.id) if differs else None
-        last = self._earlier.as_in_source(branch, entry.id) if found and found.location.branch == branch else None
-        if found and found.entry and last:
-            if (new := followed(found.entry, last, entry)) != found.entry:
+        if found and found.entry and found.location.branch == branch and entry.id in self._earlier(branch).versions:
+            named = bool(self._project) or self._source.restores
+            if (new := self._earlier(branch).followed(found.entry, entry, may_change_project=named)) != found.entry:
                 return found, replace(new, updated=entry.updated or session.now)
         elif found and entry.metadata.is_private and not found.location.private:
             raise _private_now(entry.id)

@@ -1,6 +1,7 @@
 """A folder of Markdown files: an entry for each, known by its path."""
 
 import os
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,25 +12,25 @@ from gitmem.base.text import counted
 from gitmem.importers import file_headers
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown.metadata import Metadata
-from gitmem.rules import paths
 from gitmem.search.passages import day_in_name
 from gitmem.store.work_trees import ignore_rule
 
 
 def read(source: Path, project: str = "") -> Source:
     found, ignored = ([source], []) if source.is_file() else walk(source)
+    if not found and ignored:
+        raise NotFound(f"git ignores all that {source} holds, such as {ignored[0]}.", "Name that itself, to import it.")
     if not found:
         raise NotFound(
             f"{source} holds no Markdown files and no Memos database.", "To import JSON Lines, name the file."
         )
-    origin = short_path(source)
-    items = (record_of(each, source, origin, project) if isinstance(each, Path) else each for each in found)
+    items = (record_of(each, source, project) if isinstance(each, Path) else each for each in found)
     left_out = f"{counted(len(ignored), 'path')} that git ignores, such as {ignored[0]}" if ignored else ""
     return Source(items, len(found), warnings=[f"Left out {left_out}. Name one to import it."] if ignored else [])
 
 
 def short_path(path: Path) -> str:
-    """The same on each of a person's machines, as far as it can be."""
+    """A path with ~ for the home folder, which keeps the user's name out of it."""
     path, home = path.resolve(), Path.home().resolve()
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
@@ -42,7 +43,9 @@ def walk(source: Path) -> tuple[list[Path | Skipped], list[str]]:
     def visit(folder: Path, is_ignored: Callable[[Path], bool]) -> None:
         for path in sorted(folder.iterdir()):
             name = str(path.relative_to(source.parent))
-            if path.name.startswith(".") or not (path.is_dir() or paths.is_markdown(path.name)):
+            if path.name.startswith(".") or not (path.is_dir() or is_note_file(path.name)):
+                continue
+            if path.match("logseq/bak") or path.match("logseq/version-files"):  # old copies of its pages
                 continue
             if path.name == "node_modules" or is_ignored(path):
                 ignored.append(name)
@@ -60,8 +63,12 @@ def walk(source: Path) -> tuple[list[Path | Skipped], list[str]]:
     return found, ignored
 
 
-def record_of(file: Path, source: Path, origin: str, project: str) -> Record | Skipped:
-    """`origin` tells `source` from another folder of the same name."""
+def is_note_file(name: str) -> bool:
+    return name.lower().endswith((".md", ".markdown"))
+
+
+def record_of(file: Path, source: Path, project: str) -> Record | Skipped:
+    folder = source.parent if file == source else source
     name = str(file.relative_to(source.parent))
     try:
         if not file.is_file() or (file != source and not file.resolve().is_relative_to(source.resolve())):
@@ -77,12 +84,13 @@ def record_of(file: Path, source: Path, origin: str, project: str) -> Record | S
     metadata = Metadata.of(
         title=titles[0][:300] if titles else file.stem,
         aliases=[*titles[1:], *file_headers.listed(fields, "aliases", "alias")][:20],
-        tags=file_headers.listed(fields, "tags"),
+        tags=file_headers.listed(fields, "tags", "tag"),
         visibility=file_headers.is_private(text, fields) and "private",
         project=project,
-        importedFrom=origin,
+        importedFrom=short_path(folder),
+        importedFile=str(file.relative_to(folder)),
     )
     time, problems = file_headers.time_of(fields)
-    time = time or file_headers.time_of({"date": day_in_name(file.name)})[0] or saved
+    time = time or file_headers.time_of({"date": day_in_name(re.sub("[_.]", "-", file.name))})[0] or saved
     warnings = [f"{problem}. The note is dated {time:%Y-%m-%d} instead." for problem in problems]
     return Record(name, text, time=time, key=name, metadata=metadata, warnings=warnings)

@@ -40,3 +40,5 @@ class Source:
     warnings: Sequence[str] = ()
     # Whether a note that was deleted in gitmem comes back. It does from an export, which may be there to restore it.
     restores: bool = False
+    # Whether all the files of one folder are about one project, so that a new one can join the others.
+    is_one_project: bool = True

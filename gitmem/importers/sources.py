@@ -9,7 +9,6 @@ from pathlib import Path
 from gitmem.base.errors import Invalid, NotFound
 from gitmem.importers import claude_memory, codex_memory, json_lines, markdown_folder, memos
 from gitmem.importers.records import Source
-from gitmem.rules import paths
 from gitmem.rules.store_places import absolute
 
 _CLIENTS = {"claude": claude_memory.read, "codex": codex_memory.read}
@@ -33,7 +32,7 @@ def open_source(name: str) -> Iterator[Source]:
         with memos.snapshot(database) as copy:
             service = memos.Memos(copy, database.parent)
             yield Source(service.read(), service.count())
-    elif name != "-" and (path.is_dir() or paths.is_markdown(name)):
+    elif name != "-" and (path.is_dir() or markdown_folder.is_note_file(name)):
         yield markdown_folder.read(path, project=claude_memory.project_of(path))
     else:
         with open(0 if name == "-" else path, encoding="utf-8", errors="surrogateescape") as file:

@@ -52,6 +52,10 @@ def _list(name: str, form: str) -> _Key[list[str]]:
     return _Key(name, form, lambda value: names(value) in (value, [value]), read)
 
 
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
 def _unchecked(name: str, read: Callable[[Any], T]) -> _Key[T]:
     """A key that had no meaning in 0.1.0, so that stored notes and their exports may have any value there."""
     return _Key(name, "", lambda _: True, read)
@@ -78,11 +82,14 @@ class Metadata(dict[str, Any]):
     filter_name = _text("filterName", "one word", r"[\w-]{1,64}")
     supersedes = _list("supersedes", "an entry id, or a list of them")
     # Empty for a note that is global.
-    project = _unchecked("project", lambda value: projects.spelled(value) if isinstance(value, str) else "")
-    # Of an imported file: what [[links]] may call it, and the folder that it came from.
+    project = _unchecked("project", lambda value: projects.spelled(_as_text(value)))
+    # Of an imported file: what [[links]] may call it, and the machine, folder and file that it came from.
     title = _unchecked("title", names)
     aliases = _unchecked("aliases", names)
-    imported_from = _unchecked("importedFrom", lambda value: value if isinstance(value, str) else "")
+    imported_from = _unchecked("importedFrom", _as_text)
+    imported_file = _unchecked("importedFile", _as_text)
+    # On the owner's record of a rename: the name that this note's project used to have.
+    renamed_from = _unchecked("renamedFrom", lambda value: projects.spelled(_as_text(value)))
 
     @staticmethod
     def of(**fields: Any) -> "Metadata":

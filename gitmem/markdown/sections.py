@@ -15,6 +15,7 @@ _LISTS = ("bullet_list", "ordered_list")
 _LAST_UPDATED = re.compile(r"[\W_]*(?:last (?:updated|modified|reviewed|edited)|updated\W{0,3}:|最[后後終]更新)", re.I)
 _EMPHASISED = re.compile(r"\s*([*_]).*\1\W?$")
 
+OPENING = ""
 Splice = tuple[int, int, list[str]]
 
 
@@ -30,10 +31,14 @@ class Sections:
         self.headings = Headings(self._outline.headings)
 
     def appended(self, parts: Iterable[tuple[str | None, str]]) -> str:
-        """The text with each content added to the section that its heading names, or with no heading at the end."""
+        """The text with each content added to the section that its heading names, or with no heading at the end.
+
+        The heading OPENING stands for the text before the first heading.
+        """
         added: dict[int, list[str]] = {}
         new_sections: list[str] = []
         for heading, content in parts:
+            is_opening, heading = heading == OPENING, heading or None
             block = _without_heading(as_block(content), heading)
             if not block:
                 continue
@@ -41,6 +46,8 @@ class Sections:
             if heading and not section:
                 new_sections += ["", as_line(wanted_heading(heading, 3 if self._within else 2)), "", *block]
             elif (place := self._place(block, section)) is not None:
+                if is_opening and self.headings.all:
+                    place = self._end_of_text(self._first, self.headings.all[0].start)
                 added[place] = [*added[place], "", *block] if place in added else block
         if new_sections:
             place = self._end_of_text(self._first, self._last)

@@ -146,7 +146,7 @@ def new_notes(draft: str, page: str) -> Iterator[tuple[str | None, str]]:
         new = [piece for piece in pieces if piece not in there]
         text = "\n".join(body) if new == pieces else re.sub(r"(?m)^(- .*)\n\n(?=- )", r"\1\n", "\n\n".join(new))
         if new:
-            yield as_line(heading) if heading else None, text
+            yield as_line(heading) if heading else sections.OPENING, text
 
 
 def _pieces(lines: list[str]) -> Iterator[str]:
@@ -244,7 +244,7 @@ def _with_notes(page: str, parts: list[tuple[str | None, str]]) -> str:
         page = sections.append(page, "\n".join(["## Notes", *HUMAN]), None)
     notes = sections.Sections(page, within=block_range(Document(page).lines, HUMAN))
     return notes.appended(
-        (None if not heading or names_the_notes(heading) else defused(heading), defused(content))
+        (sections.OPENING if heading and names_the_notes(heading) else heading and defused(heading), defused(content))
         for heading, content in parts
     )
 

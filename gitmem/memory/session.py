@@ -85,14 +85,15 @@ class Session:
         return project_in(caller.folder, self.places.root) if caller.folder else ""
 
     def known_projects(self, branches: Sequence[str] | None = None) -> Projects:
-        return Projects(self.view(branches).project_names, self.here)
+        view = self.view(branches)
+        return Projects(view.project_names, self.here, view.renamed_projects)
 
     def page_of(self, project: str) -> str:
         """A project's trusted page. It may have been made under the bare name, before the repository had a remote."""
         if not project:
             raise Invalid(
                 "`project` means the current project's page, but this is not in a project.",
-                f"Use MEMORY.md, or give the page's path, as in {projects.page_of('acme/billing-api')}.",
+                f"Use MEMORY.md, `project:NAME`, or a page's path such as {projects.page_of('acme/billing-api')}.",
             )
         known = self.known_projects()
         pages = [self.locate(projects.page_of(name)) for name in known.spellings(known.resolve(project))]
@@ -102,8 +103,9 @@ class Session:
         return parse_when(text, self.now, self.config.zone, day_end=day_end)
 
     def path(self, raw: str) -> str:
-        if raw.strip().lower() == projects.THIS_PAGE:
-            return self.page_of(self.here)
+        if projects.is_page_alias(raw):
+            _, colon, name = raw.partition(":")
+            return self.page_of(self.known_projects().existing(name) if colon else self.here)
         return paths.normalise(raw, self.workspace.disk.roots() if raw.lstrip().startswith("/") else None)
 
     def locate(self, path: str) -> Location:

@@ -20,7 +20,7 @@ from gitmem.review import decisions
 from gitmem.review.decisions import Decision, Verdict, decision_on
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import ID, Queue
-from gitmem.review.replay import Wording, replay
+from gitmem.review.replay import OwnEdit, Wording, replay
 from gitmem.rules import paths
 from gitmem.store import walks
 from gitmem.store.message import Message
@@ -54,6 +54,8 @@ class Decider:
 
     def accept(self, proposal: Proposal, comment: str, wording: Wording | None) -> str:
         decision = decision_on(proposal, "accepted", self._writer.author, iso(self._writer.now), comment)
+        if isinstance(wording, OwnEdit) and wording.path:
+            decision = replace(decision, target=wording.path)
         # Built first, so that a conflict or a secret stops it before anything is decided.
         main = self._store.branch(paths.MAIN)
         try:
@@ -93,7 +95,7 @@ class Decider:
     def _merge(self, proposal: Proposal, decision: Decision, wording: Wording | None, main: Version) -> str:
         texts = replay(self._store, proposal, main, wording)
         message = Message(
-            f"Accept {proposal.id} from {proposal.client}: {proposal.target}",
+            f"Accept {proposal.id} from {proposal.client}: {decision.target}",
             decision.comment,
             proposal=proposal.id,
             proposed_by=proposal.client,

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from urllib.parse import unquote
 
 from gitmem.base.errors import Invalid, NotFound
@@ -14,7 +14,7 @@ from gitmem.rules import paths
 GLOBAL = "global"
 # As a search's project: prefer none.
 ANY = "*"
-# As a path: the current project's page.
+# As a path: the current project's page or, with a colon and a name, that project's.
 THIS_PAGE = "project"
 PAGES = paths.SYNTHESES + "projects/"
 _NAME_BYTES = 200
@@ -52,6 +52,11 @@ def named(name: object, what: str) -> str:
     return spelled(name)
 
 
+def is_page_alias(path: str) -> bool:
+    """Whether a path is `project`, or `project:NAME`."""
+    return path.strip().lower().partition(":")[0] == THIS_PAGE
+
+
 def page_of(project: str) -> str:
     return f"{PAGES}{project}.md"
 
@@ -69,23 +74,27 @@ def bare(project: str) -> str:
 class Projects:
     """The projects that one caller knows of. A bare name means the project that ends in it, if just one does."""
 
-    def __init__(self, stored: Collection[str], here: str) -> None:
+    def __init__(self, stored: Collection[str], here: str, renamed: Mapping[str, str]) -> None:
         self._stored = stored
+        # By an old name, today's.
+        self._renamed = renamed
         self._ending_in: dict[str, set[str]] = defaultdict(set)
-        for name in {*stored, here}:
+        for name in {*stored, *renamed, here}:
             if "/" in name:
-                self._ending_in[bare(name)].add(name)
+                self._ending_in[bare(name)].add(renamed.get(name, name))
         # Empty outside any project.
         self.current = self.resolve(here)
         self.all = sorted({*map(self.resolve, stored)})
 
     def resolve(self, name: str) -> str:
+        name = self._renamed.get(name, name)
         longer = self._ending_in.get(name, ())
         return next(iter(longer)) if len(longer) == 1 else name
 
     def spellings(self, project: str) -> list[str]:
-        """The names under which a project's text may be stored, the full one first."""
-        return [name for name in dict.fromkeys([project, bare(project)]) if name and self.resolve(name) == project]
+        """The names under which a project's text may be stored, its own first."""
+        names = [name for each in (project, *self._renamed) for name in (each, bare(each))]
+        return [name for name in dict.fromkeys(names) if name and self.resolve(name) == project]
 
     def meant_by(self, argument: object, what: str = "`project`") -> str:
         name = named(argument, what)
@@ -98,6 +107,11 @@ class Projects:
         if (project := self.meant_by(argument)) not in ("", *self.all):
             raise NotFound(f"There is no project {project}.", f"The projects are: {self.listed()}.")
         return project
+
+    def keeping_to(self, argument: str | None) -> Callable[[str], bool]:
+        """A test for the stored names that belong to one project. With no argument, or `*`, all pass."""
+        only = self.existing(argument) if argument and argument != ANY else None
+        return lambda name: only is None or self.resolve(name) == only
 
     def listed(self) -> str:
         return one_line(", ".join(self.all), 600) or "none yet"

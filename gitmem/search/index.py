@@ -220,8 +220,8 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "entry": entry.id if entry else None,
         "pinned": metadata.pinned,
         "archived": metadata.archived,
-        # A reaction or a saved filter is no hit by itself.
-        "aside": bool((metadata.reaction and metadata.reply_to) or metadata.filter_name),
+        # A reaction, a saved filter or the record of a rename is no hit by itself.
+        "aside": bool((metadata.reaction and metadata.reply_to) or metadata.filter_name or metadata.renamed_from),
         "digest": int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
         "terms": terms,
         "key": entry.key if entry else None,
@@ -238,6 +238,7 @@ def _links(passage: Passage) -> Iterator[tuple[str, str]]:
     yield from (("author", word) for word in paths.fold(metadata.author).split())
     if metadata:
         single = {"replyTo": [metadata.reply_to], "filterName": [metadata.filter_name]}
+        single["renamedFrom"] = [metadata.renamed_from]
         for kind, targets in ({"links": metadata.links, "supersedes": metadata.supersedes} | single).items():
             yield from ((kind, target) for target in targets if target)
     yield from (("name", slug) for slug in (passages.names_of(passage.entry) if passage.entry else ()))

@@ -121,6 +121,6 @@ def _day_of(path: str) -> datetime | None:
 def names_of(entry: Entry) -> set[str]:
     """The slugs by which a [[link]] can mean a note: its title, its aliases, and the file that it was imported from."""
     slugs = set(map(wiki.slugify, entry.metadata.title + entry.metadata.aliases))
-    if entry.key and is_markdown(entry.key):
-        slugs.add(wiki.slugify(wiki.stem(entry.key)))
+    if is_markdown(file := entry.metadata.imported_file or entry.key or ""):
+        slugs.add(wiki.slugify(wiki.stem(file)))
     return slugs - {""}

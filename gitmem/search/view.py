@@ -133,6 +133,15 @@ class View:
             WHERE EXISTS (SELECT 1 FROM passages WHERE project = name AND {self.readable("id")})"""
         return {row[0] for row in self.sql.execute(query)}
 
+    @cached_property
+    def renamed_projects(self) -> dict[str, str]:
+        """By its old name, each project that the owner has renamed."""
+        query = (
+            "SELECT target, project FROM links CROSS JOIN passages p ON p.id = source WHERE kind = 'renamedFrom' "
+            f"AND client = ? AND project NOTNULL AND NOT archived AND {self.readable('p.id')} ORDER BY time"
+        )
+        return dict(self.sql.execute(query, [paths.OWNER]))
+
     def notes_by_project(self) -> Iterator[tuple[str, int, float]]:
         """Each stored name, or "" for global notes, with how many notes it has and the time of the last."""
         wanted = f"entry NOTNULL AND NOT aside AND {self.readable('id')}"
@@ -145,9 +154,10 @@ class View:
         among = "coalesce(p.project, '') IN (SELECT value FROM json_each(?))"
         return self.passages(f"p.entry NOTNULL AND {among}", [json.dumps(names)], "p.time, p.id")
 
-    def tag_counts(self) -> Iterator[tuple[str, int]]:
-        """Each tag, in lower case, with how many passages have it."""
-        query = f"SELECT target, count(*) FROM links WHERE kind = 'tag' AND {self.readable('source')} GROUP BY 1"
+    def tag_counts(self) -> Iterator[tuple[str, str, int]]:
+        """Each tag, in lower case, with each project that has it and in how many passages."""
+        tagged = f"links CROSS JOIN passages p ON p.id = source WHERE kind = 'tag' AND {self.readable('source')}"
+        query = f"SELECT target, coalesce(project, ''), count(*) FROM {tagged} GROUP BY 1, 2"
         return self.sql.execute(query)
 
     def tagged(self, tag: str) -> Iterator[Found]:

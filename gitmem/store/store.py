@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -145,6 +146,12 @@ class Store(Repository):
             self.refs.break_if_dead(lock)
         commands = (f"update {name} {new or _NO_COMMIT} {old or _NO_COMMIT}\n" for name, (old, new) in moves.items())
         self.git.run("update-ref", "--stdin", stdin="".join(commands).encode(errors="surrogateescape"))
+
+    def machine_mark(self) -> str:
+        """A random word that tells this copy of the store from those on other machines."""
+        with suppress(FileExistsError):
+            file_io.write_new(self.local / "machine", os.urandom(3).hex().encode())
+        return (self.local / "machine").read_text()
 
     def keep_out_of_git(self) -> None:
         """Have git ignore the store, or the user's `git add -A` would pick the store up."""

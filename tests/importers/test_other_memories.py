@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from support.machines import another_machine, bare, first_machine, sync
 from support.memos_database import MemosDatabase
 from support.world import git
 
@@ -122,8 +123,62 @@ def test_two_folders_of_one_name_stay_apart_and_a_moved_one_is_still_itself(worl
         assert [counts(world.cli_json("import", each)) for each in (shop, blog)] == [expected] * 2
     write(blog, {"MEMORY.md": "blog 2"})
     moved = write(shutil.move(shop.parent, tmp_path / "moved") / "memory", {"MEMORY.md": "shop 2"})
-    assert [counts(world.cli_json("import", each)) for each in (blog, moved)] == [(0, 1, 2, 0)] * 2
+    assert [counts(world.cli_json("import", each)) for each in (blog, moved)] == [(0, 1, 2, 0), (0, 3, 0, 0)]
     assert sorted(each["content"] for each in notes(world) if "2" in each["content"]) == ["blog 2", "shop 2"]
+
+
+def test_a_note_follows_its_file_through_renames_and_overlapping_imports(world, tmp_path):
+    vault = write(tmp_path / "v", {"a.md": "A", "sub/b.md": "B", "gone.md": "Gone", "twin.md": "A"})
+    for source in (vault / "sub", vault, vault / "a.md"):
+        world.cli("import", source)
+    world["owner"].update(titled(world)["gone"]["id"], mode="delete")
+    vault = vault.rename(tmp_path / "w")
+    for old, new in (("sub/b.md", "c.md"), ("gone.md", "still-gone.md")):
+        (vault / old).rename(vault / new)
+    assert world.cli_json("import", vault)["imported"] == 0
+    write(vault, {"c.md": "C", "sub/b.md": "A new file with the old name"})
+    assert counts(world.cli_json("import", vault)) == (1, 1, 2, 0)
+    assert sorted(each["content"] for each in notes(world)) == ["A", "A", "A new file with the old name", "C"]
+
+
+def test_a_second_machine_neither_overwrites_other_notes_nor_undoes_newer_ones(world, tmp_path):
+    here = first_machine(world, remote := bare(tmp_path / "remote.git"))
+    there = another_machine(world, remote, "there")
+    vault = {"a.md": "A", "b.md": "B", "c.md": "Old"}
+    for machine, todo, version in ((here, "Laptop", "Old"), (there, "Desktop", "New"), (here, "Laptop", "Old")):
+        sync(machine)
+        machine.cli("import", write(tmp_path / "notes", {"todo.md": todo}))
+        machine.cli("import", write(tmp_path / "vault", vault | {"c.md": version}))
+        sync(machine)
+    assert sorted(each["content"] for each in notes(here)) == ["A", "B", "Desktop", "Laptop", "New"]
+
+
+def test_notes_stay_in_their_project_when_its_clone_is_moved(world, tmp_path):
+    shop = world.repository("my.shop", "git@example.com:acme/shop")
+    folder = write(claude_folder(tmp_path, shop), {"a.md": "A"})
+    write(claude_folder(tmp_path, shop / ".claude/worktrees/removed"), {"b.md": "B"})
+    world.cli("import", "claude")
+    shop.rename(tmp_path / "elsewhere")
+    write(folder, {"c.md": "C"})
+    assert counts(world.cli_json("import", "claude")) == (1, 0, 2, 0)
+    assert {each["metadata"]["project"] for each in notes(world)} == {"acme/shop"}
+
+
+def test_task_groups_of_one_title_stay_apart(world, tmp_path):
+    groups = [f"# Task Group: Tests\napplies_to: cwd=/work/{name}\n\n- {name}\n" for name in ("shop", "blog")]
+    for text, expected in (("\n".join(groups), (2, 0, 0, 0)), (groups[1], (0, 0, 1, 0))):
+        write(tmp_path / "home/.codex/memories", {"MEMORY.md": text})
+        assert counts(world.cli_json("import", "codex")) == expected
+
+
+def test_every_way_of_tagging_a_file_private_and_logseqs_own_forms(world, tmp_path):
+    fronts = ["tags: [private/health]", "tag: private", 'tags: ["[[private]]"]', "tags: [[Private]]", "tags: a private"]
+    files = {f"{n}.md": f"---\n{front}\n---\nHeron" for n, front in enumerate(fronts)}
+    files |= {"inline.md": "Heron #private", "page.md": "tags:: a, private\n\n- Heron", "logseq/bak/page.md": "Heron"}
+    files["journals/2024_03_05.markdown"] = "title:: A day\ntags:: 2024, [[b c]]\n\n- Shared"
+    assert world.cli_json("import", write(tmp_path / "vault", files))["imported"] == 8
+    [shared] = world["claude"].search()
+    assert (shared["time"][:10], shared["tags"], "A day" in titled(world)) == ("2024-03-05", ["2024", "b c"], True)
 
 
 def test_a_repeated_key_in_one_file_is_no_change(world):
@@ -162,13 +217,14 @@ def test_dates_as_people_write_them(world, tmp_path):
         "date: 2024年3月5日",
     ]
     unusable = {"date: 03/05/2024": "2024-03-05 or 2024-05-03", "date: March 2024": "whole", "date: soon": "not a date"}
-    files = {f"{n}.md": f"---\n{line}\n---\nText" for n, line in enumerate([*plain, *unusable])}
+    unusable["date: 0001-01-01T00:00:00Z"] = "not a real"
+    files = {f"{n:02}.md": f"---\n{line}\n---\nText" for n, line in enumerate([*plain, *unusable])}
     report = world.cli_json("import", write(tmp_path / "vault", files))
     times = {int(title): note["time"][:10] for title, note in titled(world).items()}
     assert [n for n in sorted(times) if times[n] == "2024-03-05"] == list(range(len(plain)))
     assert [cause in warning for cause, warning in zip(unusable.values(), report["warnings"], strict=True)] == [
         True
-    ] * 3
+    ] * 4
 
 
 @pytest.mark.parametrize(

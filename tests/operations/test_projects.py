@@ -177,13 +177,58 @@ def test_renaming_and_joining_projects(world, api, shop):
     tips = world.git("for-each-ref", "refs/heads")
     assert world.cli_json("projects", "rename", "billing-api", "acme/pay", "--dry-run")["notes"] == 2
     assert world.git("for-each-ref", "refs/heads") == tips
-    assert len(world.cli_json("projects", "rename", "billing-api", "acme/pay")["commits"]) == 3
+    assert len(world.cli_json("projects", "rename", "billing-api", "acme/pay")["commits"]) == 4
     assert "# acme/pay\n" in world.read("wiki/syntheses/projects/acme/pay.md")
-    assert "no project" in world.cli("projects", "rename", API, "acme/pay", code=1).stderr
+    assert "both acme/pay" in world.cli("projects", "rename", API, "acme/pay", code=1).stderr
+    assert "no project" in world.cli("projects", "rename", "typo", "acme/pay", code=1).stderr
     assert world.cli_json("projects", "rename", "pay", "shop")["joined"]
     [project] = world.cli_json("projects")["projects"]
     assert (project["name"], project["notes"]) == (SHOP, 3)
     assert "- About s.\n- About b.\n" in shop.text("project")
+
+
+def test_after_a_rename_the_old_name_still_means_the_project(world, api):
+    curator = world["openclaw"]
+    world.within(API, "openclaw").update("project", "- First.")
+    poison, waiting = world.within(API, "codex").propose("- Poison.", target="project"), api.propose("- Port 1.")
+    curator.accept(poison)
+    for old, new in ((API, "acme/other"), ("acme/other", API), (API, "acme/pay")):
+        world.cli("projects", "rename", old, new)
+    api.add("From a clone with the old origin.")
+    assert (api.status()["project"], api.search("clone")[0]["project"]) == ("acme/pay", "acme/pay")
+    assert "acme/pay.md" in curator.accept(waiting, target="project")["diff"]
+    assert len(world.cli_json("proposals", "--status", "accepted", "--project", "pay")["proposals"]) == 2
+    assert "Undid 1 of 1" in world.cli("revert", "--client", "codex", "--since", "1h", "-y").stdout
+    assert "- First.\n- Port 1.\n" in api.text("project")
+    assert [(each["name"], each["notes"]) for each in world.cli_json("projects")["projects"]] == [("acme/pay", 1)]
+
+
+def test_text_with_no_heading_of_its_own_does_not_land_under_another(world):
+    one, two = (world.within(name, "openclaw") for name in (API, SHOP))
+    one.update("project", "- Never force-push.\n\n## Staging\n\n- Safe to wipe.")
+    two.update("project", "- Two.\n\n## Legacy\n\n- Old host.")
+    two.update("project", "- Named the notes.", heading="Notes")
+    world.cli("projects", "rename", API, SHOP)
+    assert "- Two.\n- Named the notes.\n- Never force-push.\n\n## Legacy" in two.text("project")
+    two.update("project", heading="Notes", moveTo="MEMORY.md")
+    assert ("Old host" in world.read(), "Old host" in two.text("project")) == (True, False)
+
+
+def test_a_named_project_is_never_ignored_and_a_slip_in_it_is_caught(world, api, shop):
+    shop.add("#infra here")
+    api.add("#infra there")
+    assert world.cli_json("tags", "rename", "infra", "plat", "--project", "shop")["notes"] == 1
+    assert world.cli_json("tags", "--project", API)["tags"] == [{"tag": "infra", "count": 1}]
+    for command in (["purge", "--entry", "x"], ["revert", "abcdef"], ["reject", "x"], ["list"]):
+        assert "no effect" in world.cli(*command, "--project", SHOP, code=1).stderr
+    first, second = api.propose("- One."), api.propose("- Two.")
+    assert "no project shopp" in world.cli("accept", first, "--target", "project", "--project", "shopp", code=1).stderr
+    world.cli("accept", first, "--target", "project", "--project", "shop")
+    assert "- One." in api.text("project:shop")
+    assert api.status()["decisions"][0]["target"].endswith("shop.md")
+    assert shop.call("memory_propose_update", target="project", content="- More.", rationale="r")["warnings"] == []
+    assert "new project, shopp" in world.cli("add", "x", "--project", "shopp").stderr
+    assert api.proposal(second)["status"] == "open"
 
 
 def test_over_http_a_header_names_the_project_and_the_servers_own_folder_does_not(world, monkeypatch):

@@ -78,7 +78,9 @@ def _move_section(session: Session, arguments: Update, destination: str) -> Upda
     def build(version: Version) -> Change:
         left, text = edited(Edit("delete", heading=heading), source, version, base), version.text(source.path) or ""
         section, end = edits.sections_with(heading, text).span(heading)
-        lines = Document(text).lines[section.end : end]
+        lines = Document(text).lines
+        notes = wiki.block_range(lines, wiki.HUMAN) if wiki.names_the_notes(heading) else None
+        lines = lines[slice(*notes or (section.end, end))]
         if any(map(wiki.MARKER_LINE.match, lines)) or is_blank("".join(lines)):
             raise Invalid(f"{as_line(section)} is empty, or is part of the page's frame.", "Name a section of text.")
         arrival = Edit("append", "\n".join(lines), as_line(section), **stamp(session))

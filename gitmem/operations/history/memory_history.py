@@ -53,7 +53,7 @@ def memory_history(session: Session, arguments: History) -> Changes:
     """See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why."""
     target = arguments.path
     entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
-    location, is_this_page = None, (target or "").strip().lower() == projects.THIS_PAGE
+    location, is_this_page = None, projects.is_page_alias(target or "")
     if entry_id:
         location = versions.entry_location(session, entry_id)
     elif target and (paths.is_markdown(target.strip()) or paths.is_attachment(target) or is_this_page):

@@ -9,6 +9,7 @@ from gitmem.base.text import one_line
 from gitmem.markdown import entries
 from gitmem.markdown.metadata import DESCRIPTION, Metadata
 from gitmem.memory.session import Needs, Session
+from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, Content, JsonObject, OptionalLabel
 from gitmem.operations.notes.checks import check_filter, check_note, check_relations, with_project
 from gitmem.operations.operation import tool
@@ -33,6 +34,7 @@ class Appended(TypedDict):
     commit: str
     # Left out for a global note.
     project: NotRequired[str]
+    warnings: NotRequired[list[str]]
 
 
 @tool("POST /notes", Needs.NOTHING, role=Rights.identity, creates=True, scopes=("write",))
@@ -62,10 +64,20 @@ def memory_append(session: Session, arguments: Append) -> Appended:
         path = notes.add(entry)
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", entry=entry_id))
 
+    warnings = _if_new_project(session, metadata.project) if (arguments.metadata or {}).get("project") else []
     commit = session.commit(branch, build)
     result = _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    paging.add_warnings(result, warnings)
     project = earlier.project if earlier else metadata.project
     return result | {"project": project} if project else result
+
+
+def _if_new_project(session: Session, project: str) -> list[str]:
+    """A name that was typed, and that nothing has yet, may be a slip."""
+    known = session.known_projects()
+    if not project or not known.all or known.resolve(project) in known.all:
+        return []
+    return [f"This is the first note of a new project, {project}. The others are: {known.listed()}."]
 
 
 def _repeated(session: Session, earlier: Found, entry: entries.Entry) -> Appended:

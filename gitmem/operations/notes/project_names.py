@@ -10,10 +10,11 @@ from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.base.times import iso
 from gitmem.history.undo import statements
-from gitmem.markdown import wiki
+from gitmem.markdown import entries, wiki
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.front_matter import FrontMatter
+from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.files.editing import stamp
 from gitmem.operations.notes.bulk_edits import change_notes
@@ -66,8 +67,23 @@ def rename_project(session: Session, old: str, new: str, *, dry_run: bool) -> di
         return replace(entry, metadata=entry.metadata.changed({"project": target or None}))
 
     commits += [] if dry_run else change_notes(session, notes, renamed, subject)
-    result = {"old": names[0], "new": target or projects.GLOBAL, "joined": target in stored, "notes": len(notes)}
+    if target and not dry_run and session.known_projects().resolve(names[0]) != target:
+        commits.append(_record_rename(session, names[0], target))
+    count = sum(not found.entry.metadata.renamed_from for found in notes if found.entry)
+    result = {"old": names[0], "new": target or projects.GLOBAL, "joined": target in stored, "notes": count}
     return result | {"pages": pages, "commits": commits, "dryRun": dry_run}
+
+
+def _record_rename(session: Session, old: str, new: str) -> str:
+    """As a note, which syncs. So the old name still means the project, in clones, proposals and history."""
+    metadata, branch = Metadata(project=new, renamedFrom=old), paths.branch_of(paths.OWNER)
+    record = Entry(entries.random_id(), session.now, f"The project {old} is now called {new}.", metadata=metadata)
+
+    def build(version: Version) -> Change:
+        notes = session.daily_notes(branch, version)
+        return Change(notes.files([notes.add(record)]), Message(f"Note: {record.content}", entry=record.id))
+
+    return session.commit(branch, build)
 
 
 def _pages(session: Session) -> list[str]:
@@ -76,7 +92,8 @@ def _pages(session: Session) -> list[str]:
 
 def _move_pages(session: Session, pages: list[str], project: str, subject: str, *, dry_run: bool) -> list[str]:
     if not project:
-        raise Invalid(f"{pages[0]} has no place once its project is gone.", "Move its sections, and delete it, first.")
+        hint = "First move what should stay (gitmem update PAGE --heading Notes --move-to MEMORY.md), and delete it."
+        raise Invalid(f"The page {pages[0]} has no place once its project is gone.", hint)
     if waiting := [each.id for each in session.queue.open_proposals() if set(each.targets) & set(pages)]:
         raise Conflict(f"Proposals to {pages[0]} are open: {', '.join(waiting[:10])}.", "Decide them first.")
     sources, target = list(map(session.to_write, pages)), session.to_write(projects.page_of(project))

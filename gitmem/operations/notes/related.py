@@ -121,7 +121,9 @@ def note_named(view: View, target: str, linking: Entry | None) -> Found | None:
         same_folder = bool(linking) and found.entry.metadata.imported_from == (
             linking and linking.metadata.imported_from
         )
-        same_path = paths.fold(f"/{found.entry.key}").endswith(paths.fold(f"/{target.removesuffix('.md')}.md"))
+        same_path = paths.fold(f"/{found.entry.metadata.imported_file or found.entry.key}").endswith(
+            paths.fold(f"/{target.removesuffix('.md')}.md")
+        )
         return not same_folder, not same_path
 
     return min(view.linking_to("name", wiki.slug_of_link(target)), key=remoteness, default=None)

@@ -34,7 +34,7 @@ def start_context(session: Session, budget: int, deliver: Callable[[str], object
     """Delivers trusted memory alone, for a hook that cannot wait, and then the whole. `budget` is in bytes of JSON."""
     preface = _PREFACE + (_IN_PROJECT.format(session.here) if session.here else "")
     room = budget - json_size(preface)
-    deliver(preface + _trusted(session, Projects((), session.here), room))
+    deliver(preface + _trusted(session, Projects((), session.here, {}), room))
     clients = dict.fromkeys(filter(None, [paths.OWNER, session.rights.client]))
     branches = [paths.MAIN, *map(paths.branch_of, clients)]
     known = session.known_projects(branches)

@@ -1,5 +1,6 @@
 """Listing tags, and renaming or merging them."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -15,14 +16,17 @@ from gitmem.rules.paths import fold
 
 
 @operation(Needs.DISK)
-def list_tags(session: Session) -> list[dict[str, Any]]:
+def list_tags(session: Session, project: str | None) -> list[dict[str, Any]]:
     """The most used first."""
-    counts = sorted(session.view().tag_counts(), key=lambda pair: -pair[1])
-    return [{"tag": tag, "count": count} for tag, count in counts]
+    is_wanted, counts = session.known_projects().keeping_to(project), Counter[str]()
+    for tag, its_project, count in session.view().tag_counts():
+        if is_wanted(its_project):
+            counts[tag] += count
+    return [{"tag": tag, "count": count} for tag, count in counts.most_common()]
 
 
 @operation(Needs.FRESH_DISK, role=Rights.identity, scopes=("write",))
-def rename_tag(session: Session, old: str, new: str, *, dry_run: bool) -> dict[str, Any]:
+def rename_tag(session: Session, old: str, new: str, project: str | None, *, dry_run: bool) -> dict[str, Any]:
     """Rename a tag and those below it, in the notes that the caller may change. `left` says where it stays."""
     old, new = tags.plain(old), tags.plain(new)
     if not tags.can_be_written(new) or old == new:
@@ -30,7 +34,8 @@ def rename_tag(session: Session, old: str, new: str, *, dry_run: bool) -> dict[s
             f"#{one_line(new, 80)} cannot be the new name.", "Give another word with no spaces, such as ops/db."
         )
     session.writer.scan(new=new)
-    if not (found := list(session.view().tagged(old))):
+    is_wanted = session.known_projects().keeping_to(project)
+    if not (found := [each for each in session.view().tagged(old) if is_wanted(each.project)]):
         raise NotFound(f"Nothing has the tag #{one_line(old, 80)}.", "`gitmem tags` lists them.")
     notes = [each for each in found if each.entry and session.rights.writes(each.location)]
     left = sorted({each.location.path for each in found if not (each.entry and session.rights.writes(each.location))})

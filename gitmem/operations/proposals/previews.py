@@ -123,7 +123,7 @@ def _added_and_deleted(texts: Texts) -> tuple[list[str], list[str]]:
     for pair in texts.values():
         own = changed_lines(*(Document(text or "").lines for text in pair))
         added += own[0]
-        deleted += own[1]
+        deleted += [line for line in own[1] if not line.startswith("updatedAt: ")]  # gitmem keeps that itself
     return added, deleted
 
 
