@@ -45,6 +45,8 @@ def test_another_projects_hit_comes_when_it_is_much_better_or_is_named(api, shop
     assert api.search("webpack error ERR_OSSL_EVP_UNSUPPORTED")[0]["project"] == SHOP
     for question in ("how do I run the tests in shop?", "acme/shop tests", "shop's tests"):
         assert api.snippets(question)[0] == "Run the tests with vitest."
+    api.add("Here and in every repo, keep the history linear.", project="global")
+    assert api.snippets("How are things tested here, in this repo?")[0] == "Run the tests with make."
     assert shop.snippets("billing api tests")[0] == "Run the tests with make."
     assert {hit["project"] for hit in shop.search("billing-api")} == {API}
 
