@@ -103,8 +103,11 @@ def _in_project(session: Session, changes: Iterator[Change], wanted: str | None)
     known = session.known_projects()
     only = None if wanted in (None, projects.ANY) else known.existing(wanted or "")
     for change in changes:
-        stored = _projects_of(session, session.store.commit(change["commit"]), thorough=only is not None)
-        about = set(map(known.resolve, stored))
+        about: set[str] = set()
+        for stored in _projects_of(session, session.store.commit(change["commit"]), thorough=only is not None):
+            about.add(known.resolve(stored))
+            if len(about) > 1 and (only is None or only in about):
+                break  # the rest of a large import cannot change the answer
         if only is None or only in about:
             yield change | {"project": min(about)} if len(about) == 1 and min(about) else change
 
