@@ -20,7 +20,7 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import JsonObject, OptionalLabel, validated
 from gitmem.operations.operation import operation
 from gitmem.rules.attachments import from_base64
-from gitmem.rules.projects import ANY
+from gitmem.rules.projects import asks_for_one
 from gitmem.search.view import Found
 
 # An exported line holds all of its entry's attachments.
@@ -109,7 +109,7 @@ def _lower_cased(fields: dict[str, Any]) -> dict[str, Any]:
 def export(session: Session, project: str | None) -> list[str]:
     """A line for each entry that the caller may read, oldest first. A project's export has no private ones."""
     notes = session.view().entries()
-    if project and project != ANY:
+    if asks_for_one(project):
         known = session.known_projects()
         of_project = session.view().entries_of_projects(known.spellings(known.existing(project)) or [""])
         notes = (found for found in of_project if not found.location.private)

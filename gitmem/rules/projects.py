@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from typing import TypeGuard
 from urllib.parse import unquote
 
 from gitmem.base.errors import Invalid, NotFound
@@ -50,6 +51,11 @@ def named(name: object, what: str) -> str:
     if not isinstance(name, str) or not (spelled(name) or name.strip().lower() == GLOBAL):
         raise Invalid(f"{what} is not a project's name.", "Give one such as acme/billing-api, or `global` for none.")
     return spelled(name)
+
+
+def asks_for_one(argument: str | None) -> TypeGuard[str]:
+    """Whether a `project` argument keeps a listing to one project. None, or `*`, means all of them."""
+    return bool(argument) and argument != ANY
 
 
 def is_page_alias(path: str) -> bool:
@@ -110,7 +116,7 @@ class Projects:
 
     def keeping_to(self, argument: str | None) -> Callable[[str], bool]:
         """A test for the stored names that belong to one project. With no argument, or `*`, all pass."""
-        only = self.existing(argument) if argument and argument != ANY else None
+        only = self.existing(argument) if asks_for_one(argument) else None
         return lambda name: only is None or self.resolve(name) == only
 
     def listed(self) -> str:

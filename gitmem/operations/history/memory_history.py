@@ -101,7 +101,7 @@ def _shown(
 def _in_project(session: Session, changes: Iterator[Change], wanted: str | None) -> Iterator[Change]:
     """Say which project each change is about, if it is about one, and keep to the one that is `wanted`."""
     known = session.known_projects()
-    only = None if wanted in (None, projects.ANY) else known.existing(wanted or "")
+    only = known.existing(wanted) if projects.asks_for_one(wanted) else None
     for change in changes:
         about: set[str] = set()
         for stored in _projects_of(session, session.store.commit(change["commit"]), thorough=only is not None):
