@@ -37,8 +37,12 @@ def rename_tag(session: Session, old: str, new: str, project: str | None, *, dry
     is_wanted = session.known_projects().keeping_to(project)
     if not (found := [each for each in session.view().tagged(old) if is_wanted(each.project)]):
         raise NotFound(f"Nothing has the tag #{one_line(old, 80)}.", "`gitmem tags` lists them.")
-    notes = [each for each in found if each.entry and session.rights.writes(each.location)]
-    left = sorted({each.location.path for each in found if not (each.entry and session.rights.writes(each.location))})
+    notes, left = [], set()
+    for each in found:
+        if each.entry and session.rights.writes(each.location):
+            notes.append(each)
+        else:
+            left.add(each.location.path)
 
     def renamed(entry: Entry) -> Entry:
         listed = [tags.renamed(tag, old, new) for tag in entry.metadata.tags]
@@ -48,4 +52,4 @@ def rename_tag(session: Session, old: str, new: str, project: str | None, *, dry
         )
 
     commits = [] if dry_run else change_notes(session, notes, renamed, f"Rename the tag #{old} to #{new}")
-    return {"old": old, "new": new, "notes": len(notes), "commits": commits, "left": left, "dryRun": dry_run}
+    return {"old": old, "new": new, "notes": len(notes), "commits": commits, "left": sorted(left), "dryRun": dry_run}
