@@ -25,6 +25,8 @@ from gitmem.base.errors import GitmemError
 from gitmem.memory.memory import Memory
 from gitmem.rules.access import Caller
 from gitmem.rules.store_places import find_places
+from gitmem.store import upkeep
+from gitmem.store.store import Store
 
 # Children that were forked after libgit2 was loaded would share its temporary names.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -32,9 +34,9 @@ PROCESSES.set_forkserver_preload(["pydantic.main", "sqlite3", "ssl", "subprocess
 Call = Callable[..., dict[str, Any]]
 
 
-def connect(root: Path, client: str, *, upkeep: bool = True) -> Call:
+def connect(root: Path, client: str, *, packs: bool = True) -> Call:
     places = find_places({"MCP_MEMORY_ROOT": str(root)})
-    memory = Memory(places, jobs=JobStarter(places, tethered=True) if upkeep else None)
+    memory = Memory(places, jobs=JobStarter(places, tethered=True) if packs else None)
     return lambda tool, **arguments: operations.call_tool(memory, Caller(client, pinned=True), tool, arguments)
 
 
@@ -51,7 +53,7 @@ def stored(root: Path, branch: str, pattern: str) -> Counter[str]:
 
 
 def check_sound(root: Path) -> None:
-    assert git(root, "fsck", "--strict", "--no-dangling", "--no-progress") == ""
+    upkeep.check_objects(Store(root / ".gitmem/repo"), strict=True)
 
 
 def _append_many(root: Path, name: int, count: int) -> None:
@@ -114,7 +116,7 @@ def kills(root: Path, count: int = 1000) -> dict[str, Any]:
             worker.join()
         locks_left += any((root / ".gitmem/repo/.git/refs").rglob("*.lock"))
 
-    owner = connect(root, "owner", upkeep=False)
+    owner = connect(root, "owner", packs=False)
     warnings = [each for each in owner("memory_status")["warnings"] if "on disk" in each or "vanished" in each]
     lines = [line.split() for line in log.read_text().splitlines()]
     troubles = [line[1] for line in lines if line[0] == "refused"] + warnings
@@ -188,7 +190,7 @@ def edits(root: Path, style: Callable[[Path, str], None], count: int = 600) -> d
         worker.join()
     assert [worker.exitcode for worker in workers] == [0] * 3, "a merge was refused"
 
-    owner = connect(root, "owner", upkeep=False)
+    owner = connect(root, "owner", packs=False)
     offered = owner("memory_status")["openProposals"]
     direct = stored(root, "main", r"^- edit (\d+)$")
     while waiting := owner("memory_proposals")["proposals"]:

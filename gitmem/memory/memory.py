@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TypeVar
 
-from gitmem.base import locks, purge_record
+from gitmem.base import purge_record
 from gitmem.base.database import is_damage
 from gitmem.base.errors import Busy, Invalid, NotFound, Unavailable
 from gitmem.base.times import utc_now
@@ -137,8 +137,7 @@ class Memory:
     def _alone(self) -> Iterator[None]:
         """Take the purge lock exclusively, and finish any purge that was cut short."""
         store = self.open(create=False).store
-        packing = locks.locked(upkeep.lock_file(store), 600, "The store is being packed.")
-        with packing, purge_lock.exclusive(store.folder):
+        with upkeep.held_off(store), purge_lock.exclusive(store.folder):
             if self._purge_journal.exists():
                 from gitmem.memory.purge_move import finish_move
 

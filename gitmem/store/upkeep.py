@@ -7,7 +7,7 @@ import math
 import os
 import shutil
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from gitmem.base import limits, locks
@@ -23,6 +23,7 @@ _DUE_OBJECTS = 1000
 _DUE_BYTES = 24 * limits.MIB
 _DUE_PACKS = 24
 _LEFTOVER_SECONDS = 3600
+_LONGEST_PACKING_SECONDS = 600
 
 
 def is_due(git_dir: Path) -> bool:
@@ -40,6 +41,11 @@ def lock_file(store: Store) -> Path:
     return store.local / "upkeep.lock"
 
 
+def held_off(store: Store) -> AbstractContextManager[None]:
+    """Wait for any packing that is under way, and let none start."""
+    return locks.locked(lock_file(store), _LONGEST_PACKING_SECONDS, "The store is being packed.")
+
+
 def tidy(store: Store) -> bool:
     """False if another process is at it."""
     with open(lock_file(store), "ab+") as lock:
@@ -54,9 +60,10 @@ def tidy(store: Store) -> bool:
     return True
 
 
-def check_objects(store: Store) -> None:
+def check_objects(store: Store, *, strict: bool = False) -> None:
     """Raise GitFailed, with git's own report, if any object is damaged or missing."""
-    store.git.run("fsck", "--no-dangling", "--no-progress")
+    with held_off(store):  # fsck takes a file that packing has just removed for a damaged one
+        store.git.run("fsck", "--no-dangling", "--no-progress", *(["--strict"] if strict else []))
 
 
 def drop_unreachable(store: Store) -> None:

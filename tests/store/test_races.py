@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -207,6 +208,19 @@ def test_upkeep_packs_and_recovers_from_being_killed(world):
     assert list(objects.glob("??/*")) == []
     world.git("commit-graph", "verify")
     assert len(world["claude"].search(maxResults=50)) == 20
+
+
+def test_the_objects_are_not_checked_while_they_are_being_packed(world):
+    world["claude"].add("A note.")
+    store, blob = Store(world.store), world.git("rev-parse", "ns/claude^{tree}").strip()
+    loose = store.git_dir / "objects" / blob[:2] / blob[2:]
+    with ThreadPoolExecutor() as pool:
+        with upkeep.held_off(store):
+            loose.rename(world.root / "moving")
+            checking = pool.submit(upkeep.check_objects, store)
+            assert wait([checking], timeout=0.3).not_done
+            (world.root / "moving").rename(loose)
+        checking.result()
 
 
 def test_doctor_mends_the_index_and_the_mirror_and_names_what_it_cannot(world):

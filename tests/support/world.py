@@ -17,6 +17,8 @@ from gitmem.base.times import utc_now
 from gitmem.memory.memory import Memory
 from gitmem.rules.access import Caller
 from gitmem.rules.store_places import find_places
+from gitmem.store import upkeep
+from gitmem.store.store import Store
 
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
 PERSON = ("-c", "user.name=A Person", "-c", "user.email=person@example.com")
@@ -217,4 +219,4 @@ class World(ExitStack):
         ).stdout
 
     def check_sound(self):
-        assert self.git("fsck", "--strict", "--no-dangling", "--no-progress") == ""
+        upkeep.check_objects(Store(self.store), strict=True)
