@@ -37,6 +37,7 @@ _COMMANDS = {
     "memory_update": ("update", "target content"),
     "memory_history": ("history", "path"),
     "memory_revert": ("revert", "commit"),
+    "memory_tidy": ("tidy", ""),
 }
 _OPTIONS = {"maxResults": "max-results", "claims": "claim", "sources": "source"}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import click
 
@@ -28,6 +28,8 @@ def tools() -> Iterator[str]:
             for name, argument in schema["properties"].items():
                 shown = f"**`{name}`** (required)" if name in schema.get("required", ()) else f"`{name}`"
                 yield f"| {shown} | {_type(argument)} | {argument.get('description', '').replace('|', ', ')} |"
+                for key, inner in argument.get("properties", {}).items():
+                    yield f"| `{name}.{key}` | {_type(inner)} | {inner['description']} |"
             yield ""
         yield f"Returns {_fields(operation.result)}.\n"
         method, path = operation.route.split()
@@ -35,10 +37,14 @@ def tools() -> Iterator[str]:
 
 
 def _type(argument: dict[str, Any]) -> str:
+    if "anyOf" in argument:
+        return " or ".join(map(_type, argument["anyOf"]))
     return ", ".join(f"`{value}`" for value in argument["enum"]) if "enum" in argument else str(argument["type"])
 
 
 def _fields(result: type) -> str:
+    if kinds := get_args(result):
+        return "; or, for a list of ids, ".join(map(_fields, kinds))
     described = []
     for name, kind in get_type_hints(result).items():
         inner = next((each for each in (kind, *getattr(kind, "__args__", ())) if hasattr(each, "__total__")), None)

@@ -10,7 +10,7 @@ from gitmem.admin.job_starter import TRY_AGAIN
 from gitmem.base import locks
 from gitmem.base.errors import GitmemError
 from gitmem.memory.memory import Memory
-from gitmem.operations.setting_up import embed_missing
+from gitmem.operations.setting_up import complete_index
 from gitmem.rules.store_places import Places, find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
@@ -52,9 +52,9 @@ def main(job: str, *flags: str) -> int:
     if job == "upkeep":
         upkeep.tidy(Store(places.store))
         return 0
-    with locks.lock_if_free(places.store / "embed.lock") as alone:
+    with locks.lock_if_free(places.store / "index.lock") as alone:
         if alone:
-            list(embed_missing(Memory(places)))
+            list(complete_index(Memory(places)))
     return 0
 
 

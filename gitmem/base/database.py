@@ -9,6 +9,7 @@ from pathlib import Path
 from gitmem.base import file_io, locks
 
 _BUSY_SECONDS = 120
+_BRIEF_MILLISECONDS = 500
 
 
 class Outdated(sqlite3.DatabaseError):
@@ -74,10 +75,15 @@ class Database:
             self._connection.rollback()
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *, briefly: bool = False) -> Iterator[sqlite3.Connection]:
+        """With `briefly`, it waits only a moment for another writer."""
         self.stop_reading()
         sql = self.sql
-        sql.execute("BEGIN IMMEDIATE")
+        sql.execute(f"PRAGMA busy_timeout = {_BRIEF_MILLISECONDS if briefly else _BUSY_SECONDS * 1000}")
+        try:
+            sql.execute("BEGIN IMMEDIATE")
+        finally:
+            sql.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
         with sql:
             yield sql
 

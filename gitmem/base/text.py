@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from gitmem.base.errors import Invalid
@@ -71,3 +72,11 @@ def verdict(status: str, by: str, *, reworded: bool, undone: bool) -> str:
     if reworded:
         told += " with other wording"
     return f"{told}, and undone since" if undone else told
+
+
+def why_outdated(flag: Mapping[str, Any]) -> str:
+    """Why a trusted line is flagged, as in "its source was superseded by 5f0c…"."""
+    if flag["reason"] == "expired":
+        return "its source has expired"
+    by = f" by {', '.join(flag['supersededBy'])}" if flag.get("supersededBy") else ""
+    return f"its source was {flag['reason']}{by}"

@@ -7,6 +7,7 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DURATION = re.compile(
     r"(\d{1,6}) ?(mo(?:nths?)?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?"
     r"|d(?:ays?)?|w(?:eeks?)?|y(?:ears?)?)(?: ago)?"
@@ -34,10 +35,21 @@ def parse_duration(text: str) -> timedelta | None:
     return timedelta(seconds=int(found[1]) * _SECONDS["mo" if found[2].startswith("mo") else found[2][0]])
 
 
+def _weekday(word: str) -> int | None:
+    day = word.removeprefix("last ")
+    return _WEEKDAYS.index(day) if day in _WEEKDAYS else None
+
+
 def parse_when(text: str, now: datetime, zone: tzinfo | None, *, day_end: bool = False) -> datetime:
-    """An ISO date or time, `today`, `yesterday`, or an age such as `2h`. With `day_end`, a day means its end."""
+    """An ISO date or time, `today`, `yesterday`, a weekday, or an age such as `2h`.
+
+    With `day_end`, a day means its end.
+    """
     word = text.strip().lower()
     days = {"today": now.date(), "yesterday": now.date() - timedelta(days=1)}
+    if (weekday := _weekday(word)) is not None:
+        back = (now.weekday() - weekday) % 7
+        days[word] = now.date() - timedelta(days=back or (7 if word.startswith("last") else 0))
     try:
         if word == "now":
             return now
@@ -50,12 +62,14 @@ def parse_when(text: str, now: datetime, zone: tzinfo | None, *, day_end: bool =
         return in_zone(moment, zone)
     except (ValueError, OverflowError):
         raise Invalid(
-            f"{one_line(text, 60)!r} is not a time.", "Write 2027-01-02, 2027-01-02T14:00, yesterday, 2h or 3d."
+            f"{one_line(text, 60)!r} is not a time.", "Write 2027-01-02, 2027-01-02T14:00, yesterday, Monday, 2h or 3d."
         ) from None
 
 
 def parse_deadline(text: str, now: datetime, zone: tzinfo | None) -> datetime:
     """A time to come: a span from now such as `30d`, a time, or a day, which means its end."""
+    if (weekday := _weekday(text.strip().lower())) is not None:
+        text = str(now.date() + timedelta(days=(weekday - now.weekday()) % 7))
     if (span := parse_duration(text)) is None:
         return parse_when(text, now, zone, day_end=True)
     try:
@@ -71,3 +85,13 @@ def parsed_time(value: object) -> datetime | None:
     except ValueError:
         return None
     return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def has_passed(deadline: str, now: datetime) -> bool:
+    """Whether a stored day, or time, is over. A day lasts to its end in the zone of `now`; other text never passes."""
+    if not re.match(r"\d{4}-\d\d-\d\d", deadline):
+        return False
+    try:
+        return parse_when(deadline, now, now.tzinfo, day_end=True) <= now
+    except Invalid:
+        return False

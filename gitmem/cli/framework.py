@@ -35,7 +35,7 @@ COMMANDS = {
         "filters": "filter",
         "names": "projects tags",
     },
-    "Review": {"review": "review", "proposals": "propose proposals accept reject comment withdraw"},
+    "Review": {"review": "review", "tidy": "tidy", "proposals": "propose proposals accept reject comment withdraw"},
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
     "Run": {
@@ -49,7 +49,7 @@ _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
 }
 _TAKING_A_PROJECT = (
-    "serve context add search get update tags review propose proposals accept history why import export status"
+    "serve context add search get update tags review tidy propose proposals accept history why import export status"
 )
 # What agents' programs set for the commands that they run.
 AGENT_VARIABLES = (

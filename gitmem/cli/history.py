@@ -12,6 +12,7 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
+from gitmem.cli.marks import outdated_warnings
 from gitmem.cli.notes import cursor_option
 from gitmem.cli.output import Styled, indented, say
 from gitmem.cli.proposal_view import show_diff, show_sources
@@ -26,21 +27,36 @@ _WRITTEN = {
 @command()
 @click.argument("path", required=False)
 @click.option("--client", help="Only this client's commits.")
-@click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
+@click.option("--since", metavar="WHEN", help="A date, a time, a weekday, or an age such as 3d.")
+@click.option("--patch", "-p", is_flag=True, help="Show the lines that changed, too.")
 @click.option("--line", type=int, help="The same as `gitmem why PATH:LINE`.")
 @click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=30, help="Default: 30.")
 @cursor_option
-def history(app: App, limit: int, **arguments: Any) -> None:
+def history(app: App, limit: int, patch: bool, **arguments: Any) -> None:
     """Show who changed what, in a file, a folder, an entry or all of it. --project keeps to one project."""
     pages = app.pages("memory_history", project=None if arguments["line"] else app.project, **arguments)
+    commits = islice((commit for page in pages for commit in page["commits"]), limit)
     if app.json:
         output.json(next(pages))
     elif arguments["line"]:
         _show_origin(next(pages)["origin"])
+    elif patch:
+        for commit in commits:
+            _show_change(commit)
     else:
-        commits = islice((commit for page in pages for commit in page["commits"]), limit)
         rows = ((each["commit"][:10], output.when(each["time"]), each["client"], each["subject"]) for each in commits)
         output.table(["Commit", "Time", "By", "Change"], rows)
+
+
+def _show_change(commit: dict[str, Any]) -> None:
+    say(
+        Styled(commit["commit"][:10], "yellow"),
+        f"  {output.when(commit['time'])}  {commit['client']}  {commit['subject']}",
+    )
+    for sign, colour, lines in (("-", "red", commit["removed"]), ("+", "green", commit["added"])):
+        for line in lines:
+            say(Styled(f"    {sign} {line}", colour))
+    say(Styled(f"    … gitmem git show {commit['commit'][:10]}\n" if commit.get("truncated") else "", "dim"))
 
 
 @command()
@@ -64,6 +80,9 @@ def _show_origin(origin: dict[str, Any]) -> None:
         say("Accepted by ", acceptor, reworded, _quoted(origin.get("comment")))
     else:
         say(_WRITTEN[origin["kind"]].format(client=origin["client"].removeprefix("git:")))
+        show_sources(origin.get("sourceNotes", []))
+    for warning in outdated_warnings([origin["outdated"]] if "outdated" in origin else []):
+        say(Styled(warning, "yellow"))
     say(Styled(f"\n{output.when(origin['time'])}, in the commit {origin['commit'][:10]}.", "dim"))
     if undo := origin.get("undo"):
         say("To undo this line: ", _as_command(undo["tool"], dict(undo["arguments"])))

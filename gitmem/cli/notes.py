@@ -13,11 +13,16 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid, NotFound
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text, text_argument
+from gitmem.cli.marks import marks_of, outdated_warnings, show_texts
 from gitmem.cli.output import Styled
 
 MODES = ("append", "replace", "patch", "rewrite", "promote", "delete")
 _corpus = click.option("--corpus", type=click.Choice(["memory", "wiki", "all"]), help="Default: all.")
 cursor_option = click.option("--cursor", help="Go on from a `nextCursor`.")
+_supersedes = click.option(
+    "--supersedes", metavar="ID", multiple=True, help="An earlier note that this corrects, or a handoff that it closes."
+)
+_expires = click.option("--expires", metavar="WHEN", help="The note's last day, or a span such as 7d.")
 
 
 def mode_options(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,6 +45,8 @@ def _metadata(metadata: str | None, **named: Any) -> dict[str, Any]:
         fields = dict(json.loads(metadata or "{}").items())
     except (ValueError, AttributeError, RecursionError):
         raise Invalid("--metadata is not a JSON object.", """Write it as in '{"tags": ["ops"]}'.""") from None
+    if len(named.get("supersedes") or ()) == 1:
+        [named["supersedes"]] = named["supersedes"]
     return fields | {
         key: list(value) if isinstance(value, tuple) else value
         for key, value in named.items()
@@ -55,7 +62,9 @@ def _metadata(metadata: str | None, **named: Any) -> dict[str, Any]:
 @click.option("--reply-to", "replyTo", metavar="ID", help="Make it a comment on that entry.")
 @click.option("--react", "reaction", metavar="EMOJI", help="With --reply-to: make it a reaction.")
 @click.option("--link", "links", multiple=True, metavar="ID", help="An entry or a path that it refers to.")
-@click.option("--supersedes", metavar="ID", help="Make it a correction of that entry.")
+@_supersedes
+@_expires
+@click.option("--handoff", is_flag=True, default=None, help="It says where work stopped, for whoever goes on.")
 @click.option("--metadata", metavar="JSON", help="Any other metadata.")
 @click.option("--key", help="Makes a retry safe: the same key stores one note.")
 def add(app: App, text: str | None, content: str | None, file: str | None, key: str | None, **named: Any) -> None:
@@ -64,6 +73,11 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
     result = app.call("memory_append", content=text, metadata=_metadata(project=app.project, **named), key=key)
     for_project = f", for {result['project']}" if "project" in result else ""
     app.show(result, f"Saved {result['id']} in {result['path']}{for_project}")
+    if (similar := result.get("similar")) and not app.json:
+        output.note("It may repeat or replace:")
+        show_texts(similar, error=True)
+        if older := next((each["id"] for each in similar if "id" in each), None):
+            output.note(f"If it does, say so, as in: gitmem update {result['id']} --supersedes {older}")
     output.warnings(result.get("warnings", ()))
 
 
@@ -76,6 +90,7 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
 @click.option("--since", metavar="WHEN", help="A date, a time, or an age such as 3d.")
 @click.option("--until", metavar="WHEN")
 @click.option("--filter", metavar="CEL", help="Such as 'pinned && has_link', archived, or @name.")
+@click.option("--state", type=click.Choice(["archived", "expired", "superseded", "handoff"]), help="Only such notes.")
 @cursor_option
 def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
     """Search the memory. Without QUERY, show the latest notes.
@@ -102,10 +117,15 @@ def search(app: App, words: tuple[str, ...], **arguments: Any) -> None:
 def _show_hit(hit: dict[str, Any]) -> None:
     about = [hit["client"], hit.get("project", ""), output.when(hit.get("time", "")), hit.get("id", "")]
     about += [flag for flag in ("pinned", "archived", "private") if hit.get(flag)]
-    about += [f"corrected by {', '.join(hit['supersededBy'])}"] if "supersededBy" in hit else []
+    marks = (Styled(f"  {mark}", "yellow") for mark in marks_of(hit))
     label = Styled("curated", "green") if hit["curated"] else Styled("  ".join(filter(None, about)), "dim")
-    output.say(Styled(f"{hit['path']}:{hit['startLine']}", "bold cyan"), "  ", label)
-    output.say(output.indented(hit["snippet"]), "\n")
+    output.say(
+        Styled(hit["path"] + (f":{hit['startLine']}" if "startLine" in hit else ""), "bold cyan"), "  ", label, *marks
+    )
+    output.say(output.indented(hit["snippet"]))
+    for warning in outdated_warnings(hit.get("outdated", ())):
+        output.say(Styled(f"  {warning}", "yellow"))
+    output.say()
 
 
 @command()
@@ -120,7 +140,7 @@ def _show_hit(hit: dict[str, Any]) -> None:
 )
 @cursor_option
 def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
-    """Print a file, or an entry by its id."""
+    """Print a file, or an entry by its id. Several ids go with commas between."""
     if file:
         if any(value is not None for name, value in arguments.items() if name != "at"):
             raise Invalid("--output saves a whole file, so it goes with no option but --at.", "Leave the others out.")
@@ -135,6 +155,9 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
     if app.json:
         output.json(page)
         return
+    if "entries" in page:
+        _show_notes(app, page)
+        return
     if "data" in page:
         raise Invalid(f"{page['path']} is not text ({page['mimeType']}).", "Save it with --output FILE.")
     end = arguments["lines"] and page["from"] + arguments["lines"]
@@ -144,18 +167,28 @@ def get(app: App, path: str, file: str | None, **arguments: Any) -> None:
         page = app.call("memory_get", path=path, **arguments)
         text += page["text"]
     output.say(text, end="" if text.endswith("\n") or not text else "\n")
+    output.warnings(outdated_warnings(first.get("outdated", ())))
     if "id" in first:
         writer = ", ".join(first[key] for key in ("client", "project") if key in first)
-        output.note(f"{writer}, {output.when(first['time'])}, in {first['path']}")
+        output.note(", ".join([writer, output.when(first["time"]), f"in {first['path']}", *marks_of(first)]))
+        show_texts([first["correction"]] if "correction" in first else [], error=True)
         _show_thread(first)
         while first["nextCursor"]:
             _show_thread(first := app.call("memory_get", path=path, cursor=first["nextCursor"], at=arguments["at"]))
 
 
+def _show_notes(app: App, page: dict[str, Any]) -> None:
+    for note in page["entries"]:
+        _show_hit(note | {"snippet": note["text"] + ("…" if note["truncated"] else "")})
+    if page["notRead"]:
+        _show_notes(app, app.call("memory_get", path=page["notRead"]))
+    if page["notFound"]:
+        raise NotFound(f"There is no entry {', '.join(page['notFound'])}.", "`gitmem search` shows notes' ids.")
+
+
 def _show_thread(entry: dict[str, Any]) -> None:
     """Print comments and links on stderr, so that a pipe gets the entry's own text alone."""
     lines = [f"attachment: {each['path']} ({each['size']:,} bytes)" for each in entry["attachments"]]
-    lines += [f"corrected by: {each}" for each in entry["supersededBy"]]
     lines += [f"{kind[:-1]}: {each.get('id', each['path'])}" for kind in ("links", "backlinks") for each in entry[kind]]
     lines += [f"{each['reaction']} from {each.get('author', each['client'])}" for each in entry["reactions"]]
     lines += [
@@ -204,6 +237,9 @@ def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any
 @click.option("--pin/--unpin", "pinned", default=None, help="For an entry.")
 @click.option("--archive/--unarchive", "archived", default=None, help="For an entry: take it out of search.")
 @click.option("--tag", "-t", "tags", multiple=True, help="For an entry: set its tags.")
+@_supersedes
+@_expires
+@click.option("--source", "sources", multiple=True, metavar="ID", help="For trusted memory: a note that it rests on.")
 @click.option("--metadata", metavar="JSON", help="For an entry: keys to set; null removes one.")
 def update(
     app: App, text: str | None, content: str | None, file: str | None, metadata: str | None, **arguments: Any
@@ -212,7 +248,9 @@ def update(
 
     TARGET may be `project`, for this project's trusted page. For an entry, --project moves it to that project.
     """
-    fields = _metadata(metadata, **{name: arguments.pop(name) for name in ("pinned", "archived", "tags")})
+    flags = "pinned", "archived", "tags", "supersedes", "expires"
+    fields = _metadata(metadata, **{name: arguments.pop(name) for name in flags})
+    arguments["sources"] = list(arguments["sources"])
     if app.project and re.fullmatch(r"(?!project$)[\w-]+", arguments["target"]):
         fields["project"] = app.project  # for an entry, the flag moves it to that project
     if text and _names_a_target(app, text, with_flags=bool(fields)):

@@ -100,3 +100,11 @@ def progress(label: str, total: int | None) -> Iterator[Any]:
 
 def when(stamp: str) -> str:
     return stamp[:16].replace("T", " ")
+
+
+def ask(prompt: str) -> str:
+    """A line from the person. Raises EOFError if there is no more input."""
+    say(Styled(prompt, "bold blue"), " ", end="")
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.strip()

@@ -4,6 +4,7 @@ from typing import Any
 
 from gitmem.base.text import verdict
 from gitmem.cli import output
+from gitmem.cli.marks import marks_of
 from gitmem.cli.output import Styled, indented, say
 from gitmem.markdown.marked_diff import marked
 
@@ -20,9 +21,12 @@ def show_diff(diff: str, indent: str = "") -> None:
 
 def show_sources(sources: list[dict[str, Any]]) -> None:
     for source in sources:
-        say(Styled(f"Source {source['id']}", "bold"), f", by {source['client']}" if "text" in source else ": not found")
-        if "text" in source:
-            say(indented(source["text"]))
+        if "text" not in source:
+            say(Styled(f"Source {source['id']}", "bold"), ": not found")
+            continue
+        marks = (Styled(f", {mark}", "yellow") for mark in marks_of(source))
+        say(Styled(f"Source {source['id']}", "bold"), f", by {source['client']}, {output.when(source['time'])}", *marks)
+        say(indented(source["text"]))
 
 
 def show_proposal(proposal: dict[str, Any]) -> None:

@@ -52,23 +52,32 @@ def propose(
 @command()
 @click.argument("proposal_id", metavar="[ID]", required=False, shell_complete=_open_ids)
 @click.option("--status", type=click.Choice(["open", "accepted", "rejected", "withdrawn"]), help="Default: open.")
+@click.option("--client", help="Only this proposer's.")
 @cursor_option
 def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
     """List proposals, or show one with its diff. --project keeps to one project's."""
     arguments["project"] = None if proposal_id else app.project
-    if proposal_id and arguments["status"]:
-        raise Invalid("--status chooses what is listed, and ID names one proposal.", "Give one or the other.")
+    if proposal_id and (arguments["status"] or arguments["client"]):
+        raise Invalid(
+            "--status or --client chooses what is listed, and ID names one proposal.", "Give one or the other."
+        )
     if app.json:
         output.json(app.call("memory_proposals", id=proposal_id, **arguments))
     elif proposal_id:
         show_proposal(whole_proposal(app, proposal_id))
     elif listed := [each for page in app.pages("memory_proposals", **arguments) for each in page["proposals"]]:
         output.table(
-            ["Id", "From", "Target", "State", "Rationale"],
-            ((each["id"], each["client"], each["target"], _state(each), each["rationale"]) for each in listed),
+            ["Id", "From", "Target", "State", "Text"],
+            ((each["id"], each["client"], each["target"], _state(each), _summary(each)) for each in listed),
         )
     else:
         output.note(f"No {arguments['status'] or 'open'} proposals.")
+
+
+def _summary(proposal: dict[str, Any]) -> str:
+    heading, removes = proposal.get("heading"), proposal.get("removes")
+    parts = heading and f"[{heading}]", proposal["text"], removes and f"(in place of: {removes})"
+    return " ".join(filter(None, [*parts, proposal.get("reason") and f"Reason: {proposal['reason']}"]))
 
 
 def _state(proposal: dict[str, Any]) -> str:

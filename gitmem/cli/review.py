@@ -1,6 +1,5 @@
 """Walking the queue, one proposal at a time."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +7,7 @@ import click
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.cli.output import Styled, say
+from gitmem.cli.output import Styled, ask, say
 from gitmem.cli.proposal_view import show_proposal
 from gitmem.cli.proposals import decide, whole_proposal
 from gitmem.rules.paths import MEMORY_FILE
@@ -51,29 +50,22 @@ def review(app: App) -> None:
     say(f"{left} still open." if left else "No proposals are waiting.")
 
 
-def _ask(prompt: str) -> str:
-    say(Styled(prompt, "bold blue"), " ", end="")
-    if not (line := sys.stdin.readline()):
-        raise EOFError
-    return line.strip()
-
-
 def _settle(app: App, proposal: dict[str, Any]) -> None:
     """Ask until it is decided or skipped."""
     proposal_id, draft = proposal["id"], None
     while True:
-        answer = _ask("\nAccept, reject, edit, move, comment, skip or quit [a,r,e,m,c,s,q,?]").lower()[:1]
+        answer = ask("\nAccept, reject, edit, move, comment, skip or quit [a,r,e,m,c,s,q,?]").lower()[:1]
         key = _ALIASES.get(answer, answer)
         if key == "q":
             raise EOFError
         if key == "s" or (key == "a" and decide(app, "accept", proposal_id, seen=proposal["diff"])):
             return
-        if key == "r" and decide(app, "reject", proposal_id, comment=_ask("Reason, for the proposer:")):
+        if key == "r" and decide(app, "reject", proposal_id, comment=ask("Reason, for the proposer:")):
             return
         other = "project" if proposal["target"] == MEMORY_FILE else MEMORY_FILE
         if key == "m" and decide(app, "accept", proposal_id, target=other):
             return
-        if key == "c" and (comment := _ask("Comment:")):
+        if key == "c" and (comment := ask("Comment:")):
             decide(app, "comment", proposal_id, comment=comment)
         if key == "e":
             draft, wording = _edit(app, proposal_id, draft, conflicts="conflict" in proposal)
@@ -97,7 +89,7 @@ def _edit(
         if edited.strip() not in ("", start.text.strip()):
             return Editable(edited, opened.base), review_arguments(edited, opened.base)
         # After a conflict the text is the proposal's side of it, which may be just what the person wants.
-        if edited.strip() and conflicts and _ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y":
+        if edited.strip() and conflicts and ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y":
             return opened, review_arguments(edited, opened.base)
         output.note("The text was not changed, so nothing was accepted.")
     except GitmemError as error:

@@ -9,6 +9,7 @@ import click
 from gitmem.base.errors import Invalid
 from gitmem.base.text import counted
 from gitmem.cli import output
+from gitmem.cli.embeddings import offer_model
 from gitmem.cli.framework import App, command
 from gitmem.rules.paths import OWNER
 from gitmem.rules.store_places import CLIENT_VARIABLE, absolute
@@ -22,7 +23,8 @@ _PORT = 8765
 def init(app: App, folder: str | None, as_default: bool) -> None:
     """Create the store, and adopt the Markdown that is already there.
 
-    Your first store becomes the default root for later commands. Running it again is harmless.
+    Your first store becomes the default root for later commands. Running it again is harmless. At a terminal it
+    offers to download the model for search by meaning.
     """
     from gitmem.operations.setting_up import init_store
 
@@ -35,6 +37,7 @@ def init(app: App, folder: str | None, as_default: bool) -> None:
         + (advice or "Next: gitmem connect claude (or codex, openclaw), or gitmem add 'A first note'."),
     )
     output.warnings(result["warnings"])
+    offer_model(app)
 
 
 @command()

@@ -6,6 +6,7 @@ import click
 
 from gitmem.cli import output
 from gitmem.cli.framework import App, Group, pass_app, read_text, text_argument
+from gitmem.cli.marks import outdated_warnings
 from gitmem.cli.notes import cursor_option
 
 
@@ -31,6 +32,7 @@ def get_page(app: App, /, **arguments: Any) -> None:
     if page["drafts"]:
         output.note(f"Drafts: {', '.join(page['drafts'])}")
     output.warnings([page["warning"]] if "warning" in page else [])
+    output.warnings(outdated_warnings(page.get("outdated", ())))
 
 
 @wiki.command("update")

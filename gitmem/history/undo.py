@@ -7,11 +7,9 @@ from difflib import get_close_matches
 from gitmem.base.errors import Conflict
 from gitmem.base.text import one_line
 from gitmem.markdown import entries, wiki
-from gitmem.markdown.blocks import atx_heading, body_start
-from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
-from gitmem.markdown.moves import is_telling
+from gitmem.markdown.statements import statements_in
 from gitmem.rules.paths import MAIN, Location
 from gitmem.rules.projects import of_page
 from gitmem.store.repository import Commit, Version
@@ -72,10 +70,7 @@ def statements(location: Location, text: str | None) -> Counter[str]:
     """What a file says, without its frame: a note's entries by id; else its claims, and lines other than headings."""
     if location.holds_entries:
         return Counter(f"the entry {entry_id}" for entry_id in entries.ids_in(text))
-    lines = Document(text or "").lines
-    said = (line for line in lines[body_start(lines) :] if is_telling(line) and not wiki.MARKER_LINE.match(line))
-    claims = wiki.read(location.path, text or "").claims if location.path.startswith("wiki/") else []
-    return Counter([*(line.strip() for line in said if not atx_heading(line)), *(str(c.get("text")) for c in claims)])
+    return Counter(each.text for each in statements_in(location.path, text or ""))
 
 
 def _merged(commit: Commit, location: Location, change: FileChange, today: Version) -> str | None:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitmem.base.errors import Invalid
+from gitmem.base.text import one_line
 from gitmem.base.times import parsed_time
 from gitmem.markdown.entries import derived_id
 from gitmem.rules import paths
 
 Claim = dict[str, Any]
-_CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
+CONTESTED = frozenset({"contested", "contradicted", "refuted", "superseded"})
 # On a promoted claim whose id its writer chose: who that was. Only that writer's drafts can change it again.
 _DRAFTED_BY = "draftedBy"
 _DERIVED_ID = re.compile(r"claim\..*\.[0-9a-f]{6}")
@@ -22,7 +23,16 @@ def claims_of(fields: dict[str, Any]) -> list[Claim]:
 
 
 def is_contested(claim: Claim) -> bool:
-    return str(claim.get("status", "")).strip().lower() in _CONTESTED
+    return status_of(claim) in CONTESTED
+
+
+def status_of(claim: Claim) -> str:
+    return " ".join(str(claim.get("status") or "").lower().split())[:40]
+
+
+def as_line(claim: Claim, width: int) -> str:
+    """A claim's text, marked if it may not pass as a plain fact."""
+    return one_line(str(claim.get("text", "")), width) + (f" [{status_of(claim)}]" if is_contested(claim) else "")
 
 
 def _as_claim(item: Any) -> Claim:

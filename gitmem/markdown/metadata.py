@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from gitmem.base import limits
@@ -14,10 +14,21 @@ from gitmem.rules import projects
 
 T = TypeVar("T")
 DESCRIPTION = (
-    'Any JSON. project is set for you to this repository; pass "global" if the note is true everywhere, as a '
-    "preference of the user's is. Other keys: tags, author, visibility (shared|private), pinned, archived, links, "
-    "filterName, and with an entry id: replyTo (+ reaction), supersedes (a correction)."
+    "Any JSON. Also: tags, pinned, archived, visibility (shared|private), links, replyTo (+ reaction), filterName."
 )
+# The keys that a model must know when to use.
+SCHEMA: dict[str, Any] = {
+    "project": {
+        "type": "string",
+        "description": 'Omit: it is this repository. "global" if true in all, as the user\'s preferences are.',
+    },
+    "supersedes": {
+        "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}],
+        "description": "Id of a note that this makes untrue or repeats, or of a handoff that it finishes.",
+    },
+    "expires": {"type": "string", "description": "If true only for a while: its last day (ISO), or a span such as 7d."},
+    "handoff": {"type": "boolean", "description": "true if you stop with work unfinished: say what is done and next."},
+}
 
 
 def names(value: Any) -> list[str]:
@@ -52,6 +63,11 @@ def _list(name: str, form: str) -> _Key[list[str]]:
     return _Key(name, form, lambda value: names(value) in (value, [value]), read)
 
 
+def _ids(name: str) -> _Key[list[str]]:
+    listed = _list(name, "an entry id, or a list of them")
+    return replace(listed, read=lambda value: [each.strip() for each in listed.read(value) if each.strip()])
+
+
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
@@ -80,7 +96,15 @@ class Metadata(dict[str, Any]):
     reply_to = _text("replyTo", "an entry id")
     reaction = _text("reaction", "an emoji or a short word", "(?s).{1,32}")
     filter_name = _text("filterName", "one word", r"[\w-]{1,64}")
-    supersedes = _list("supersedes", "an entry id, or a list of them")
+    supersedes = _ids("supersedes")
+    # What those notes had superseded in their turn, so that deleting a link of the chain brings no old note back.
+    also_supersedes = _unchecked("alsoSupersedes", names)
+    # A day, or a time. Any other value means that the note does not expire.
+    expires = _unchecked("expires", _as_text)
+    handoff = _unchecked("handoff", lambda value: value is True)
+    git_branch = _unchecked("gitBranch", _as_text)
+    # On a curator's record that items of memory_tidy are settled: their ids, with spaces between.
+    dismisses = _unchecked("dismissesItems", _as_text)
     # Empty for a note that is global.
     project = _unchecked("project", lambda value: projects.spelled(_as_text(value)))
     # Of an imported file: what [[links]] may call it, and the machine, folder and file that it came from.
@@ -99,6 +123,11 @@ class Metadata(dict[str, Any]):
     @property
     def is_private(self) -> bool:
         return self.visibility.lower() == "private"
+
+    @property
+    def is_aside(self) -> bool:
+        """A reaction, a saved filter or one of gitmem's own records is no hit by itself."""
+        return bool((self.reaction and self.reply_to) or self.filter_name or self.renamed_from or self.dismisses)
 
     def changed(self, changes: dict[str, Any]) -> "Metadata":
         """A copy with these keys set. None removes one."""

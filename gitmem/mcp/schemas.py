@@ -5,8 +5,8 @@ from typing import Any
 from gitmem.operations.arguments import CURATORS_ONLY
 from gitmem.operations.operation import Tool
 
-# Codex drops the last three, so descriptions say them where they matter.
-_DROPPED = ("title", "default", "minimum", "maxItems")
+# Codex drops defaults and limits, so descriptions say them where they matter.
+_DROPPED = ("title", "default", "minimum", "minItems", "maxItems")
 
 
 def input_schema(operation: Tool, *, pinned: bool, curator: bool) -> dict[str, Any]:
@@ -20,5 +20,7 @@ def input_schema(operation: Tool, *, pinned: bool, curator: bool) -> dict[str, A
 
 def _flat(schema: dict[str, Any]) -> dict[str, Any]:
     """`X or null` is just X, since any argument may be left out."""
-    given: dict[str, Any] = next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), {})
-    return {key: value for key, value in (given | schema).items() if key not in (*_DROPPED, "anyOf", CURATORS_ONLY)}
+    kinds = [_flat(each) for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    given = {"anyOf": kinds} if len(kinds) > 1 else next(iter(kinds), {})
+    own = {key: value for key, value in schema.items() if key != "anyOf"}
+    return {key: value for key, value in (given | own).items() if key not in (*_DROPPED, CURATORS_ONLY)}

@@ -6,26 +6,30 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from enum import Flag, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from gitmem.base.errors import GitmemError, Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.base.times import parse_when
 from gitmem.markdown import entries
+from gitmem.markdown.metadata import Metadata
 from gitmem.memory.daily_notes import DailyNotes
 from gitmem.memory.parts import Parts
 from gitmem.review.deciding import Decider
 from gitmem.rules import paths, projects
-from gitmem.rules.access import Rights
+from gitmem.rules.access import Caller, Rights
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
 from gitmem.rules.projects import Projects
+from gitmem.search.currency import Currency
 from gitmem.search.decision_log import DecisionLog
+from gitmem.search.outdated import Sources
 from gitmem.search.view import Found, View
+from gitmem.store.message import Message
 from gitmem.store.repository import GitError, Version
 from gitmem.store.snapshot import Snapshot
-from gitmem.store.work_trees import project_in
+from gitmem.store.work_trees import branch_in, project_in
 from gitmem.store.writing import Change, Writer
 
 if TYPE_CHECKING:
@@ -63,6 +67,8 @@ class Session:
         self.own_writer = replace(self.writer, rights=None)
         self.wrote = False
         self._views: dict[tuple[str, ...] | None, View] = {}
+        self._currency: Currency | None = None
+        self._sources: Sources | None = None
         self._renew_snapshot()
 
     def prepare(self, needs: Needs) -> None:
@@ -84,9 +90,14 @@ class Session:
             return "" if caller.project == projects.ANY else projects.named(caller.project, repr(caller.project[:80]))
         return project_in(caller.folder, self.places.root) if caller.folder else ""
 
+    @cached_property
+    def git_branch(self) -> str:
+        """The branch that is checked out where the caller works, or empty."""
+        folder = self.rights.caller.folder
+        return branch_in(folder) if folder and self.here and self.here == project_in(folder, self.places.root) else ""
+
     def known_projects(self, branches: Sequence[str] | None = None) -> Projects:
-        view = self.view(branches)
-        return Projects(view.project_names, self.here, view.renamed_projects)
+        return self.view(branches).projects(self.here)
 
     def page_of(self, project: str) -> str:
         """A project's trusted page. It may have been made under the bare name, before the repository had a remote."""
@@ -154,6 +165,18 @@ class Session:
         self.after_write(branch)
         return commit
 
+    def add_record(self, content: str, metadata: Metadata) -> str:
+        """Keep one of gitmem's own records among the caller's notes, so that it syncs and can be undone."""
+        record = entries.Entry(entries.random_id(), self.now, content, metadata=metadata)
+        branch = paths.branch_of(self.rights.identity())
+        self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
+
+        def build(version: Version) -> Change:
+            notes = self.daily_notes(branch, version)
+            return Change(notes.files([notes.add(record)]), Message(f"Note: {content}", entry=record.id))
+
+        return self.commit(branch, build)
+
     def after_write(self, branch: str) -> None:
         self.wrote = True
         self.jobs.after_write()
@@ -168,13 +191,30 @@ class Session:
         Decider(self.queue, self.own_writer).settle()
         self.after_write(paths.MAIN)
 
-    def view(self, branches: Sequence[str] | None = None) -> View:
-        """The index. Naming branches spares bringing the others up to date."""
+    def view(self, branches: Sequence[str] | None = None, *, at_once: bool = False) -> View:
+        """The index. Naming branches spares bringing the others up to date. `at_once` is as in Index.reading."""
         wanted = None if branches is None else tuple(branches)
         if wanted not in self._views:
-            sql = self.parts.index.reading(self.snapshot, wanted)
+            sql = self.parts.index.reading(self.snapshot, wanted, at_once=at_once)
             self._views = {wanted: View(sql, self.rights, self.config.curators)}
         return self._views[wanted]
+
+    def currency(self) -> Currency:
+        """Which notes are still true, as far as the caller can see."""
+        view = self.view()
+        if not self._currency or self._currency.view is not view:
+            self._currency, self._sources = Currency(view, self.known_projects, self.now), None
+        return self._currency
+
+    def sources(self) -> Sources:
+        """Which trusted lines have outlived their sources."""
+        currency, is_external = self.currency(), self.rights.is_external
+        if not self._sources:
+            if is_external:
+                shared = View(currency.view.sql, Rights(Caller(), self.config), self.config.curators)
+                currency = Currency(shared, partial(shared.projects, ""), self.now)
+            self._sources = Sources(currency, self.snapshot.branch(paths.MAIN).text, names_notes=not is_external)
+        return self._sources
 
     def decision_log(self) -> DecisionLog:
         return DecisionLog(self.view([paths.DECISIONS]).sql, self.rights)

@@ -29,6 +29,7 @@ TOOLS = {
     "memory_history": "operations.history",
     "memory_revert": "operations.history",
     "memory_attach": "operations.notes",
+    "memory_tidy": "operations.tidy",
 }
 NAMES = tuple(TOOLS)
 

@@ -1,6 +1,7 @@
 """How a tool's arguments are read."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -40,6 +41,13 @@ def _listed(value: Any) -> Any:
     return value if value is None or isinstance(value, list) else [value]
 
 
+def _as_list_if_one(value: Any) -> Any:
+    """A list may come as a string of JSON, or as ids with commas between."""
+    if isinstance(value, str) and re.fullmatch(r"\s*[\w-]+(\s*,\s*[\w-]+)+\s*", value):
+        return [each.strip() for each in value.split(",")]
+    return _decoded(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
+
+
 def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -50,6 +58,9 @@ Label = Annotated[str, _text(limits.LABEL)]
 OptionalLabel = Annotated[str | None, _text(limits.LABEL, blank_is_none=True)]
 QueryText = Annotated[str | None, _text(limits.QUERY, blank_is_none=True)]
 JsonObject = Annotated[dict[str, Any] | None, BeforeValidator(_decoded)]
+OneOrMore = Annotated[
+    Label | Annotated[list[Label], Field(min_length=1, max_length=50)], BeforeValidator(_as_list_if_one)
+]
 AS_LIST = BeforeValidator(_listed)
 ANY_CASE = BeforeValidator(_lowered)
 CURATORS_ONLY = "x-curators-only"
@@ -86,7 +97,8 @@ def validated(model: type[A], raw: Mapping[str, Any]) -> A:
         problems = []
         for each in error.errors(include_input=False, include_url=False)[:5]:
             problem = _PROBLEMS.get(each["type"], each["msg"].removeprefix("Value error, ").removeprefix("Input "))
-            problems.append(f"`{one_line('.'.join(map(str, each['loc'])), 60)}` {problem}")
+            place = (str(part) for part in each["loc"] if "[" not in str(part))  # without the arms of a union
+            problems.append(f"`{one_line('.'.join(place), 60)}` {problem}")
         known = [field.alias or name for name, field in model.model_fields.items() if name != "client_id"]
         raise Invalid("; ".join(problems) + ".", f"It takes: {', '.join(known) or 'nothing'}.") from None
 

@@ -50,6 +50,8 @@ class Tool(Operation[[Any], Any]):
     creates: bool = False
     # It can remove or replace text, so a client may want to ask the person first.
     destructive: bool = False
+    # It is listed to curators only.
+    for_curators: bool = False
 
 
 def invoke(memory: Memory, caller: Caller, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

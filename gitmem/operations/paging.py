@@ -26,6 +26,15 @@ def share_of(room: int, other: str | Sequence[Any]) -> int:
     return max(room // 2, room - len(to_json(other[:room])))
 
 
+def even_share(needs: Sequence[int], room: int) -> int:
+    """The most that each of several parts may have, when those that need less leave the rest to the others."""
+    for done, need in enumerate(sorted(needs)):
+        if need > (share := room // (len(needs) - done)):
+            return share
+        room -= need
+    return max(needs, default=0)
+
+
 def take(items: Iterable[T], room: int) -> list[T]:
     """As many items as fit."""
     taken: list[T] = []

@@ -83,19 +83,24 @@ def allow_secret(memory: Memory, _: Caller, fingerprint: str) -> Any:
 
 @task(owner_only="change the settings")
 def switch_model(memory: Memory, caller: Caller, name: str | None, *, on: bool) -> Iterator[tuple[int, int]]:
-    """Turn search by meaning on or off. What is returned embeds the notes, as embed_missing does."""
-    from gitmem.search.embeddings import DEFAULT_MODEL, load_model
+    """Turn search by meaning on or off. What is returned embeds the notes, as complete_index does."""
+    from gitmem.search.embeddings import load_model
+    from gitmem.search.model_recipe import DEFAULT_MODEL
     from gitmem.search.models import fetch_model
 
     name = name or memory.config().embedding_model or DEFAULT_MODEL
     invoke(memory, caller, set_setting, "embeddingModel", load_model(fetch_model(name)).name if on else None)
-    return embed_missing(memory)
+    return complete_index(memory)
 
 
-def embed_missing(memory: Memory) -> Iterator[tuple[int, int]]:
-    """Yields how many are done, and of how many. A call for each few, so that a purge need not wait for all."""
+def complete_index(memory: Memory) -> Iterator[tuple[int, int]]:
+    """Bring the index up to date, with the vectors if a model is on. Yields how many are done, and of how many.
+
+    It makes a call for each few, so that a purge need not wait for all.
+    """
 
     def some(session: Session) -> tuple[int, int]:
+        session.view()
         vectors = session.vectors()
         return (vectors.fill(_EMBEDDED_AT_ONCE), vectors.count_missing()) if vectors else (0, 0)
 

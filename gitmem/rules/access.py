@@ -128,6 +128,12 @@ class Rights:
             )
         return self.identity()
 
+    def require_tidier(self) -> None:
+        if not self.is_curator:
+            raise Forbidden(
+                "Only a curator may tidy the memory.", "To correct a note, append one with metadata.supersedes."
+            )
+
     def writable_prefixes(self) -> list[str]:
         if self.client is None:
             return []

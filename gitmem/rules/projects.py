@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise
 from typing import TypeGuard
 from urllib.parse import unquote
 
@@ -125,9 +126,12 @@ class Projects:
     def mentioned_in(self, text: str) -> dict[str, bool]:
         """The projects that a text names, each with whether it surely does: `api` may be just a word."""
         words, found = f" {_as_words(text)} ", {}
+        in_pairs = set(map("".join, pairwise(words.split())))
         for project in filter(None, {*self.all, self.current}):
             short = _as_words(bare(project))
-            if f" {short} " in words:
+            if len(short) > 5 and short in in_pairs:  # as "home lab" is homelab
+                found[project] = True
+            elif f" {short} " in words:
                 as_place = rf" (?:in|for|on|of|at|from|about|repo|project) {re.escape(short)} "
                 as_owner = rf" {re.escape(short)} (?:s|repo|repository|project) "
                 found[project] = " " in short or bool(re.search(f"{as_place}|{as_owner}", words))

@@ -1,20 +1,23 @@
-"""Optional search by meaning, with an ONNX sentence model. Nothing here runs on the write path, or downloads."""
+"""Optional search by meaning, with an ONNX sentence model. Nothing here downloads."""
 
 import os
+import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from gitmem.base.errors import Unavailable
 from gitmem.rules.store_places import absolute
-from gitmem.search.index import Index
+from gitmem.search.index import Index, digest_of
+from gitmem.search.model_recipe import recipe_of
 from gitmem.search.stop_words import is_english
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # The smallest that is there is used.
 MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-INSTALL_HINT = "Install gitmem with its extra, as in: pip install '.[embeddings]'"
+INSTALL_HINT = "Install gitmem with its extra, as in: pipx install --force '.[cel,embeddings]'"
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _TOKENS = 256
 _CHARS = 2000
 _BATCH = 64
@@ -46,6 +49,7 @@ class Model:
         self.name, self.np, folder = name, numpy, model_folder(name)
         if not (file := weights_in(folder)):
             raise Unavailable(f"The model {name} is not in {folder}.", "Run `gitmem embeddings on` to download it.")
+        self._recipe = recipe_of(name, folder)
         options = onnxruntime.SessionOptions()
         options.enable_cpu_mem_arena, options.log_severity_level = False, 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -60,6 +64,10 @@ class Model:
             ) from None
         self._multilingual = self._tokenizer.get_vocab_size() > _ENGLISH_VOCABULARY
         self._inputs = [each.name for each in self._session.get_inputs()]
+        if set(self._inputs) - set(_INPUTS) or len(self._session.get_outputs()[0].shape) != 3:
+            raise Unavailable(
+                f"The model {name} does not take token ids and give a vector for each.", "Choose a sentence model."
+            )
 
     def knows_language_of(self, text: str) -> bool:
         """An English model makes the ranking of other languages worse."""
@@ -67,11 +75,18 @@ class Model:
 
     def embed(self, text: str, role: str) -> Any:
         """One text at a time: a quantised model's output depends on what else is in the batch."""
-        prefix = f"{role}: " if "e5-" in self.name.lower() else ""
+        prefix = self._recipe.query_prefix if role == "query" else self._recipe.passage_prefix
         ids = self.np.array([self._tokenizer.encode(prefix + text[:_CHARS]).ids], dtype=self.np.int64)
-        given = {"input_ids": ids, "attention_mask": self.np.ones_like(ids), "token_type_ids": self.np.zeros_like(ids)}
-        vector = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(axis=0)
+        given = dict(zip(_INPUTS, (ids, self.np.ones_like(ids), self.np.zeros_like(ids)), strict=True))
+        tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        pooling = self._recipe.pooling
+        vector = tokens.mean(axis=0) if pooling == "mean" else tokens[0 if pooling == "first" else -1]
         return vector / (self.np.linalg.norm(vector) or 1)
+
+    def passage_bytes(self, text: str) -> bytes:
+        """A passage's vector as the index keeps it, a byte for each number."""
+        vector = self.embed(text, "passage")
+        return bytes((vector * (127 / (abs(vector).max() or 1))).round().astype("int8"))
 
 
 @lru_cache(maxsize=1)
@@ -91,6 +106,7 @@ class Vectors:
         self._row_of: dict[int, int] = {}
         self._digests: list[int] = []
         self._blocks: list[Any] = []
+        self._embedded = lru_cache(maxsize=1024)(model.passage_bytes)
 
     def count_missing(self) -> int:
         sql = self._database.sql
@@ -112,18 +128,31 @@ class Vectors:
                 if found := self._database.sql.execute(
                     "SELECT text FROM passages WHERE digest = ?", [digest]
                 ).fetchone():
-                    vector = self.model.embed(found[0], "passage")
-                    in_bytes = (vector * (127 / (abs(vector).max() or 1))).round().astype("int8")
-                    rows.append((self.model.name, digest, in_bytes.tobytes()))
+                    rows.append((self.model.name, digest, self._embedded(found[0])))
             with self._database.transaction() as sql:
                 sql.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
         return len(wanted)
 
-    def likeness_to(self, query: str) -> "Likeness":
+    def cosines_between(self, text: str, others: Sequence[str]) -> list[float]:
+        """How close each of a few texts is to one. A passage that had no vector keeps the one that it gets here."""
+        np, sql, texts = self.model.np, self._database.sql, {digest_of(each): each for each in (text, *others)}
+        query = f"SELECT digest, vector FROM vectors WHERE model = ? AND digest IN ({','.join(map(str, texts))})"
+        stored = dict(sql.execute(query, [self.model.name]))
+        if new := {digest: self._embedded(each) for digest, each in texts.items() if digest not in stored}:
+            insert = "INSERT OR IGNORE INTO vectors SELECT ?, digest, ? FROM passages WHERE digest = ? LIMIT 1"
+            # Another process may hold the index for long, and these can be made again.
+            with suppress(sqlite3.OperationalError), self._database.transaction(briefly=True):
+                sql.executemany(insert, [(self.model.name, vector, digest) for digest, vector in new.items()])
+        joined = b"".join((stored | new)[digest_of(each)] for each in (text, *others))
+        rows = np.frombuffer(joined, dtype=np.int8).reshape(len(others) + 1, -1).astype(np.float32)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+        return list(map(float, rows[1:] @ rows[0]))
+
+    def cosines_to(self, query: str) -> "Cosines":
         np, vector = self.model.np, self.model.embed(query, "query")
         self._load_new(len(vector))
         scores = [np.einsum("ij,j->i", block, vector) / norms for block, norms in self._blocks]
-        return Likeness(np.concatenate(scores) if scores else np.zeros(0), self._digests, self._row_of)
+        return Cosines(np.concatenate(scores) if scores else np.zeros(0), self._digests, self._row_of)
 
     def _load_new(self, width: int) -> None:
         np, sql = self.model.np, self._database.sql
@@ -141,7 +170,7 @@ class Vectors:
             self._loaded_to = rows[-1][0]
 
 
-class Likeness:
+class Cosines:
     """How close each text is to one query, as a cosine."""
 
     def __init__(self, scores: Any, digests: Sequence[int], row_of: dict[int, int]) -> None:

@@ -7,24 +7,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gitmem.base.database import Database, Outdated
+from gitmem.base.errors import Busy
 from gitmem.base.text import to_json
 from gitmem.base.times import iso, parsed_time
 from gitmem.markdown import wiki
 from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.statements import statements_changed
 from gitmem.markdown.tags import tags_in
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths, projects
 from gitmem.rules.attachments import as_text
 from gitmem.rules.paths import Location
-from gitmem.search import passages
+from gitmem.search import passages, tense
 from gitmem.search.passages import Passage
-from gitmem.search.terms import TOKEN_CHARACTERS, terms_of
+from gitmem.search.terms import DERIVED, TOKEN_CHARACTERS, derived_forms, terms_of
+from gitmem.search.topics import TOPIC, topics_in
+from gitmem.store.repository import Commit
 from gitmem.store.snapshot import Snapshot
 from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 4
+VERSION = 5
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -36,7 +40,7 @@ CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, cla
 CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author, project,
-    entry, pinned, archived, aside, digest, terms, key, stamp, updated, metadata, text
+    entry, pinned, archived, aside, handoff, status, reports, digest, terms, key, stamp, updated, metadata, fence, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
@@ -44,6 +48,8 @@ CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
 -- What choosing candidates reads, without the text that makes a row long.
 CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client, project);
 CREATE INDEX by_project ON passages (project, pinned, time) WHERE project NOTNULL;
+-- `handoff` is the git branch of a note that is one.
+CREATE INDEX handoffs ON passages (handoff, project, time) WHERE handoff NOTNULL;
 CREATE INDEX by_digest ON passages (digest);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_day ON passages (day);
@@ -57,14 +63,18 @@ CREATE INDEX by_status ON decisions (status, time);
 CREATE INDEX by_proposer ON decisions (client, time);
 CREATE INDEX disputed ON decisions (time) WHERE overruled;
 -- The commits on main that propose, accept, merge or undo something, oldest first.
-CREATE TABLE events (commit_id, proposal, accepts, reworded, merges, undoes);
+CREATE TABLE events (commit_id, proposal, accepts, reworded, merges, undoes, sources);
 CREATE INDEX by_proposal ON events (proposal);
 CREATE INDEX by_merged ON events (merges);
-CREATE INDEX undos ON events (undoes) WHERE undoes NOTNULL
+CREATE INDEX undos ON events (undoes) WHERE undoes NOTNULL;
+-- The text that each change with sources brought to main, whether or not it still stands there.
+CREATE TABLE sourced (text, path, sources, PRIMARY KEY (text, path)) WITHOUT ROWID
 """
 _MANY_FILES = 100
+# About a second's work, where a file costs as much as some more bytes.
+_BYTES_AT_ONCE, _BYTES_PER_FILE = 1_000_000, 1000
 _NO_METADATA = Metadata()
-# A row in `branches` that says how far `events` has followed main. It is brought up to date with the decisions.
+# A row in `branches` that says how far `events` has followed main.
 EVENTS = "events"
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
@@ -73,13 +83,20 @@ class Index:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.database = Database(store.folder / "cache/index.db", _SCHEMA, VERSION)
+        self._bytes_left: int | None = None
 
-    def reading(self, snapshot: Snapshot, branches: Sequence[str] | None) -> sqlite3.Connection:
-        """Start a read, at least as new as the snapshot in these branches. None is all that hold files."""
+    def reading(
+        self, snapshot: Snapshot, branches: Sequence[str] | None, *, at_once: bool = False
+    ) -> sqlite3.Connection:
+        """Start a read, at least as new as the snapshot in these branches. None is all that hold files.
+
+        With `at_once` it raises Busy where it would have to wait for another process, or to index much.
+        """
+        self._bytes_left = _BYTES_AT_ONCE if at_once else None
         self.database.stop_reading()
         self.database.refresh()
         if self._behind(snapshot, branches):
-            with self.database.transaction() as sql:
+            with self.database.transaction(briefly=at_once) as sql:
                 # From the tips as they are under the lock, so that the index never goes back to older ones.
                 for branch, old, new in self._behind(snapshot.renewed(), branches):
                     self._follow(sql, branch, old, new)
@@ -98,7 +115,7 @@ class Index:
         if branches is None:
             branches = [*snapshot.content_tips(), *(indexed.keys() - {paths.DECISIONS, EVENTS})]
         tips = {branch: snapshot.tip(branch) for branch in branches}
-        if paths.DECISIONS in tips:
+        if paths.DECISIONS in tips or paths.MAIN in tips:
             tips[EVENTS] = snapshot.tip(paths.MAIN)
         return [(branch, indexed.get(branch), tip) for branch, tip in tips.items() if indexed.get(branch) != tip]
 
@@ -113,6 +130,7 @@ class Index:
         if branch == EVENTS and new:
             self._index_events(sql, old, new)
         changes = [] if branch == EVENTS else self._store.changes(old, new)
+        self._spend(changes)
         for change in changes:
             if branch == paths.DECISIONS:
                 self._index_decision(sql, change)
@@ -122,12 +140,35 @@ class Index:
             sql.execute("INSERT INTO words (words) VALUES ('optimize')")  # or each term is looked up in many segments
         sql.execute("UPDATE branches SET tip = ? WHERE no = ?", [new, row[0]])
 
+    def _spend(self, changes: Iterable[FileChange]) -> None:
+        if self._bytes_left is None:
+            return
+        for blob in (change.new for change in changes if change.new and change.regular):
+            self._bytes_left -= _BYTES_PER_FILE + self._store.blob_size(blob)
+            if self._bytes_left < 0:
+                raise Busy("The search index is still being built.", "Try again.")
+
     def _index_events(self, sql: sqlite3.Connection, old: str | None, new: str) -> None:
         for commit in self._store.commits(new, [old], oldest_first=True):
             message, merges = commit.message, commit.parents[-1] if len(commit.parents) > 1 else None
             if merges or commit.undoes or commit.is_proposal:
                 row = commit.id, message.proposal or None, bool(message.accepted_by), bool(message.reworded)
-                sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", (*row, merges, commit.undoes or None))
+                more = merges, commit.undoes or None, message.sources or None
+                sql.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, *more))
+            if message.sources or message.accepted_by:
+                self._index_sourced(sql, commit)
+
+    def _index_sourced(self, sql: sqlite3.Connection, commit: Commit) -> None:
+        """An acceptance has its proposal's sources, and may have other words."""
+        query = "SELECT sources FROM events WHERE proposal = ? AND sources NOTNULL"
+        own = commit.message.sources
+        if not commit.parents or not (
+            row := [own] if own else sql.execute(query, [commit.message.proposal]).fetchone()
+        ):
+            return
+        for change in self._store.changes(commit.parents[0], commit.id):
+            added, _ = statements_changed(change.path, *map(self._store.read_text, (change.old, change.new)))
+            sql.executemany("REPLACE INTO sourced VALUES (?, ?, ?)", [(text, change.path, *row) for text in added])
 
     def _index_decision(self, sql: sqlite3.Connection, change: FileChange) -> None:
         sql.execute("DELETE FROM decisions WHERE file = ?", [ascii(change.path)])
@@ -193,12 +234,17 @@ class Index:
         )
 
 
+def digest_of(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest())
+
+
 def _id_range(first_id: int) -> tuple[int, int]:
     return first_id, first_id | (1 << FILE_SHIFT) - 1
 
 
 def _length(terms: str) -> int:
-    return terms.count(" ") - 1
+    """How many words a passage has. A topic or a derived form is no further word."""
+    return terms.count(" ") - 1 - terms.count(f" {TOPIC}") - terms.count(f" {DERIVED}")
 
 
 def _row(location: Location, passage: Passage) -> dict[str, Any]:
@@ -206,7 +252,9 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
     entry, time = passage.entry, passage.time
     metadata = entry.metadata if entry else _NO_METADATA
     tags = " ".join(metadata.tags + metadata.title + metadata.aliases)
-    terms = terms_of(f"{passage.context} {passage.text} {tags}")
+    searched = f"{passage.context} {passage.text} {tags}"
+    words = terms_of(searched)
+    terms = words + "".join(f"{term} " for term in (*topics_in(words), *derived_forms(searched)))
     return {
         "first_line": passage.first_line,
         "last_line": passage.last_line,
@@ -220,14 +268,17 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "entry": entry.id if entry else None,
         "pinned": metadata.pinned,
         "archived": metadata.archived,
-        # A reaction, a saved filter or the record of a rename is no hit by itself.
-        "aside": bool((metadata.reaction and metadata.reply_to) or metadata.filter_name or metadata.renamed_from),
-        "digest": int.from_bytes(hashlib.blake2b(passage.text.encode(), digest_size=7).digest()),
+        "aside": metadata.is_aside,
+        "handoff": metadata.git_branch if metadata.handoff else None,
+        "status": passage.status,
+        "reports": bool(entry) and tense.only_reports_work(passage.text),
+        "digest": digest_of(passage.text),
         "terms": terms,
         "key": entry.key if entry else None,
         "stamp": iso(entry.time) if entry else None,
         "updated": iso(entry.updated) if entry and entry.updated else None,
         "metadata": to_json(metadata) if metadata else None,
+        "fence": passage.fence,
         "text": passage.text,
     }
 
@@ -237,9 +288,15 @@ def _links(passage: Passage) -> Iterator[tuple[str, str]]:
     yield from (("tag", paths.fold(tag)) for tag in tags_in(passage.text, metadata.tags))
     yield from (("author", word) for word in paths.fold(metadata.author).split())
     if metadata:
-        single = {"replyTo": [metadata.reply_to], "filterName": [metadata.filter_name]}
-        single["renamedFrom"] = [metadata.renamed_from]
-        for kind, targets in ({"links": metadata.links, "supersedes": metadata.supersedes} | single).items():
-            yield from ((kind, target) for target in targets if target)
+        by_kind = {
+            "links": metadata.links,
+            "supersedes": metadata.supersedes,
+            "alsoSupersedes": metadata.also_supersedes,
+            "replyTo": [metadata.reply_to],
+            "filterName": [metadata.filter_name],
+            "renamedFrom": [metadata.renamed_from],
+            "dismisses": [metadata.dismisses],
+        }
+        yield from ((kind, target) for kind, targets in by_kind.items() for target in targets if target)
     yield from (("name", slug) for slug in (passages.names_of(passage.entry) if passage.entry else ()))
     yield from (("wiki", wiki.slug_of_link(target)) for target in wiki.links_in(passage.text))

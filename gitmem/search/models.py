@@ -1,12 +1,17 @@
-"""Fetching an embedding model. Only `gitmem embeddings on` does this, never a server."""
+"""Fetching an embedding model. Only `gitmem embeddings on` and `gitmem init` do this, never a server."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from gitmem.base.errors import Invalid, Unavailable
 from gitmem.base.text import one_line
 from gitmem.rules.store_places import absolute
 from gitmem.search.embeddings import INSTALL_HINT, MODEL_FILES, model_folder, weights_in
+from gitmem.search.model_recipe import CONFIG, DEFAULT_MODEL, POOLING, RECIPE_FILES, original_of, recipe_of
 
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 # The originals have no quantised ONNX file of their own.
 _ONNX_COPIES = {
     name: f"Xenova/{name.rpartition('/')[2]}" for name in ("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
@@ -18,13 +23,14 @@ def fetch_model(given: str) -> str:
     if absolute(given).is_dir():
         return str(absolute(given))
     name = _ONNX_COPIES.get(given, given)
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+    if not _HUB_NAME.fullmatch(name):
         raise Invalid(
             f"{one_line(given, 100)} is neither a folder nor a hub name.", "Give one such as Xenova/all-MiniLM-L6-v2."
         )
     folder = model_folder(name)
-    if weights_in(folder):
-        return name
+    with suppress(Unavailable):
+        if weights_in(folder) and recipe_of(name, folder):
+            return name
     try:
         import huggingface_hub as hub
     except ImportError:
@@ -32,8 +38,13 @@ def fetch_model(given: str) -> str:
     try:
         offered = hub.list_repo_files(name)
         weights = next((each for each in MODEL_FILES if each in offered), None)
-        for file in (weights, "tokenizer.json") if weights else ():
-            hub.hf_hub_download(name, file, local_dir=folder)
+        if weights:
+            _fetch_recipe(hub, name, offered, folder)
+            recipe_of(name, folder)  # before the long download
+            for file in ("tokenizer.json", weights):
+                hub.hf_hub_download(name, file, local_dir=folder)
+    except Unavailable:
+        raise
     except Exception as error:  # noqa: BLE001 - the hub's errors and its HTTP client's have no common base
         raise Unavailable(
             f"{name} could not be downloaded: {one_line(str(error), 300)}", "Check the name and the network."
@@ -43,3 +54,14 @@ def fetch_model(given: str) -> str:
             f"{name} has no ONNX file.", "Choose a model that has onnx/model.onnx, or export one to a folder."
         )
     return name
+
+
+def _fetch_recipe(hub: Any, name: str, offered: list[str], folder: Path) -> None:
+    """A converted model seldom has these files, but names the original, which does."""
+    if CONFIG in offered:
+        hub.hf_hub_download(name, CONFIG, local_dir=folder)
+    if POOLING not in offered and name != DEFAULT_MODEL and _HUB_NAME.fullmatch(original_of(folder)):
+        name = original_of(folder)
+        offered = hub.list_repo_files(name)
+    for file in set(RECIPE_FILES).intersection(offered):
+        hub.hf_hub_download(name, file, local_dir=folder)

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from gitmem.base.times import parsed_time
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.blocks import Block, body_start, outline
+from gitmem.markdown.claims import status_of
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.lines import Document
+from gitmem.markdown.statements import placed_claims
+from gitmem.rules import paths, projects
 from gitmem.rules.paths import Location, is_markdown
 
 _PASSAGE_CHARS = 900
@@ -26,45 +29,57 @@ class Passage:
     context: str = ""
     time: datetime | None = None
     entry: entries.Entry | None = None
+    # Of a claim; empty if it has none.
+    status: str | None = None
+    # The line that opens the block of code in which it starts, if it does.
+    fence: str | None = None
 
 
 def of_note(location: Location, text: str, first_line: int = 1) -> Iterator[Passage]:
     """Entries, and whatever a person wrote between them. `text` may be a note's tail."""
     position, line, day = 0, first_line, _day_of(location.path)
+    name = _name_of(location)
     for placed in entries.parse(text):
-        yield from _loose_text(text[position : placed.start], line, day)
+        yield from _loose_text(text[position : placed.start], line, name, day)
         offset, entry = first_line - 1, placed.entry
         yield Passage(placed.first_line + offset, placed.last_line + offset, entry.content, "", entry.time, entry)
         position, line = placed.end, placed.last_line + first_line
-    yield from _loose_text(text[position:], line, day)
+    yield from _loose_text(text[position:], line, name, day)
 
 
 def of_file(location: Location, text: str, page: wiki.Page | None) -> Iterator[Passage]:
     lines = Document(text).lines
-    day = _day_of(location.path)
-    start, title = 0, "" if location.curated or day else location.path.rpartition("/")[2]
+    day, name = _day_of(location.path), _name_of(location)
+    start, title = 0, name
     if page:
         title, day = page.title, day or parsed_time(page.fields.get("updatedAt"))
         if not page.problem:
             start = body_start(lines)
             yield from _front_matter(lines[:start], page, day)
-    found = list(_sections(lines, start, title, day, skip_empty=page is not None))
+    is_named_otherwise = page and not set(name.lower().split()) <= set(wiki.slugify(title).split("-"))
+    context = f"{title} {name}" if is_named_otherwise else title
+    found = list(_sections(lines, start, context, day, skip_empty=page is not None))
     yield from found or ([Passage(start + 1, max(len(lines), 1), title, "", day)] if title else [])
 
 
-def _loose_text(text: str, first_line: int, day: datetime | None) -> Iterator[Passage]:
+def _name_of(location: Location) -> str:
+    """The words of a file's name and folders that a person chose: not its date, nor what gitmem's layout gives it."""
+    if location.is_attachment:
+        return location.path.rpartition("/")[2]
+    layout = f"{paths.notes_folder(location.client, location.private)}|{paths.inbox_folder(location.client)}"
+    own = re.sub(rf"^(?:{layout}|{projects.PAGES}|{paths.SYNTHESES}|memory/|wiki/|MEMORY)|\.\w+$", "", location.path)
+    return " ".join(re.sub(r"\d{4}-\d\d-\d\d(?:-\d+\b)?|[/_-]", " ", own).split())
+
+
+def _loose_text(text: str, first_line: int, name: str, day: datetime | None) -> Iterator[Passage]:
     if text and not re.fullmatch(r"\ufeff?\s*(# [\d-]+\s*)?", text):
-        for each in _sections(Document(text).lines, 0, "", day, skip_empty=False):
-            yield Passage(
-                each.first_line + first_line - 1, each.last_line + first_line - 1, each.text, each.context, day
-            )
+        for each in _sections(Document(text).lines, 0, name, day, skip_empty=False):
+            yield replace(each, first_line=each.first_line + first_line - 1, last_line=each.last_line + first_line - 1)
 
 
 def _front_matter(lines: list[str], page: wiki.Page, time: datetime | None) -> Iterator[Passage]:
-    text_lines = iter([n for n, line in enumerate(lines, 1) if re.match(r"[\s-]+text:", line)])
-    for claim in page.claims:
-        line = next(text_lines, 1)
-        yield Passage(line, line, str(claim.get("text", "")), page.title, time)
+    for line, text, claim in placed_claims(lines, page.claims):
+        yield Passage(line, line, text, page.title, time, status=status_of(claim or {}))
     values = [page.fields[key] for key in _DESCRIBING_FIELDS if page.fields.get(key)]
     if values:
         described = "\n".join(", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values)
@@ -74,7 +89,9 @@ def _front_matter(lines: list[str], page: wiki.Page, time: datetime | None) -> I
 def _sections(
     lines: list[str], start: int, title: str, time: datetime | None, *, skip_empty: bool
 ) -> Iterator[Passage]:
-    found = outline(lines, start).headings
+    structure = outline(lines, start)
+    found = structure.headings
+    fences = {number: lines[span.start].strip() for span in structure.code for number in span[1:]}
     trail: list[Block] = []
     for number, heading in enumerate([None, *found]):
         first = heading.start if heading else start
@@ -86,7 +103,8 @@ def _sections(
             for part in _parts(lines, body):
                 above = [each.title for each in [*trail, *([heading] if heading and part[0] != first else [])]]
                 text = "\n".join(line for line in lines[part[0] : part[-1] + 1] if not wiki.MARKER_LINE.match(line))
-                yield Passage(part[0] + 1, part[-1] + 1, text, " ".join(dict.fromkeys([title, *above])), time)
+                context = " ".join(dict.fromkeys([title, *above]))
+                yield Passage(part[0] + 1, part[-1] + 1, text, context, time, fence=fences.get(part[0]))
         trail += [heading] if heading else []
 
 

@@ -1,19 +1,20 @@
 """Ranking: FTS5 finds candidates, which are scored again with their context, dates, authors and exact forms."""
 
-import math
 from collections.abc import Callable, Iterator
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gitmem.markdown.claims import CONTESTED
 from gitmem.search.index import BRANCH_SHIFT, FILE_SHIFT
 from gitmem.search.preference import Preference
 from gitmem.search.query import Query
 from gitmem.search.selection import Selection, in_projects
-from gitmem.search.terms import terms_of
+from gitmem.search.terms import DERIVED, terms_of
+from gitmem.search.topics import TOPIC
 from gitmem.search.view import View, any_of
 
 if TYPE_CHECKING:
-    from gitmem.search.embeddings import Likeness
+    from gitmem.search.embeddings import Cosines
 
 CANDIDATES = 30
 # Of each list of candidates, how many are read with their neighbours.
@@ -28,8 +29,14 @@ SAME_FILE = 0.3
 # A rare word also matches by its start, which stands in for the stemmers of other languages, and forgives typing slips.
 PREFIX, PREFIX_LETTERS, RARE = 0.3, 5, 3
 DATE_BONUS, AUTHOR_BONUS, EXACT_BONUS, PAIR_BONUS = 0.8, 0.3, 0.5, 0.15
+# For a passage that has the whole query as a phrase; and the share of a word that it has only in a derived form.
+PHRASE_BONUS, ONLY_DERIVED = 0.7, 0.85
+# The weight of a claim that is contested, and of one that is known to be wrong.
+CONTESTED_WEIGHT, WRONG_WEIGHT = 0.7, 0.4
+# The weight of a note that only reports work done, unless the query asks about the past.
+REPORT_WEIGHT = 0.6
 # Meaning's share of the score, and the cosine that makes a passage with none of the words a hit.
-MEANING, ALIKE = 0.4, 0.25
+MEANING, ALIKE = 0.5, 0.25
 # The weight of a word that names a project, which other projects' notes are likelier to have than its own.
 NAMING = 0.1
 SHORT, SHORT_TERMS = 0.3, 20
@@ -49,31 +56,36 @@ class _Candidate(NamedTuple):
     author: str
     digest: int
     project: str | None
+    status: str | None
+    reports: bool
 
 
 class Ranking:
     def __init__(
-        self, view: View, query: Query, selection: Selection, preference: Preference, likeness: "Likeness | None"
+        self, view: View, query: Query, selection: Selection, preference: Preference, meaning: "Cosines | None"
     ) -> None:
         self._preference = preference
         self._view = view
         self._query = query
-        self._likeness = likeness
+        self._meaning = meaning
         self._where, self._values = selection.sql(view)
         # A term that ends in * is a prefix.
-        self._counts = {term: view.count(term) for term in query.terms}
+        self._counts = view.counts(query.terms)
         shares = {term: NAMING if term in preference.naming_terms else share for term, share in query.terms.items()}
-        for term in query.terms if len(query.terms) > 2 else ():
+        for term in query.terms if sum(term[0] not in (TOPIC, DERIVED) for term in query.terms) > 2 else ():
             if self._counts[term] <= RARE and len(term) >= PREFIX_LETTERS and term.isalpha():
                 prefix = term[:PREFIX_LETTERS] + "*"
-                if (count := view.count(prefix)) > self._counts[term]:
+                if (count := view.counts([prefix])[prefix]) > self._counts[term]:
                     self._counts[prefix], shares[prefix] = count, PREFIX
-        total = view.passage_count + 1
         self.weights = {
-            term: shares[term] * math.log(1 + (total - min(count, total) + 0.5) / (count + 0.5))
+            term: shares[term] * view.rarity(count)
             for term, count in self._counts.items()
             if count or view.has_granted_files
         }
+
+    def selects(self, passage_id: int) -> bool:
+        query = f"SELECT 1 FROM passages p WHERE id = ? AND {self._where}"
+        return bool(self._view.sql.execute(query, [passage_id, *self._values]).fetchone())
 
     def hits(self) -> Iterator[Scored]:
         """Every match, best first, in an order that holds from page to page."""
@@ -104,6 +116,10 @@ class Ranking:
             lists.append(self._matching(f"({rare}) AND ({rare} OR {common})" if common else rare, CANDIDATES))
         if len(lists[-1]) < CANDIDATES // 3:
             lists.append(self._matching(common, CANDIDATES))
+        if any(len(found) == CANDIDATES for found in lists):
+            # Short passages that hold the words apart could crowd out a long one that holds them together.
+            runs = (run.strip() for run in dict.fromkeys([self._query.phrase, *self._query.exact]))
+            lists.append(self._matching(any_of(run for run in runs if " " in run), CANDIDATES // 3))
         if self._query.days:
             lists.append(self._matching(any_of(by_rarity), CANDIDATES // 2, *self._days_condition()))
             if len(lists[-1]) < CANDIDATES // 3:
@@ -122,15 +138,15 @@ class Ranking:
         return [row[0] for row in self._view.sql.execute(query, [match, *(values or ()), *self._values])]
 
     def _nearest_in_meaning(self) -> list[int]:
-        if not (likeness := self._likeness):
+        if not (meaning := self._meaning):
             return []
         # Wider if the selection lets few of the nearest through.
         for count in (4 * CANDIDATES, 100 * CANDIDATES):
-            digests = ",".join(map(str, likeness.nearest(count)))
+            digests = ",".join(map(str, meaning.nearest(count)))
             query = f"SELECT id, digest, project FROM passages p WHERE digest IN ({digests}) AND {self._where}"
             if len(rows := self._view.sql.execute(query, self._values).fetchall()) >= CANDIDATES:
                 break
-        rows.sort(key=lambda row: -likeness.of(row[1]) * self._preference.weight(row[2]))
+        rows.sort(key=lambda row: -meaning.of(row[1]) * self._preference.weight(row[2]))
         return [row[0] for row in rows[:CANDIDATES]]
 
     def _days_condition(self) -> tuple[str, list[Any]]:
@@ -160,13 +176,13 @@ class Ranking:
         leading = [each for found in lists for each in found[: max(len(found) * WITH_NEIGHBOURS // CANDIDATES, FEW)]]
         around = {passage_id + step for passage_id in leading for step in (-2, -1, 1, 2)}.union(ids)
         query = (
-            "SELECT id, length, terms, time, day, coalesce(author, client), digest, project FROM passages p "
-            f"WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"
+            "SELECT id, length, terms, time, day, coalesce(author, client), digest, project, status, reports "
+            f"FROM passages p WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"
         )
         pool = list(map(_Candidate._make, self._view.sql.execute(query, [str(list(around)), *self._values])))
         matched, scores = self._word_scores(pool)
-        if self._likeness:
-            self._fuse_meaning(self._likeness, pool, matched, scores)
+        if self._meaning:
+            self._fuse_meaning(self._meaning, pool, matched, scores)
         days, named = self._query.days, self._named_authors(pool)
         ranked = []
         for each in pool:
@@ -174,10 +190,18 @@ class Ranking:
             if each.id in matched or dated:  # a neighbour alone is no hit
                 score = scores.get(each.id, 0.0) + self._exactness(each.terms)
                 score += (DATE_BONUS if dated else 0) + (AUTHOR_BONUS if each.author in named else 0)
-                score *= self._preference.weight(each.project)
+                score *= self._weight(each)
                 ranked.append((round(score, 4), each.id >> BRANCH_SHIFT == self._view.main_no, each.time or 0, each.id))
-        ranked = _with_equals_level(ranked, pool, self._preference.weight)
+        ranked = _with_equals_level(ranked, pool, self._weight)
         return [Scored(passage_id, score) for score, _, _, passage_id in ranked]
+
+    def _weight(self, passage: _Candidate) -> float:
+        weight = self._preference.weight(passage.project)
+        if passage.reports and not self._query.asks_of_the_past:
+            return weight * REPORT_WEIGHT
+        if passage.status in CONTESTED:
+            return weight * (CONTESTED_WEIGHT if passage.status == "contested" else WRONG_WEIGHT)
+        return weight
 
     def _word_scores(self, pool: list[_Candidate]) -> tuple[set[int], dict[int, float]]:
         """BM25, where a term that a passage lacks counts at a discount from a neighbour that has it."""
@@ -190,16 +214,22 @@ class Ranking:
             own = {
                 at: weight * count / (count + damping) for at, terms, damping in rows if (count := terms.count(padded))
             }
+            if not any(other.startswith(f"{DERIVED}{term}{DERIVED}") for other in self.weights):
+                # The query has the plain word, so a passage that has only words derived from it counts for less.
+                derived = f" {DERIVED}{term}{DERIVED}"
+                for at, terms, _ in rows:
+                    if at in own and terms.count(derived) >= terms.count(padded):
+                        own[at] *= ONLY_DERIVED
             matched.update(own)
             for at, score in _with_neighbours(own, project_of).items():
                 totals[at] = totals.get(at, 0.0) + score
         return matched, _with_file(totals, project_of)
 
     def _fuse_meaning(
-        self, likeness: "Likeness", pool: list[_Candidate], matched: set[int], scores: dict[int, float]
+        self, meaning: "Cosines", pool: list[_Candidate], matched: set[int], scores: dict[int, float]
     ) -> None:
         # A passage that has no vector yet keeps its score by words.
-        cosines = {each.id: cosine for each in pool if (cosine := likeness.of(each.digest))}
+        cosines = {each.id: cosine for each in pool if (cosine := meaning.of(each.digest))}
         matched.update(at for at, cosine in cosines.items() if cosine >= ALIKE)
         # A very short text is close to many questions, and answers few.
         shares = {each.id: 1 - SHORT * max(0, 1 - each.length / SHORT_TERMS) for each in pool}
@@ -218,7 +248,7 @@ class Ranking:
         return {author for author in authors if not self._query.terms.keys().isdisjoint(terms_of(author).split())}
 
     def _exactness(self, terms: str) -> float:
-        bonus = 0.0
+        bonus = PHRASE_BONUS if self._query.phrase and self._query.phrase in terms else 0.0
         for runs, most in ((self._query.exact, EXACT_BONUS), (self._query.pairs, PAIR_BONUS)):
             for run in runs:
                 if run in terms:
@@ -248,10 +278,10 @@ def _with_file(scores: dict[int, float], project_of: dict[int, str | None]) -> d
 
 
 def _with_equals_level(
-    ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate], weight: Callable[[str | None], float]
+    ranked: list[tuple[float, bool, float, int]], pool: list[_Candidate], weight: Callable[[_Candidate], float]
 ) -> list[tuple[float, bool, float, int]]:
     """Sort the hits. Passages that say the same get one score; of those, curated goes first, then the newer."""
-    terms = {each.id: (each.terms, weight(each.project)) for each in pool}
+    terms = {each.id: (each.terms, weight(each)) for each in pool}
     best: dict[tuple[str, float], float] = {}
     for score, _, _, at in ranked:
         best[terms[at]] = max(score, best.get(terms[at], 0.0))

@@ -3,13 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
 from gitmem.search.view import Found, View, file_no, with_tag
 
 if TYPE_CHECKING:
     from gitmem.search.filters import Filter
+
+CORRECTS = "kind IN ('supersedes', 'alsoSupersedes')"
+State = Literal["archived", "expired", "superseded", "handoff"]
+_MAY_BE_IN_STATE: dict[State, str] = {
+    "archived": "p.archived",
+    "expired": """p.metadata LIKE '%"expires"%'""",
+    "superseded": f"(p.handoff NOTNULL OR p.entry IN (SELECT target FROM links WHERE {CORRECTS}))",
+    "handoff": "p.handoff NOTNULL",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,8 @@ class Selection:
     # Keep to text that is stored under these names, where "" is global text; or to all the rest.
     projects: Sequence[str] | None = None
     other_projects: bool = False
+    # Keep to notes in this state. Currency.admits has the last word on that, and on what is current.
+    state: State | None = None
 
     def timeline(self, view: View, after: tuple[bool, float, int] | None = None) -> Iterator[Found]:
         """Entries, the pinned first and then the newest. `after` has those two facts of one, and its passage's id."""
@@ -42,7 +53,7 @@ class Selection:
             conditions.append(condition)
             values.extend(own)
 
-        if not (self.filter and self.filter.wants_archived):
+        if not (self.state == "archived" or (self.filter and self.filter.wants_archived)):
             add("NOT p.archived")
         if self.corpus != "all":
             add("p.in_wiki = ?", self.corpus == "wiki")
@@ -61,8 +72,8 @@ class Selection:
             add(condition, *own)
         if self.projects is not None:
             add(f"{'NOT ' if self.other_projects else ''}{in_projects(self.projects)}")
-        if view.has_corrections:
-            add(f"p.id NOT IN ({_superseded(view)})", *view.curators)
+        if self.state:
+            add(_MAY_BE_IN_STATE[self.state])
         if self.filter:
             view.sql.create_function("passes", 8, self.filter)
             columns = "p.text, p.client, path, branch, p.time, 0 + strftime('%s', p.updated), p.metadata, p.project"
@@ -76,13 +87,3 @@ def in_projects(names: Iterable[str]) -> str:
     """SQL that is true of a row of `passages p` that is stored under one of these names."""
     listed = ", ".join("'" + name.replace("'", "''") + "'" for name in names)
     return f"coalesce(p.project, '') IN ({listed})"
-
-
-def _superseded(view: View) -> str:
-    """No client can hide another's note: only its own writer can, or a curator."""
-    return f"""
-        SELECT old.id FROM links CROSS JOIN passages new ON new.id = source
-        CROSS JOIN passages old ON old.entry = target
-        WHERE kind = 'supersedes' AND {view.readable("new.id")} AND NOT new.archived
-        AND (new.time, new.id) > (old.time, old.id)
-        AND (new.client = old.client OR new.client IN ({",".join("?" * len(view.curators))}))"""

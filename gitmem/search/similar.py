@@ -1,69 +1,99 @@
-"""Lines that a proposal may repeat or contradict, on main and in other open proposals."""
+"""The earlier notes and trusted lines that a new text may repeat or replace."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from typing import NotRequired
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from typing_extensions import TypedDict
+from gitmem.markdown.claims import CONTESTED
+from gitmem.markdown.statements import statements_in
+from gitmem.rules.projects import Projects
+from gitmem.search import likeness
+from gitmem.search.currency import Currency
+from gitmem.search.index import BRANCH_SHIFT
+from gitmem.search.likeness import Gist, Measure
+from gitmem.search.selection import in_projects
+from gitmem.search.view import Found, View, any_of
 
-from gitmem.base.text import one_line
-from gitmem.review.proposal import Proposal
-from gitmem.rules import paths
-from gitmem.search.query import telling_terms
-from gitmem.search.view import View
+if TYPE_CHECKING:
+    from gitmem.search.embeddings import Vectors
 
-_LINES_COMPARED = 40
-_PASSAGES = 30
-_SHOWN = 8
-_ALIKE = 0.4
-# Front matter and markers are the same on every page.
-_BOILERPLATE = ("#", "<!--", "---", "pageType:", "id:", "- id:", "title:", "sourceIds:", '- "gitmem:', "updatedAt:")
+# Candidates come from a text's rarest terms, up to this many occurrences of them, but from a few terms in any case.
+_POSTINGS, _FEWEST_TERMS = 1000, 3
+_NOTES, _TRUSTED_PASSAGES = 16, 6
+# Only the likeliest by words are compared by meaning too, since each may have to be embedded.
+_BY_MEANING = 12
+# What is much less alike than the best is left out.
+_SHARE_OF_BEST = 0.55
 
 
-class SimilarLine(TypedDict):
+class Candidate(NamedTuple):
     text: str
-    path: str
-    client: str
-    curated: bool
-    line: NotRequired[int]
-    proposal: NotRequired[str]
+    project: str
+    # The note, or the trusted passage with the number of the line. Or else whatever the caller compares with.
+    found: Any
+    line: int = 0
+    # For a superseded note, its latest correction: that is what a new text could replace.
+    shown_as: "Candidate | None" = None
 
 
-def similar_lines(
-    view: View, added: list[str], deleted: list[str], others: Iterable[tuple[Proposal, list[str]]]
-) -> list[SimilarLine]:
-    wanted = [terms for line in added if (terms := _terms(line))][:_LINES_COMPARED]
-    if not wanted:
-        return []
-    going = set(deleted)
-    candidates = [line for line in _on_main(view, wanted) if line["text"] not in going]
-    for proposal, lines in others:
-        about = {"path": proposal.target[:200], "client": proposal.client, "proposal": proposal.id}
-        candidates += [SimilarLine(text=line, curated=False, **about) for line in lines]  # type: ignore[typeddict-item]
-    scored = [(_likeness(_terms(each["text"]), wanted), each["curated"], each) for each in candidates]
-    best = sorted((each for each in scored if each[0] >= _ALIKE), key=lambda each: each[:2], reverse=True)
-    return [line | {"text": one_line(line["text"], 240)} for _, _, line in best[:_SHOWN]]
+class Comparison:
+    """One new text, to be compared with the memory."""
+
+    def __init__(self, view: View, known: Projects, vectors: "Vectors | None", text: str, project: str) -> None:
+        self._view, self._known, self._text = view, known, text
+        self._vectors = vectors if vectors and vectors.model.knows_language_of(text[:500]) else None
+        self._gist = Gist.of(text, known.resolve(project))
+        counts = view.counts(self._gist.terms)
+        self._measure = Measure(self._gist, counts, view.passage_count)
+        by_rarity = sorted(filter(counts.get, counts), key=lambda term: (counts[term], term))
+        totals = accumulate(map(counts.__getitem__, by_rarity))
+        self._terms = by_rarity
+        self._rare = by_rarity[: max(sum(total <= _POSTINGS for total in totals), _FEWEST_TERMS)]
+
+    def notes(self, currency: Currency) -> Iterator[Candidate]:
+        """Current notes, and superseded ones that stand for their corrections."""
+        ours = in_projects(["", *self._known.spellings(self._gist.project)])
+        wanted = f"NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no}"
+        for note in self._best(self._rare, wanted, f"iif({ours}, 1, {likeness.OTHER_PROJECT})", _NOTES):
+            standing = currency.of(note)
+            if note.entry and standing.is_current:
+                yield Candidate(note.text, note.project, note)
+            elif standing.corrections and not note.metadata.handoff:
+                latest = standing.corrections[0]
+                yield Candidate(note.text, note.project, note, 0, Candidate(latest.text, latest.project, latest))
+
+    def trusted_lines(self) -> Iterator[Candidate]:
+        first = self._view.main_no << BRANCH_SHIFT
+        on_main = f"words.rowid BETWEEN {first} AND {first + (1 << BRANCH_SHIFT) - 1}"
+        for passage in self._best(self._terms, on_main, "1", _TRUSTED_PASSAGES):
+            if passage.status is None:
+                for number, text, _ in statements_in("", f"\n{passage.text}"):
+                    yield Candidate(text, passage.project, passage, passage.first_line + number - 2)
+            elif passage.status not in CONTESTED:
+                yield Candidate(passage.text, passage.project, passage, passage.first_line)
+
+    def likeliest(self, candidates: Iterable[Candidate]) -> list[tuple[float, Candidate]]:
+        """Those that are alike enough to show, the likeliest first."""
+        gists = [(Gist.of(each.text, self._known.resolve(each.project)), each) for each in candidates]
+        gists.sort(key=lambda pair: -self._measure.of(pair[0]))
+        cosines: Sequence[float | None] = [None] * len(gists)
+        if self._vectors and gists:
+            cosines = self._vectors.cosines_between(self._text, [each.text for _, each in gists[:_BY_MEANING]])
+        scored = [(self._measure.of(gist, cosine), each) for (gist, each), cosine in zip(gists, cosines, strict=False)]
+        scored.sort(key=lambda pair: -pair[0])
+        least = likeness.LEAST_WITH_MEANING if self._vectors else likeness.LEAST
+        return [(score, each.shown_as or each) for score, each in scored if score >= least]
+
+    def _best(self, terms: Sequence[str], condition: str, weight: str, most: int) -> Iterable[Found]:
+        if not terms:
+            return ()
+        query = (
+            "SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ? "
+            f"AND {condition} AND {self._view.readable('p.id')} ORDER BY bm25(words) * {weight}, time DESC LIMIT {most}"
+        )
+        ids = [row[0] for row in self._view.sql.execute(query, [any_of(terms)])]
+        return map(self._view.by_ids(ids).__getitem__, ids) if ids else ()
 
 
-def _on_main(view: View, wanted: list[frozenset[str]]) -> Iterator[SimilarLine]:
-    ids = {
-        passage for terms in wanted for passage in view.best_on_main(sorted(terms)[:40], _PASSAGES // len(wanted) + 2)
-    }
-    for found in view.by_ids(ids).values():
-        for number, line in enumerate(found.text.split("\n"), found.first_line):
-            yield SimilarLine(text=line, path=found.location.path, client=paths.MAIN, curated=True, line=number)
-
-
-@lru_cache(maxsize=4096)
-def _terms(line: str) -> frozenset[str]:
-    line = line.strip()
-    return frozenset(() if line.startswith(_BOILERPLATE) else telling_terms(line.removeprefix("text:")[:2000]))
-
-
-def _likeness(terms: frozenset[str], wanted: list[frozenset[str]]) -> float:
-    """Between the share of the shorter line's terms that both have, and the share of all their terms."""
-    best = 0.0
-    for other in wanted:
-        if (shared := len(terms & other)) >= min(2, len(terms), len(other)) and shared:
-            best = max(best, (shared / min(len(terms), len(other)) + shared / len(terms | other)) / 2)
-    return best
+def close_to_the_best(scored: Sequence[tuple[float, Candidate]]) -> list[Candidate]:
+    return [each for score, each in scored if score >= _SHARE_OF_BEST * scored[0][0]]

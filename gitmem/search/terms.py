@@ -9,7 +9,9 @@ from gitmem.search.irregular import BASE_FORM
 
 # Marks a term that is a whole identifier, such as =retry_count.
 WHOLE = "="
-TOKEN_CHARACTERS = "=+#._-/:@"
+# Marks a word that was derived from its stem, and follows that stem, as in ~disabl~disabilit.
+DERIVED = "~"
+TOKEN_CHARACTERS = "=+#._-/:@~"
 
 # Scripts without spaces between words, or with particles joined on: Han, kana, Hangul, Thai, Lao, Myanmar, Khmer.
 _UNSPACED = (
@@ -21,6 +23,8 @@ _ASCII_RUN = re.compile("()" + _IDENTIFIER.format(word="[A-Za-z0-9]++") + "()")
 # Python's \w leaves out the vowel signs of Indic scripts. Compiled on first use, since wide ranges take milliseconds.
 _WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])++"
 _ANY_RUN = f"([{_UNSPACED}]+)|{_IDENTIFIER.format(word=_WORD)}|([\u2600-\u27bf\U0001f300-\U0001faff])"
+_LONG_WORD = re.compile(r"\b[A-Za-z]{6,40}\b")
+_INFLECTION = re.compile(r"(?:ies|ied|ings?|ed|es|[sey])$")
 _CONNECTOR = re.compile(r"[_./:@-]+")
 _CAMEL = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENTS = re.compile("(?<![\u0438\u0418])[\u0300-\u036f]|[\u0591-\u05c7\u064b-\u065f\u0670\xad\u200b-\u200f]")
@@ -45,6 +49,21 @@ def terms_of(text: str) -> str:
 def expand(token: str) -> str:
     """The terms of a piece of text without white space."""
     return _expand_cached(token) if len(token) < 32 else _expand(token)
+
+
+def derived_forms(text: str) -> list[str]:
+    """The stemmer takes "disability" and "disable" for one word. These terms tell them apart again."""
+    return list(filter(None, map(_derived_form, _LONG_WORD.findall(text))))
+
+
+@lru_cache(maxsize=40_000)
+def _derived_form(word: str) -> str:
+    word = word.lower()
+    stem, uninflected = _stem(word), _INFLECTION.sub("", word)
+    # One more letter may be only a doubled one, as in "running".
+    return (
+        f"{DERIVED}{stem}{DERIVED}{uninflected}" if len(uninflected) > len(stem) + 1 and word not in BASE_FORM else ""
+    )
 
 
 def is_unspaced(term: str) -> bool:

@@ -1,6 +1,7 @@
 """The index as one caller may see it. Every query starts from here, so the read rule is applied once."""
 
 import json
+import math
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,10 +16,14 @@ from gitmem.markdown.metadata import Metadata
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
+from gitmem.rules.projects import Projects
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
-_COLUMNS = "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.entry, p.stamp, p.updated, p.key, p.metadata"
+_COLUMNS = (
+    "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, "
+    "p.entry, p.stamp, p.updated, p.key, p.metadata"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,18 @@ class Found:
     last_line: int
     text: str
     entry: Entry | None
+    # As in Passage.
+    status: str | None = None
+    fence: str | None = None
+
+    @property
+    def entry_id(self) -> str:
+        """Empty for text that is no note."""
+        return self.entry.id if self.entry else ""
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.entry.metadata if self.entry else Metadata()
 
     @property
     def project(self) -> str:
@@ -51,6 +68,7 @@ class View:
         self.sql = sql
         self.curators = [paths.OWNER, *curators]
         self._rights = rights
+        self._projects: dict[str, Projects] = {}
         query = "SELECT no, name, passages, length FROM branches WHERE name NOT IN (?, ?) ORDER BY no"
         rows = sql.execute(query, [paths.DECISIONS, EVENTS])
         branches = [(*row, rights.reads_branch(row[1])) for row in rows]
@@ -90,9 +108,11 @@ class View:
             f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
             f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
         )
-        for passage_id, path, branch, first, last, text, entry_id, *about in self.sql.execute(query, values):
+        for passage_id, path, branch, first, last, text, status, fence, entry_id, *about in self.sql.execute(
+            query, values
+        ):
             entry = _entry(entry_id, text, *about) if entry_id else None
-            yield Found(passage_id, Location(path, branch), first, last, text, entry)
+            yield Found(passage_id, Location(path, branch), first, last, text, entry, status, fence)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
         return {
@@ -121,6 +141,11 @@ class View:
     def entry_with_key(self, branch: str, key: str) -> Found | None:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
+    def projects(self, here: str) -> Projects:
+        if here not in self._projects:
+            self._projects[here] = Projects(self.project_names, here, self.renamed_projects)
+        return self._projects[here]
+
     @cached_property
     def project_names(self) -> set[str]:
         """As they are stored. It steps from name to name in the index, so its cost does not grow with the notes."""
@@ -141,6 +166,15 @@ class View:
             f"AND client = ? AND project NOTNULL AND NOT archived AND {self.readable('p.id')} ORDER BY time"
         )
         return dict(self.sql.execute(query, [paths.OWNER]))
+
+    @cached_property
+    def dismissed(self) -> set[str]:
+        """The ids of the items of memory_tidy that a curator has settled."""
+        query = (
+            "SELECT target FROM links CROSS JOIN passages p ON p.id = source WHERE kind = 'dismisses' AND NOT archived "
+            f"AND client IN (SELECT value FROM json_each(?)) AND {self.readable('p.id')}"
+        )
+        return {target for [ids] in self.sql.execute(query, [json.dumps(self.curators)]) for target in ids.split()}
 
     def notes_by_project(self) -> Iterator[tuple[str, int, float]]:
         """Each stored name, or "" for global notes, with how many notes it has and the time of the last."""
@@ -196,22 +230,18 @@ class View:
         linked = "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?)"
         return self.passages(f"{linked} AND NOT p.archived", [kind, target], "p.time, p.id")
 
-    @cached_property
-    def has_corrections(self) -> bool:
-        return bool(self.sql.execute("SELECT 1 FROM links WHERE kind = 'supersedes'").fetchone())
+    def counts(self, terms: Iterable[str]) -> dict[str, int]:
+        """How many readable passages hold each term."""
+        matches = {any_of([term]): term for term in terms}
+        count = "(SELECT count(*) FROM words WHERE words MATCH value AND rowid BETWEEN {} AND {})"
+        total = " + ".join(count.format(*span) for span in self._id_ranges) or "0"
+        rows = self.sql.execute(f"SELECT value, {total} FROM json_each(?)", [json.dumps(list(matches))])
+        return {matches[match]: found for match, found in rows}
 
-    def corrections_of(self, entry_id: str) -> list[str]:
-        query = (
-            "SELECT entry FROM links CROSS JOIN passages p ON p.id = source "
-            f"WHERE kind = 'supersedes' AND target = ? AND NOT archived AND {self.readable('p.id')} "
-            "ORDER BY time DESC LIMIT 5"
-        )
-        return [row[0] for row in self.sql.execute(query, [entry_id])] if self.has_corrections else []
-
-    def count(self, term: str) -> int:
-        """How many readable passages hold a term."""
-        query = "SELECT count(*) FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
-        return sum(self.sql.execute(query, [any_of([term]), *span]).fetchone()[0] for span in self._id_ranges)
+    def rarity(self, count: int) -> float:
+        """BM25's weight for a term that this many passages hold."""
+        total = self.passage_count + 1
+        return math.log(1 + (total - min(count, total) + 0.5) / (count + 0.5))
 
     def without_authors(self, text: str) -> str:
         """A name sways a model more than the rest of a question does, and a named author has a bonus of its own."""
@@ -222,11 +252,6 @@ class View:
             text,
         )
         return kept if kept.strip() else text
-
-    def best_on_main(self, terms: Iterable[str], most: int) -> list[int]:
-        query = "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY bm25(words) LIMIT ?"
-        span = self.main_no << BRANCH_SHIFT, (self.main_no + 1 << BRANCH_SHIFT) - 1
-        return [row[0] for row in self.sql.execute(query, [any_of(terms), *span, most])]
 
     def files(self, corpus: str, after: str = "") -> Iterator[IndexedFile]:
         """The readable files whose paths sort after `after`, in that order."""
@@ -242,6 +267,9 @@ class View:
         """The curated ones first."""
         for match in ("GLOB", "NOT GLOB"):
             yield from self._files_where(f"path {match} '{paths.SYNTHESES}*' AND {_CORPORA['wiki']}")
+
+    def trusted_files(self) -> Iterator[IndexedFile]:
+        return self._files_where("branch = ?", paths.MAIN)
 
     def conflict_copies(self) -> Iterator[IndexedFile]:
         return self._files_where("path GLOB '*.conflict-????????*'")

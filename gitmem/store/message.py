@@ -26,6 +26,7 @@ class Message(NamedTuple):
     entry: str = ""
     changed_entry: str = ""
     # On a proposal's own commit. Its comments, its merge and its decision have `proposal` too.
+    # A curator's own edit of trusted memory may have `sources`.
     proposal: str = ""
     operation: str = ""
     sources: str = ""

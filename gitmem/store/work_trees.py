@@ -30,12 +30,28 @@ def project_in(folder: Path, root: Path, followed: int = 0) -> str:
     return ""
 
 
-def _shared_git_dir(top: Path) -> Path | None:
-    """The folder that all the worktrees of a repository share, if `top` is the top of one."""
+def branch_in(folder: Path) -> str:
+    """The branch that is checked out round a folder, or being rebased there. Empty if there is none."""
+    folder = Path(os.path.realpath(folder))
+    git_dir = next(filter(None, map(_git_dir, (folder, *folder.parents))), None)
+    for name in ("rebase-merge/head-name", "rebase-apply/head-name", "HEAD") if git_dir else ():
+        if git_dir and (git_dir / name).is_file():
+            branch = (git_dir / name).read_text(errors="replace").strip().partition("refs/heads/")[2]
+            return "" if branch == ".invalid" else branch  # as HEAD reads where refs are kept in a reftable
+    return ""
+
+
+def _git_dir(top: Path) -> Path | None:
+    """The git folder of the work tree whose top this is, if it is one."""
     git_dir = top / ".git"
     if git_dir.is_file():  # a worktree or a submodule
         git_dir = top / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-    if not (git_dir / "HEAD").is_file():
+    return git_dir if (git_dir / "HEAD").is_file() else None
+
+
+def _shared_git_dir(top: Path) -> Path | None:
+    """The folder that all the worktrees of a repository share, if `top` is the top of one."""
+    if not (git_dir := _git_dir(top)):
         return None
     if (git_dir / "commondir").is_file():
         git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()

@@ -38,6 +38,8 @@ def _route(service: Service, operation: Tool) -> Route:
             arguments |= {openapi.argument_of(operation, name): value for name, value in request.path_params.items()}
             if operation.name == "memory_get" and request.headers.get("accept") == RAW:
                 asked = validated(Get, arguments)
+                if isinstance(asked.path, list):
+                    raise Invalid("A download is one file.", "Give its path.")
                 return replies.download(asked.path, await service.run(caller, whole_file, asked.path, asked.at))
             return replies.as_json(await service.call(caller, operation.name, arguments), openapi.success_of(operation))
         except GitmemError as error:

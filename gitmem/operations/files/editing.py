@@ -16,7 +16,7 @@ from gitmem.markdown.claims import drafted_by
 from gitmem.markdown.edit import Edit, Mode
 from gitmem.markdown.headings import wanted_heading
 from gitmem.memory.session import Session, no_such_file
-from gitmem.operations.arguments import ANY_CASE, Arguments, Content, OptionalLabel, require_text
+from gitmem.operations.arguments import ANY_CASE, AS_LIST, Arguments, Content, Label, OptionalLabel, require_text
 from gitmem.operations.history import versions
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths, projects
@@ -30,6 +30,7 @@ def _single_line(heading: str | None) -> str | None:
 
 
 Heading = Annotated[OptionalLabel, AfterValidator(_single_line), Field(description="The section to change.")]
+Sources = Annotated[Annotated[list[Label], Field(max_length=50)] | None, AS_LIST]
 
 
 # The arguments that each mode takes, beside `content`.
@@ -97,6 +98,17 @@ def edit_of(session: Session, arguments: Editing, location: paths.Location) -> E
     if location.path.startswith("wiki/"):
         return Edit(mode, content, arguments.heading, **stamp(session))
     return Edit(mode, content, arguments.heading)
+
+
+def checked_sources(session: Session, ids: list[str] | None) -> list[str]:
+    sources = list(dict.fromkeys(map(str.strip, ids or ())))
+    for entry_id in sources:
+        if session.find_entry(entry_id).location.private:
+            raise Invalid(
+                f"The source {entry_id} is a private note, which the curator cannot read.",
+                "Leave it out, and say what matters in the rationale.",
+            )
+    return sources
 
 
 def base_version(session: Session, base: str | None, branch: str) -> Version | None:

@@ -4,6 +4,8 @@ from typing import Any, NotRequired, cast
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from gitmem.base.errors import Invalid
+from gitmem.base.text import one_line, to_json
 from gitmem.base.times import iso
 from gitmem.markdown import entries
 from gitmem.markdown.edits import sections_with
@@ -11,20 +13,24 @@ from gitmem.markdown.lines import split_keeping_ends
 from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging
-from gitmem.operations.arguments import Arguments, Label, OptionalLabel
+from gitmem.operations.arguments import Arguments, OneOrMore, OptionalLabel
 from gitmem.operations.history import versions
+from gitmem.operations.notes.marks import Marks, marks_of
 from gitmem.operations.notes.related import Thread, thread_of
 from gitmem.operations.operation import Provenance, WithImage, operation, provenance, tool
 from gitmem.rules import attachments, projects
 from gitmem.rules.paths import Location
+from gitmem.search.outdated import Outdated
+from gitmem.search.view import Found
 from gitmem.store.repository import Version
 
 # Models take no larger.
 _LARGEST_IMAGE = 5 << 20
+_ABOUT_A_NOTE, _LEAST_TEXT = 300, 500
 
 
 class Get(Arguments):
-    path: Label = Field(description="Such as MEMORY.md; `project` for this repository's trusted page; or an entry id.")
+    path: OneOrMore = Field(description="Such as MEMORY.md; `project` for this repository's trusted page; or note ids.")
     heading: OptionalLabel = Field(None, description="Only this section.")
     first: int = Field(1, alias="from", ge=0, description="First line, from 1.")
     lines: int | None = Field(None, ge=1)
@@ -54,6 +60,7 @@ class About(Provenance, Thread):
     time: NotRequired[str]
     key: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
+    outdated: NotRequired[list[Outdated]]
     # Of an attachment. One that is not text has `data`, in base64, and pages by `column`, which counts bytes.
     mimeType: NotRequired[str]
     size: NotRequired[int]
@@ -64,9 +71,28 @@ class Text(About, Window):
     pass
 
 
+class Note(Provenance, Marks):
+    id: str
+    time: str
+    text: str
+    # If so, ask for this id alone.
+    truncated: bool
+    project: NotRequired[str]
+
+
+class Notes(TypedDict):
+    entries: list[Note]
+    notFound: list[str]
+    # Those that there was no room for.
+    notRead: list[str]
+
+
 @tool("GET /files/{path}", Needs.DISK)
-def memory_get(session: Session, arguments: Get) -> Text:
-    """Read a file, or one entry with its comments and links. If `truncated`, call again with `nextFrom` as `from`."""
+def memory_get(session: Session, arguments: Get) -> Text | Notes:
+    """Read a file, or a note with its comments and links. If `truncated`, call again with `nextFrom` as `from`."""
+    if isinstance(arguments.path, list):
+        arguments.refuse("heading", "first", "lines", "column", "at", "cursor", because="`path` is a list of ids")
+        return _notes(session, arguments.path)
     entry_id = arguments.path.strip() if is_entry_id(arguments.path) else None
     if not entry_id:
         arguments.refuse("cursor", because="it pages an entry's comments, and a file pages by `from`")
@@ -86,7 +112,31 @@ def memory_get(session: Session, arguments: Get) -> Text:
         text = data.decode("utf-8-sig", errors="replace")
     if project := Metadata(about.get("metadata", {})).project or projects.of_page(location.path):
         about["project"] = session.known_projects().resolve(project)
+    if location.curated and not arguments.at and (outdated := session.sources().outdated_in(location.path)):
+        about["outdated"] = paging.take((each for each in outdated if each["line"] >= arguments.first), 2000)
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
+
+
+def _notes(session: Session, ids: list[str]) -> Notes:
+    if wrong := next((each for each in ids if not is_entry_id(each)), None):
+        raise Invalid(f"{one_line(wrong, 80)!r} is no entry id.", "A list holds ids only. Read files one at a time.")
+    found = {entry_id: session.view().entry(entry_id) for entry_id in dict.fromkeys(map(str.strip, ids))}
+    result = Notes(entries=[], notFound=[entry_id for entry_id, note in found.items() if not note], notRead=list(found))
+    notes = [note for note in found.values() if note]
+    room = paging.room_beside(result)
+    # Each has an even share, and what the shorter ones leave.
+    text_room = paging.even_share([len(to_json(note.text[:room])) for note in notes], room - _ABOUT_A_NOTE * len(notes))
+    result["entries"] = paging.take((_note(session, note, max(text_room, _LEAST_TEXT)) for note in notes), room)
+    result["notRead"] = [note.entry_id for note in notes[len(result["entries"]) :]]
+    return result
+
+
+def _note(session: Session, found: Found, room: int) -> Note:
+    assert found.entry
+    text = paging.fitting(found.text, room)
+    about = {**provenance(found.location), "id": found.entry_id, "time": iso(found.entry.time)}
+    note = cast(Note, about | {"text": text, "truncated": text != found.text} | marks_of(session, found))
+    return note | {"project": session.known_projects().resolve(found.project)} if found.project else note
 
 
 @operation(Needs.NOTHING)

@@ -4,7 +4,7 @@ from typing import NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base.errors import Conflict, Invalid
+from gitmem.base.errors import Conflict, Forbidden, Invalid
 from gitmem.base.text import is_blank
 from gitmem.markdown import edits, entries, wiki
 from gitmem.markdown.edit import Edit
@@ -15,8 +15,23 @@ from gitmem.markdown.merge import merge_text
 from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry
 from gitmem.operations.arguments import JsonObject, Label, OptionalLabel, for_curators
-from gitmem.operations.files.editing import Editing, base_version, edit_of, stamp, warnings_after
-from gitmem.operations.notes.checks import check_filter, check_note, check_relations, with_named_project
+from gitmem.operations.files.editing import (
+    Editing,
+    Sources,
+    base_version,
+    checked_sources,
+    edit_of,
+    stamp,
+    warnings_after,
+)
+from gitmem.operations.notes.checks import (
+    as_stored,
+    check_filter,
+    check_note,
+    check_relations,
+    with_git_branch,
+    with_named_project,
+)
 from gitmem.operations.operation import tool
 from gitmem.operations.paging import add_warnings
 from gitmem.rules.access import Rights
@@ -31,9 +46,10 @@ _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promo
 class Update(Editing):
     target: Label = Field(description="A path, an entry id, or `project`.")
     metadata: JsonObject = Field(
-        None, description="Keys to set on an entry, such as pinned or archived; null removes one."
+        None, description="Keys to set on an entry, such as supersedes, expires, pinned or archived; null removes one."
     )
     move_to: OptionalLabel = for_curators("With `heading`: move that section to this trusted file, or to `project`.")
+    sources: Sources = for_curators("Ids of the notes that a trusted line rests on.")
 
 
 class Updated(TypedDict):
@@ -48,25 +64,27 @@ def memory_update(session: Session, arguments: Update) -> Updated:
     old text. If it is refused for trusted memory, use memory_propose_update."""
     if arguments.move_to:
         return _move_section(session, arguments, arguments.move_to)
-    if is_entry_id(arguments.target):
+    location = None if is_entry_id(arguments.target) else session.to_write(arguments.target)
+    if not (location and location.curated):
+        arguments.refuse("sources", because="only trusted memory keeps them")
+    if not location:
         return _update_entry(session, arguments)
-    location = session.to_write(arguments.target)
     if arguments.metadata:
         raise Invalid("Only an entry has metadata.", "Give the entry's id as `target`.")
     if location.is_attachment and (arguments.mode != "delete" or arguments.heading):
         raise Invalid("An attachment can only be deleted.", "Use memory_attach to replace it.")
     edit, base = edit_of(session, arguments, location), base_version(session, arguments.base, location.branch)
+    message = Message(f"{_verb(edit)} {location.path}", sources=" ".join(checked_sources(session, arguments.sources)))
 
     def build(version: Version) -> Change:
-        text = edited(edit, location, version, base)
-        return Change({location.path: encoded(text)}, Message(f"{_verb(edit)} {location.path}"))
+        return Change({location.path: encoded(edited(edit, location, version, base))}, message)
 
     return _updated(session, location, session.commit(location.branch, build))
 
 
 def _move_section(session: Session, arguments: Update, destination: str) -> Updated:
     """Both files change in one commit, which is how `why` can follow the lines."""
-    arguments.refuse("content", "mode", "old", "metadata", because="`moveTo` moves a section as it is")
+    arguments.refuse("content", "mode", "old", "metadata", "sources", because="`moveTo` moves a section as it is")
     source, target, heading = session.to_write(arguments.target), session.to_write(destination), arguments.heading
     if not heading or source == target or not (source.curated and target.curated):
         raise Invalid(
@@ -99,7 +117,14 @@ def _updated(session: Session, location: Location, commit: str) -> Updated:
 
 def _update_entry(session: Session, arguments: Update) -> Updated:
     entry_id = arguments.target.strip()
-    location = session.to_write(session.find_entry(entry_id).location.path)
+    found = session.find_entry(entry_id)
+    if not session.rights.writes(found.location) and found.location.client != session.rights.client:
+        raise Forbidden(
+            f"{session.rights.client} may not write {found.location.path}: the note is {found.location.client}'s.",
+            f"To {'close this handoff' if found.metadata.handoff else 'correct it'}, save a note of your own with "
+            f"memory_append, with metadata.supersedes set to {entry_id}.",
+        )
+    location = session.to_write(found.location.path)
     only_metadata = arguments.metadata and arguments.content is None and arguments.mode == "append"
     if only_metadata:
         arguments.refuse("heading", "old", "base", because="with no `content`, only the metadata changes")
@@ -107,8 +132,8 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
     deletes = bool(edit and edit.mode == "delete" and not edit.heading)
     if deletes:
         arguments.refuse("metadata", because="delete mode removes the entry")
-    base, changes = base_version(session, arguments.base, location.branch), Metadata(arguments.metadata or {})
-    changes.check()
+    base = base_version(session, arguments.base, location.branch)
+    changes = as_stored(session, Metadata(arguments.metadata or {}))
     if changes.get("project") is not None:
         changes["project"] = with_named_project(session, changes).get("project")
     if "visibility" in changes and changes.is_private != location.private:
@@ -137,7 +162,10 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             if entry.metadata.filter_name and (edit or "filterName" in changes):
                 check_filter(session, entry.content)
             if changes.keys() & {"replyTo", "reaction", "supersedes"}:
-                check_relations(session, entry.metadata)
+                earlier = check_relations(session, entry.metadata, entry_id).get("alsoSupersedes")
+                entry = replace(entry, metadata=entry.metadata.changed({"alsoSupersedes": earlier}))
+            if changes.handoff:
+                entry = replace(entry, metadata=with_git_branch(session, entry.metadata))
         files[location.path] = entries.replaced(text, placed, entry and replace(entry, updated=session.now)).encode()
         subject = f"{_verb(edit) if edit else 'Set metadata of'} entry {entry_id}"
         return Change(files, Message(subject, changed_entry=entry_id))

@@ -31,14 +31,20 @@ def undoing_line(location: Location, today: Version, line: int, trail: Trail, co
     entry = next((each.entry for each in in_entries if each.first_line - 2 <= line <= each.last_line), None)
     if _reverts_only(f"the entry {entry.id}" if entry else lines[line - 1].strip(), location, today, commit):
         return Call(tool="memory_revert", arguments={"commit": commit[:10]})
-    old, earlier = lines[line - 1], _replaced_line(today, trail)
+    return replacing_line(location.path, text, line, _replaced_line(today, trail))
+
+
+def replacing_line(path: str, text: str, line: int, new: str | None) -> Call | None:
+    """The edit that swaps one line of a file, or removes it. None if the line is too long to quote."""
+    lines = Document(text).lines
+    old = lines[line - 1]
     if old.strip() and visible(old) == old and text.count(old) == 1:
-        edit = {"mode": "replace", "old": old, "content": earlier or ""}
+        edit = {"mode": "replace", "old": old, "content": new or ""}
     else:
-        changed = [*lines[: line - 1], *([earlier] if earlier else []), *lines[line:]]
+        changed = [*lines[: line - 1], *([new] if new else []), *lines[line:]]
         before, after = ("".join(f"{each}\n" for each in some) for some in (lines, changed))
-        edit = {"mode": "patch", "content": unified(location.path, before, after, context=1)}
-    call = Call(tool="memory_update", arguments={"target": location.path} | edit)
+        edit = {"mode": "patch", "content": unified(path, before, after, context=1)}
+    call = Call(tool="memory_update", arguments={"target": path} | edit)
     return call if len(to_json(call)) <= _LONGEST_CALL else None
 
 

@@ -14,10 +14,12 @@ from gitmem.memory.session import Needs, Session, is_entry_id, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.arguments import CURSOR, Arguments, OptionalLabel
 from gitmem.operations.history import versions
+from gitmem.operations.history.changed_lines import ChangedLines, changed_lines
 from gitmem.operations.history.origins import Origin, origin_of
 from gitmem.operations.operation import tool
 from gitmem.rules import paths, projects
 from gitmem.store.repository import Commit
+from gitmem.store.trees import FileChange
 
 _PAGE = 30
 
@@ -27,11 +29,11 @@ class History(Arguments):
     line: int | None = Field(None, ge=1, description="With a file: where this line came from.")
     client: OptionalLabel = None
     project: OptionalLabel = None
-    since: OptionalLabel = None
+    since: OptionalLabel = Field(None, description="A date, a weekday, or an age such as 3d.")
     cursor: OptionalLabel = CURSOR
 
 
-class Change(TypedDict):
+class Change(ChangedLines):
     commit: str
     client: str
     time: str
@@ -50,7 +52,7 @@ class Changes(TypedDict):
 
 @tool("GET /history", Needs.DISK | Needs.PROPOSALS)
 def memory_history(session: Session, arguments: History) -> Changes:
-    """See who changed what, newest first. With `path` and `line`: who proposed that line, who accepted it, and why."""
+    """See what changed, with the lines, newest first. With `path` and `line`: who proposed and accepted it, and why."""
     target = arguments.path
     entry_id = target.strip() if target and is_entry_id(target) and target.lower() not in ("memory", "wiki") else None
     location, is_this_page = None, projects.is_page_alias(target or "")
@@ -76,7 +78,12 @@ def memory_history(session: Session, arguments: History) -> Changes:
     in_trailers = None if not client or client.startswith("git:") else client
     walked = log.walk(session.store, tips, path=path, client=in_trailers, since=since, after=arguments.cursor)
     shown = _in_project(session, _shown(session, walked, path, entry_id, client), arguments.project)
-    page, cursor = paging.page(shown, lambda change: change, lambda change: change["commit"], most=_PAGE)
+
+    def with_lines(change: Change) -> Change:
+        changes = _changes_at(session, session.store.commit(change["commit"]), path)
+        return change | changed_lines(session, changes, entry_id)  # type: ignore[return-value]
+
+    page, cursor = paging.page(shown, with_lines, lambda change: change["commit"], most=_PAGE)
     if location and not (page or arguments.cursor or client or since or arguments.project):
         raise no_such_file(session.path(target or ""))
     return Changes(commits=page, nextCursor=cursor)
@@ -93,9 +100,13 @@ def _shown(
         involved = commit.client.lower(), commit.message.proposed_by.lower()
         if (client and client not in involved) or log.is_told_by_its_merge(commit, session.queue):
             continue
-        changes = [c for c in session.store.own_changes(commit) if not path or f"{c.path}/".startswith(f"{path}/")]
+        changes = _changes_at(session, commit, path)
         if changes and not (entry_id and entry_in(changes[0].old) == entry_in(changes[0].new)):
             yield _change(session, commit, [each.path for each in changes])
+
+
+def _changes_at(session: Session, commit: Commit, path: str | None) -> list[FileChange]:
+    return [each for each in session.store.own_changes(commit) if not path or f"{each.path}/".startswith(f"{path}/")]
 
 
 def _in_project(session: Session, changes: Iterator[Change], wanted: str | None) -> Iterator[Change]:

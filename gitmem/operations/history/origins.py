@@ -17,6 +17,7 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals.memory_proposals import Source, sources_of
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
+from gitmem.search.outdated import Outdated
 from gitmem.store.repository import Commit
 
 
@@ -34,6 +35,7 @@ class Origin(TypedDict):
     sources: list[str]
     text: NotRequired[str]
     sourceNotes: NotRequired[list[Source]]
+    outdated: NotRequired[Outdated]
     comment: NotRequired[str]
     reworded: NotRequired[bool]
     # The call that takes back this line and no other, for a caller that may.
@@ -44,6 +46,7 @@ class Run(TypedDict):
     first: int
     lines: list[str]
     origin: Origin
+    outdated: list[Outdated]
 
 
 def origin_of(session: Session, location: paths.Location, line: int) -> Origin:
@@ -58,13 +61,18 @@ def origin_of(session: Session, location: paths.Location, line: int) -> Origin:
     if session.rights.writes(location) and (call := undoing_line(location, version, line, trail, origin["commit"])):
         origin["undo"] = call
     origin["text"] = paging.shortened(visible(lines[line - 1][:1000]), 1000)
+    if location.curated and (outdated := session.sources().outdated_in(location.path, line, line)):
+        origin["outdated"] = outdated[0]
+    sources = [] if decision or session.rights.is_external else trail.commits[-1].message.sources.split()
     if decision and session.rights.reads_proposals_of(decision.client):
         proposal = session.queue.decided(decision)
         origin["rationale"] = paging.shortened(visible(proposal.rationale), 3000)
         origin["comment"] = paging.shortened(decision.comment, 500)
         origin["reworded"] = bool(trail.commits[-1].message.reworded)
-        origin["sources"] = paging.take(proposal.sources, 1200)
-        origin["sourceNotes"] = paging.take(sources_of(session, proposal), paging.room_beside(origin) - 1500)
+        sources = proposal.sources
+    if sources or "rationale" in origin:
+        origin["sources"] = paging.take(sources, 1200)
+        origin["sourceNotes"] = paging.take(sources_of(session, sources), paging.room_beside(origin) - 1500)
     return origin
 
 
@@ -78,7 +86,12 @@ def runs_of_origin(session: Session, path: str) -> list[Run]:
     trails = {number: trail.commits for number, trail in found.items()}
     runs = (list(numbers) for _, numbers in groupby(sorted(trails), key=lambda number: trails[number][-1].id))
     return [
-        Run(first=run[0], lines=lines[run[0] - 1 : run[-1]], origin=_outline(session, location, trails[run[0]])[0])
+        Run(
+            first=run[0],
+            lines=lines[run[0] - 1 : run[-1]],
+            origin=_outline(session, location, trails[run[0]])[0],
+            outdated=session.sources().outdated_in(location.path, run[0], run[-1]) if location.curated else [],
+        )
         for run in runs
     ]
 

@@ -6,12 +6,21 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Conflict
 from gitmem.base.text import one_line
+from gitmem.base.times import has_passed
 from gitmem.markdown import entries
-from gitmem.markdown.metadata import DESCRIPTION, Metadata
+from gitmem.markdown.metadata import DESCRIPTION, SCHEMA, Metadata
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, Content, JsonObject, OptionalLabel
-from gitmem.operations.notes.checks import check_filter, check_note, check_relations, with_project
+from gitmem.operations.notes.checks import (
+    as_stored,
+    check_filter,
+    check_note,
+    check_relations,
+    with_git_branch,
+    with_project,
+)
+from gitmem.operations.notes.similar_notes import Similar, how_to_settle, similar_to
 from gitmem.operations.operation import tool
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
@@ -24,7 +33,7 @@ from gitmem.store.writing import Change
 
 class Append(Arguments):
     content: Content = Field(description="One self-contained note, in Markdown.")
-    metadata: JsonObject = Field(None, description=DESCRIPTION)
+    metadata: JsonObject = Field(None, description=DESCRIPTION, json_schema_extra={"properties": SCHEMA})
     key: OptionalLabel = Field(None, description="Makes a retry safe: the same key stores one note.")
 
 
@@ -34,17 +43,20 @@ class Appended(TypedDict):
     commit: str
     # Left out for a global note.
     project: NotRequired[str]
+    # Left out while the index is being built.
+    similar: NotRequired[list[Similar]]
+    # What to do about them.
+    hint: NotRequired[str]
     warnings: NotRequired[list[str]]
 
 
 @tool("POST /notes", Needs.NOTHING, role=Rights.identity, creates=True, scopes=("write",))
 def memory_append(session: Session, arguments: Append) -> Appended:
-    """Save a note in your own daily log. Use it whenever you learn something worth recalling later: a decision, a
-    preference, a fix, a result. Other agents can search it at once. Never include secrets."""
+    """Save a note whenever you learn something worth recalling: a decision, a preference, a fix; and before you stop
+    with work unfinished. Never include secrets. Read `similar` in the result: if your note outdates one, say so."""
     client, content, key = session.rights.identity(), arguments.content, arguments.key
-    metadata = Metadata(arguments.metadata or {})
-    metadata.check()
-    entry = entries.Entry(entries.random_id(), session.now, content, key, with_project(session, metadata))
+    metadata = with_project(session, as_stored(session, Metadata(arguments.metadata or {})))
+    entry = entries.Entry(entries.random_id(), session.now, content, key, with_git_branch(session, metadata))
     check_note(session, entry)
     if metadata.filter_name:
         check_filter(session, content)
@@ -67,9 +79,16 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     warnings = _if_new_project(session, metadata.project) if (arguments.metadata or {}).get("project") else []
     commit = session.commit(branch, build)
     result = _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    if project := earlier.project if earlier else metadata.project:
+        result["project"] = project
+    if (similar := similar_to(session, (earlier and earlier.entry) or entry)) is not None:
+        result["similar"] = similar
+    if similar:
+        result["hint"] = how_to_settle(result["id"], similar, is_curator=session.rights.is_curator)
+    if has_passed(metadata.expires, session.now):
+        warnings.append(f"`expires` is in the past (today is {session.now:%Y-%m-%d}), so searches leave this note out.")
     paging.add_warnings(result, warnings)
-    project = earlier.project if earlier else metadata.project
-    return result | {"project": project} if project else result
+    return result
 
 
 def _if_new_project(session: Session, project: str) -> list[str]:

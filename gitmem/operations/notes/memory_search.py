@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Literal, NotRequired, cast
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -12,15 +12,18 @@ from gitmem.markdown.tags import tags_in
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OptionalLabel, QueryText
+from gitmem.operations.notes.marks import Marks, marks_of
 from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.rules import projects
 from gitmem.rules.projects import Projects
+from gitmem.search.answers import answers
+from gitmem.search.outdated import Outdated
 from gitmem.search.preference import Preference
 from gitmem.search.query import parse_query
-from gitmem.search.ranking import Ranking, Scored
-from gitmem.search.selection import Selection
+from gitmem.search.ranking import Ranking
+from gitmem.search.selection import Selection, State
 from gitmem.search.snippets import snippet
-from gitmem.search.view import Found, View
+from gitmem.search.view import Found
 
 if TYPE_CHECKING:
     from gitmem.search.embeddings import Vectors
@@ -47,10 +50,11 @@ class Search(Arguments):
     since: OptionalLabel = Field(None, description="An ISO date or time, or an age such as 3d.")
     until: OptionalLabel = None
     filter: QueryText = Field(None, description="CEL, such as pinned && content.contains('x'), or archived; or @name.")
+    state: Annotated[State | None, ANY_CASE] = Field(None, description="Only notes in this state.")
     cursor: OptionalLabel = CURSOR
 
 
-class Hit(Provenance):
+class Hit(Provenance, Marks):
     startLine: int
     endLine: int
     score: float
@@ -64,7 +68,9 @@ class Hit(Provenance):
     archived: NotRequired[bool]
     private: NotRequired[bool]
     replyTo: NotRequired[str]
-    supersededBy: NotRequired[list[str]]
+    # Of a claim.
+    status: NotRequired[str]
+    outdated: NotRequired[list[Outdated]]
 
 
 class Hits(TypedDict):
@@ -96,28 +102,32 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
         session.when(arguments.since) if arguments.since else None,
         session.when(arguments.until, day_end=True) if arguments.until else None,
         compiled,
+        state=arguments.state,
     )
     most = min(arguments.max_results, _MOST_HITS)
     vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)
     view, known = session.view(), session.known_projects()
-    current = "" if arguments.project else known.current
+    current, about = "" if arguments.project else known.current, known.current
     if arguments.project and arguments.project.strip() != projects.ANY:
-        only = known.meant_by(arguments.project)
+        about = only = known.meant_by(arguments.project)
         selection = replace(selection, projects=["", *known.spellings(only)])
         if only and only not in known.all:
             notice = f"The project {only} has nothing yet, so this is only global text. There are: {known.listed()}."
     if arguments.query is None:
-        return _page(*_timeline(view, known, current, selection, most, arguments.cursor), notice)
+        return _page(*_timeline(session, known, current, selection, most, arguments.cursor), notice)
     query = parse_query(arguments.query, session.now.date())
-    likeness = vectors.likeness_to(view.without_authors(query.text)) if vectors else None
-    ranking = Ranking(view, query, selection, Preference.of(known, current, query.text, view), likeness)
-    scored = list(islice(paging.numbered(ranking.hits(), arguments.cursor), most + 1))
-    found = view.by_ids(hit.id for _, hit in scored)
+    meaning = vectors.cosines_to(view.without_authors(query.text)) if vectors else None
+    preference = Preference.of(known, current, query.text, view)
+    ranking, handoffs = Ranking(view, query, selection, preference, meaning), []
+    if query.asks_where_work_stopped:
+        wanted = preference.named or ([about] if about else ["", *known.all])
+        handoffs = session.currency().open_handoffs({*map(known.resolve, wanted)}, session.git_branch)
+    found = answers(ranking, session.currency(), selection.state, handoffs)
 
-    def shown(pair: tuple[int, Scored]) -> Hit:
-        return _hit(view, known, found[pair[1].id], pair[1].score, ranking.weights)
+    def shown(hit: tuple[Found, float]) -> Hit:
+        return _hit(session, known, *hit, ranking.weights)
 
-    return _page(*paging.page(scored, shown, lambda pair: pair[0], paging.room_beside(notice), most), notice)
+    return _page(*paging.page_by_count(found, shown, arguments.cursor, paging.room_beside(notice), most), notice)
 
 
 def _page(results: list[Hit], cursor: str | None, notice: str | None) -> Hits:
@@ -135,7 +145,7 @@ def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | N
         return None, None
     notice = None
     if (missing := vectors.count_missing()) > _EMBEDDED_AT_ONCE:
-        session.jobs.start("embed")
+        session.jobs.start("index")
         notice = "Some notes are still being embedded, and were searched by their words alone."
     elif missing:
         vectors.fill(missing)
@@ -143,7 +153,7 @@ def _by_meaning(session: Session, query: str) -> tuple["Vectors | None", str | N
 
 
 def _timeline(
-    view: View, known: Projects, current: str, selection: Selection, most: int, cursor: str | None
+    session: Session, known: Projects, current: str, selection: Selection, most: int, cursor: str | None
 ) -> tuple[list[Hit], str | None]:
     """The current project's and global notes, and then those of other projects.
 
@@ -166,13 +176,17 @@ def _timeline(
         its_part = 1 if current and found.project not in first else 0
         return f"{its_part}:{found.entry.metadata.pinned:d}:{found.entry.time.timestamp()}:{found.id}"
 
-    found = chain.from_iterable(each.timeline(view, None if at else after) for at, each in enumerate(parts[part:]))
+    currency = session.currency()
+    notes = (each.timeline(currency.view, None if at else after) for at, each in enumerate(parts[part:]))
+    found = (note for note in chain.from_iterable(notes) if currency.admits(note, selection.state))
     # The room is for a notice, which may name every project.
-    return paging.page(found, lambda each: _hit(view, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most)
+    return paging.page(
+        found, lambda each: _hit(session, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most
+    )
 
 
-def _hit(view: View, known: Projects, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
-    text, start = snippet(found.text, terms)
+def _hit(session: Session, known: Projects, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
+    text, start = snippet(found.text, terms, found.fence)
     first, last, location = found.first_line, found.last_line, found.location
     if last - first > _LONG_PASSAGE_LINES:
         first += found.text.count("\n", 0, start)
@@ -192,6 +206,9 @@ def _hit(view: View, known: Projects, found: Found, score: float, terms: Mapping
             hit["private"] = True
         if entry.metadata.reply_to:
             hit["replyTo"] = entry.metadata.reply_to[:64]
-        if corrections := view.corrections_of(entry.id):
-            hit["supersededBy"] = corrections
+        hit.update(cast(Hit, marks_of(session, found)))
+    if found.status:
+        hit["status"] = found.status
+    if location.curated and (outdated := session.sources().outdated_in(location.path, first, last)):
+        hit["outdated"] = outdated[:5]
     return hit

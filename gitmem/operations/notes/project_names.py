@@ -10,7 +10,7 @@ from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.base.times import iso
 from gitmem.history.undo import statements
-from gitmem.markdown import entries, wiki
+from gitmem.markdown import wiki
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.front_matter import FrontMatter
@@ -76,14 +76,7 @@ def rename_project(session: Session, old: str, new: str, *, dry_run: bool) -> di
 
 def _record_rename(session: Session, old: str, new: str) -> str:
     """As a note, which syncs. So the old name still means the project, in clones, proposals and history."""
-    metadata, branch = Metadata(project=new, renamedFrom=old), paths.branch_of(paths.OWNER)
-    record = Entry(entries.random_id(), session.now, f"The project {old} is now called {new}.", metadata=metadata)
-
-    def build(version: Version) -> Change:
-        notes = session.daily_notes(branch, version)
-        return Change(notes.files([notes.add(record)]), Message(f"Note: {record.content}", entry=record.id))
-
-    return session.commit(branch, build)
+    return session.add_record(f"The project {old} is now called {new}.", Metadata(project=new, renamedFrom=old))
 
 
 def _pages(session: Session) -> list[str]:

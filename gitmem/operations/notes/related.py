@@ -11,6 +11,7 @@ from gitmem.markdown import wiki
 from gitmem.markdown.entries import Entry
 from gitmem.memory.session import Needs, Session, is_entry_id
 from gitmem.operations import paging
+from gitmem.operations.notes.marks import Marks, marks_of
 from gitmem.operations.operation import Provenance, operation, provenance
 from gitmem.operations.wiki.page_names import pages_named
 from gitmem.rules import paths
@@ -19,6 +20,7 @@ from gitmem.search.view import Found, View
 from gitmem.store.repository import Version
 
 _EXCERPT = 400
+_MARKS_ROOM = 1500
 
 
 class Related(Provenance):
@@ -40,13 +42,14 @@ class Attachment(TypedDict):
     size: int
 
 
-class Thread(TypedDict, total=False):
+class Thread(Marks, total=False):
     comments: list[Related]
     reactions: list[Reaction]
     links: list[Related]
     backlinks: list[Related]
     attachments: list[Attachment]
-    supersededBy: list[str]
+    # The latest one.
+    correction: Related
     nextCursor: str | None
 
 
@@ -54,8 +57,13 @@ def thread_of(
     session: Session, version: Version, location: paths.Location, entry: Entry, cursor: str | None, room: int
 ) -> Thread:
     view = session.view()
-    items, cursor = paging.page_by_count(_items(view, version, location, entry), lambda item: item, cursor, room)
-    thread: dict[str, Any] = {"supersededBy": view.corrections_of(entry.id)}
+    items, cursor = paging.page_by_count(
+        _items(view, version, location, entry), lambda item: item, cursor, room - _MARKS_ROOM
+    )
+    today = view.entry(entry.id)
+    thread: dict[str, Any] = {"supersededBy": [], **(marks_of(session, today) if today else {})}
+    if today and (corrections := session.currency().of(today).corrections):
+        thread["correction"] = _related(corrections[0])
     for kind in ("comments", "reactions", "links", "backlinks", "attachments"):
         thread[kind] = [item for its_kind, item in items if its_kind == kind]
     return cast(Thread, thread | {"nextCursor": cursor})

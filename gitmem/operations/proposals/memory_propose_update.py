@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import Annotated
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -7,8 +6,8 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Invalid
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
-from gitmem.operations.arguments import AS_LIST, Label, Remark, require_text
-from gitmem.operations.files.editing import Editing, base_version, edit_of
+from gitmem.operations.arguments import Label, Remark, require_text
+from gitmem.operations.files.editing import Editing, Sources, base_version, checked_sources, edit_of
 from gitmem.operations.operation import tool
 from gitmem.operations.proposals.previews import preview
 from gitmem.review.proposal import operation_trailer, proposal_message
@@ -23,9 +22,7 @@ class Propose(Editing):
         description="`project` if about this repository, MEMORY.md if true everywhere, or wiki/syntheses/<slug>.md."
     )
     rationale: Remark = Field(description="Why this is true and lasting. The curator reads it.")
-    sources: Annotated[list[Label] | None, AS_LIST] = Field(
-        None, max_length=50, description="Ids of notes that support it."
-    )
+    sources: Sources = Field(None, description="Ids of notes that support it.")
 
 
 class Proposed(TypedDict):
@@ -49,7 +46,7 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
             "Propose to MEMORY.md or wiki/syntheses/. Write your own files with memory_append or memory_update.",
         )
     session.writer.scan(rationale=rationale)
-    sources = [_source(session, entry_id) for entry_id in dict.fromkeys(arguments.sources or ())]
+    sources = checked_sources(session, arguments.sources)
     location = session.locate(path)
     edit, main = edit_of(session, arguments, location), session.snapshot.branch(paths.MAIN)
     text = edited(edit, location, main, base_version(session, arguments.base, paths.MAIN))
@@ -74,12 +71,3 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
     )
     result["diff"] = paging.shortened(seen.diff, paging.room_beside(result))
     return result
-
-
-def _source(session: Session, entry_id: str) -> str:
-    if session.find_entry(entry_id).location.private:
-        raise Invalid(
-            f"The source {entry_id} is a private note, which the curator cannot read.",
-            "Leave it out, and say what matters in the rationale.",
-        )
-    return entry_id.strip()

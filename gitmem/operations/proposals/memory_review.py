@@ -3,11 +3,12 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base.errors import Forbidden, Invalid
-from gitmem.base.text import is_blank
+from gitmem.base.errors import Forbidden, GitmemError, Invalid
+from gitmem.base.text import is_blank, one_line, to_json
 from gitmem.markdown.edit import Mode
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.arguments import ANY_CASE, Content, Label, OptionalLabel, Remark, for_curators, require_text
+from gitmem.operations import paging
+from gitmem.operations.arguments import ANY_CASE, Content, OneOrMore, OptionalLabel, Remark, for_curators, require_text
 from gitmem.operations.files.editing import Editing, Heading, base_version, edit_of, warnings_after
 from gitmem.operations.operation import tool
 from gitmem.operations.paging import add_warnings
@@ -21,12 +22,13 @@ from gitmem.rules.paths import Location
 
 
 class Review(Editing):
-    id: Label
+    id: OneOrMore
     action: Annotated[Literal["accept", "reject", "comment", "withdraw"], ANY_CASE]
     comment: Remark = Field("", description="Your reason. The proposer sees it.")
     content: Content | None = for_curators("With accept: your wording of the text that it adds, or of its replacement.")
     mode: Annotated[Mode, ANY_CASE] = for_curators(
-        "With accept: store your own edit of today's file instead, as memory_update would.", default="append"
+        "With accept, on a conflict or to replace a line that it contradicts: your own edit, as in memory_update.",
+        default="append",
     )
     target: OptionalLabel = for_curators("With accept: store it in MEMORY.md, or on its `project`'s page, instead.")
     heading: Heading = for_curators("The section, with `mode` or `target`.")
@@ -43,20 +45,65 @@ class Reviewed(TypedDict):
     warnings: NotRequired[list[str]]
 
 
+class Refused(TypedDict):
+    id: str
+    code: str
+    message: str
+
+
+class ReviewedSeveral(TypedDict):
+    results: list[Reviewed]
+    # These stay as they were.
+    failed: list[Refused]
+
+
 @tool(
     "POST /proposals/{id}/review", Needs.PROPOSALS, role=Rights.identity, scopes=("review", "propose"), destructive=True
 )
-def memory_review(session: Session, arguments: Review) -> Reviewed:
-    """Decide a proposal after reading it with memory_proposals. Only a curator may accept or reject; anyone may
-    comment, or withdraw their own. On a conflict, or to replace a line that it contradicts, accept with `mode`."""
-    rights, action, comment = session.rights, arguments.action, arguments.comment
-    client = rights.identity()
+def memory_review(session: Session, arguments: Review) -> Reviewed | ReviewedSeveral:
+    """Comment on proposals, or withdraw your own. Only a curator may accept or reject, after reading them."""
+    rights, action = session.rights, arguments.action
     rights.require_any_scope(("review",) if action in ("accept", "reject") else ("propose",))
     if action != "accept":
         arguments.refuse(
             "content", "mode", "target", "heading", "old", "base", because="it is for accept; a reason is `comment`"
         )
-    proposal, decision = previews.find_proposal(session, arguments.id)
+    if isinstance(arguments.id, str):
+        return _review(session, arguments.id, arguments)
+    ids = list(dict.fromkeys(previews.find_proposal(session, each)[0].id for each in arguments.id))
+    if len(ids) > 1:
+        arguments.refuse("content", "mode", "old", "base", because="one wording cannot stand for several proposals")
+    return _review_each(session, ids, arguments)
+
+
+def _review_each(session: Session, ids: list[str], arguments: Review) -> ReviewedSeveral:
+    """One failure does not stop the rest."""
+    result = ReviewedSeveral(results=[], failed=[])
+    errors = []
+    for proposal_id in ids:
+        try:
+            result["results"].append(_review(session, proposal_id, arguments))
+        except GitmemError as error:
+            errors.append(error)
+            result["failed"].append(Refused(id=proposal_id, code=error.code, message=one_line(error.message, 120)))
+    if not result["results"]:
+        raise errors[0]
+    for each in result["results"][:-1]:  # only the last one's warnings of a file's size still hold
+        each.pop("warnings", None)
+    diffs = {each["id"]: each.pop("diff") for each in result["results"] if "diff" in each}
+    room = paging.even_share(
+        [len(to_json(diff)) for diff in diffs.values()], paging.room_beside(result) - 12 * len(diffs)
+    )
+    for each in result["results"]:
+        if each["id"] in diffs and room > 1:
+            each["diff"] = paging.shortened(diffs[each["id"]], room)
+    return result
+
+
+def _review(session: Session, proposal_id: str, arguments: Review) -> Reviewed:
+    rights, action, comment = session.rights, arguments.action, arguments.comment
+    client = rights.identity()
+    proposal, decision = previews.find_proposal(session, proposal_id)
     if action in ("accept", "reject"):
         rights.require_curator()
     elif action == "withdraw" and proposal.client != client and not rights.is_owner:

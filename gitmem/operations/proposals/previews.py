@@ -10,6 +10,7 @@ from gitmem.base.text import counted, one_line, to_json, visible
 from gitmem.markdown.diff import changed_lines, unified
 from gitmem.markdown.lines import Document
 from gitmem.markdown.sections import Sections
+from gitmem.markdown.statements import lines_changed, statements_changed
 from gitmem.memory.session import Session
 from gitmem.operations.files.editing import size_warnings
 from gitmem.review.decisions import Decision
@@ -18,6 +19,7 @@ from gitmem.review.replay import replay
 from gitmem.rules import paths
 
 T = TypeVar("T")
+LINES_COMPARED = 40
 _known: dict[tuple[str | None, ...], object] = {}
 Texts = dict[str, tuple[str | None, str | None]]
 
@@ -77,12 +79,33 @@ def _names_one_place(heading: str, text: str | None) -> bool:
     return True
 
 
-def added_by(session: Session, proposal: Proposal) -> list[str]:
-    """The first of the lines that it adds."""
-    return _remembered(
-        ("adds", proposal.change.id),
-        lambda: [line[:2000] for line in _added_and_deleted(as_proposed(session, proposal))[0][:40]],
-    )
+def said_by(session: Session, proposal: Proposal) -> tuple[list[str], list[str]]:
+    """The first of the statements that it adds, and of those that it removes."""
+
+    def first_ones() -> tuple[list[str], list[str]]:
+        added, removed = said_differently(as_proposed(session, proposal))
+        return [line[:2000] for line in added[:LINES_COMPARED]], [line[:2000] for line in removed[:LINES_COMPARED]]
+
+    return _remembered(("says", proposal.change.id), first_ones)
+
+
+def start_of_change(session: Session, proposal: Proposal, heading: str) -> tuple[str, str]:
+    """The start of what it adds, and of what it removes. Only the heading that it names is left out."""
+
+    def starts() -> tuple[str, str]:
+        changes = [lines_changed(path, *pair) for path, pair in as_proposed(session, proposal).items()]
+        added = [
+            line for lines, _ in changes for line in lines if not heading or line.lstrip("# ") != heading.lstrip("# ")
+        ]
+        return "\n".join(added)[:1000], "\n".join(line for _, lines in changes for line in lines)[:1000]
+
+    return _remembered(("starts", proposal.change.id), starts)
+
+
+def said_differently(texts: Texts) -> tuple[list[str], list[str]]:
+    """The lines and claims that were added, and those that were removed, without headings or a page's frame."""
+    changes = [statements_changed(path, *pair) for path, pair in texts.items()]
+    return [line for added, _ in changes for line in added], [line for _, removed in changes for line in removed]
 
 
 def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:

@@ -1,6 +1,5 @@
 import json
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 from typing import Any, NotRequired
 
@@ -17,6 +16,7 @@ from gitmem.operations.arguments import CURSOR, Arguments, Label, OptionalLabel
 from gitmem.operations.operation import Provenance, operation, provenance, tool
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
+from gitmem.search.outdated import Outdated
 from gitmem.search.view import IndexedFile
 
 _CLAIM_CHARS = 3000
@@ -35,6 +35,7 @@ class Page(Provenance):
     backlinks: NotRequired[list[str]]
     commit: NotRequired[str]
     warning: NotRequired[str]
+    outdated: NotRequired[list[Outdated]]
     nextCursor: str | None
 
 
@@ -79,6 +80,8 @@ def wiki_get(session: Session, arguments: WikiGet) -> Page:
     )
     if parsed.problem:
         page["warning"] = parsed.problem.message
+    if location.curated and (outdated := session.sources().outdated_in(location.path)):
+        page["outdated"] = paging.take(outdated, 1500)
     long_parts = {"claims": list(map(_bounded, parsed.claims)), "content": text.removeprefix(BOM)}
     page["nextCursor"] = paging.fill(page, long_parts, arguments.cursor)
     return page
@@ -93,17 +96,21 @@ def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
     """Derived at each call, never stored, so it cannot go stale or hold what the caller may not read."""
     of_gitmem = Provenance(path=page_names.DIGEST, client="gitmem", curated=False)
     page = Page(**of_gitmem, title="Wiki digest", content="", claims=[], drafts=[], nextCursor=None)  # type: ignore[typeddict-item]
-    lines = (line for file in session.view().pages() for line in _digest_lines(file, session.now))
+    lines = (line for file in session.view().pages() for line in _digest_lines(session, file))
     shown, page["nextCursor"] = paging.page_by_count(lines, str, cursor, paging.room_beside([page, beside]))
     page["content"] = "".join(shown) or "The wiki has no pages yet.\n"
     return page
 
 
-def _digest_lines(file: IndexedFile, now: datetime) -> Iterator[str]:
+def _digest_lines(session: Session, file: IndexedFile) -> Iterator[str]:
     yield f"- {one_line(file.title or '', 200)} ({file.location.path}, {_whose(file.location)})\n"
-    for claim in json.loads(file.claims or "[]"):
+    claims = json.loads(file.claims or "[]")
+    outdated = session.sources().by_text(file.location.path) if claims and file.location.curated else {}
+    for claim in claims:
         marks = " [contested]" if is_contested(claim) else ""
-        if wiki.is_stale(claim.get("updatedAt") or file.updated, now):
+        if str(claim.get("text", "")) in outdated:
+            marks += " [outdated]"
+        if wiki.is_stale(claim.get("updatedAt") or file.updated, session.now):
             marks += " [stale]"
         yield f"  - {one_line(str(claim.get('text', '')), 400)}{marks}\n"
 

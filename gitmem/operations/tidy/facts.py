@@ -1,0 +1,150 @@
+"""Items about what the memory says: two texts that may be one fact, and notes that are worth trusting."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from gitmem.markdown.claims import is_contested
+from gitmem.markdown.statements import Statement, statements_in
+from gitmem.memory.session import Session
+from gitmem.operations.history.line_undo import Call
+from gitmem.operations.notes.similar_notes import Similar, shown_note, usable_vectors
+from gitmem.operations.tidy.items import ONE_FACT_CHARS, Item, as_one_line, correcting, item_of, trusted_line
+from gitmem.rules import paths, projects
+from gitmem.search.likeness import Gist
+from gitmem.search.pairs import Pair, likely_pairs
+from gitmem.search.selection import Selection
+from gitmem.search.view import Found
+
+# Only the latest are compared. `project` reaches further back.
+MOST_NOTES, MOST_LINES = 3000, 2000
+# With more notes than this still to embed, likeness goes by words.
+_EMBEDDED_AT_ONCE = 300
+
+
+class _Line(NamedTuple):
+    path: str
+    statement: Statement
+
+
+class Facts:
+    """The trusted lines, and after them the current shared notes, oldest first."""
+
+    def __init__(self, session: Session, files: list[str], only: list[str] | None) -> None:
+        """`only` has the stored names of the projects to keep to, where "" is global text."""
+        self._session, self._files, self._only = session, files, only
+
+    def similar(self) -> Iterator[Item]:
+        for _, later, earlier in self._pairs:
+            new, old = self._facts[later], self._facts[earlier]
+            if isinstance(new, _Line):
+                assert isinstance(old, _Line)
+                why, call = (
+                    "Two trusted lines may say one thing, so the first could go.",
+                    self._correcting(old, None),
+                )
+            elif isinstance(old, Found):
+                why, call = (
+                    "The later note may repeat or replace the earlier.",
+                    self._superseding(old, new),
+                )
+            elif self._gists[later].announces_change and new.entry_id not in self._sources:
+                why, call = (
+                    "The note may make this trusted line untrue.",
+                    self._correcting(old, new),
+                )
+            else:
+                continue
+            about = " ".join(each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
+            yield item_of("similar", about, why, [self._shown(old), self._shown(new)], call)
+
+    def to_promote(self) -> Iterator[Item]:
+        """Not a note that is like a trusted line or a later note: that pair comes first."""
+        dismissed = self._session.view().dismissed
+        waiting = {each for item in self.similar() if item["id"] not in dismissed for each in item.get("ids", ())}
+        trusted = {later for _, later, earlier in self._pairs if isinstance(self._facts[earlier], _Line)}
+        proposed = {source for each in self._session.queue.open_proposals() for source in each.sources}
+        left_out, found = waiting | proposed | self._sources, []
+        for at, note in reversed(list(enumerate(self._facts))):
+            if not isinstance(note, Found) or at in trusted or note.entry_id in left_out:
+                continue
+            if (reason := self._worth(note, self._gists[at])) and as_one_line(note):
+                found.append((reason, note))
+        for (_, why), note in sorted(found, key=lambda pair: pair[0]):
+            target = self._session.page_of(note.project) if note.project else paths.MEMORY_FILE
+            arguments = {"target": target, "content": f"- {as_one_line(note)}", "sources": [note.entry_id]}
+            yield item_of(
+                "promote", note.entry_id, why, [self._shown(note)], Call(tool="memory_update", arguments=arguments)
+            )
+
+    def _worth(self, note: Found, gist: Gist) -> tuple[int, str] | None:
+        """Why a note may be worth trusting, and the rank of that reason."""
+        about, writer = note.metadata, note.location.client
+        if about.expires or gist.reports_work or writer.startswith(paths.EXTERNAL):
+            return None
+        if about.pinned:
+            return 0, f"{writer} has pinned this note."
+        if about.supersedes:
+            return 1, "This fact has been written down more than once, and this is its latest form."
+        if not note.project and not about.imported_from and self._session.known_projects().all:
+            return 2, "This note is meant to hold in every project."
+        return None
+
+    @cached_property
+    def _sources(self) -> set[str]:
+        return self._session.sources().all_ids()
+
+    @cached_property
+    def _facts(self) -> list[_Line | Found]:
+        main, currency = self._session.snapshot.branch(paths.MAIN), self._session.currency()
+        lines = (
+            _Line(path, each)
+            for path in self._files
+            for each in statements_in(path, main.text(path) or "")
+            if len(each.text) <= ONE_FACT_CHARS and not (each.claim and is_contested(each.claim))
+        )
+        notes = (
+            note
+            for note in Selection(shared_only=True, projects=self._only).timeline(currency.view)
+            if len(note.text) <= ONE_FACT_CHARS
+            and not (note.metadata.handoff or note.metadata.reply_to)
+            and currency.of(note).is_current
+        )
+        latest = sorted(islice(notes, MOST_NOTES), key=lambda note: (note.entry and note.entry.time, note.id))
+        return [*islice(lines, MOST_LINES), *latest]
+
+    @cached_property
+    def _gists(self) -> list[Gist]:
+        resolve = self._session.known_projects().resolve
+        return [
+            Gist.of(_text(each), resolve(each.project if isinstance(each, Found) else projects.of_page(each.path)))
+            for each in self._facts
+        ]
+
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        texts, vectors = list(map(_text, self._facts)), usable_vectors(self._session)
+        if vectors and vectors.count_missing() > _EMBEDDED_AT_ONCE:
+            self._session.jobs.start("index")
+            vectors = None
+        return likely_pairs(texts, self._gists, vectors)
+
+    def _shown(self, fact: _Line | Found) -> Similar:
+        return shown_note(self._session, fact) if isinstance(fact, Found) else trusted_line(self._session, *fact)
+
+    def _correcting(self, line: _Line, note: Found | None) -> Call | None:
+        return correcting(self._session, *line, note)
+
+    def _superseding(self, old: Found, new: Found) -> Call:
+        if self._session.rights.writes(new.location):
+            marked = {"supersedes": [*new.metadata.supersedes, old.entry_id]}
+            return Call(tool="memory_update", arguments={"target": new.entry_id, "metadata": marked})
+        # A curator cannot change another client's note, so it restates it.
+        kept = {key: new.metadata[key] for key in ("tags", "expires", "pinned") if key in new.metadata}
+        metadata = kept | {"supersedes": [new.entry_id, old.entry_id]}
+        return Call(tool="memory_append", arguments={"content": new.text, "metadata": metadata})
+
+
+def _text(fact: _Line | Found) -> str:
+    return fact.text if isinstance(fact, Found) else fact.statement.text

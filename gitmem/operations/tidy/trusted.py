@@ -1,0 +1,50 @@
+"""Items about trusted memory: lines whose sources have gone, and files that have grown too long."""
+
+from collections.abc import Iterator
+
+from gitmem.base.text import why_outdated
+from gitmem.markdown import wiki
+from gitmem.markdown.blocks import body_start, outline
+from gitmem.markdown.headings import as_line
+from gitmem.markdown.lines import Document
+from gitmem.memory.session import Session
+from gitmem.operations.files.editing import size_warnings
+from gitmem.operations.history.line_undo import Call
+from gitmem.operations.notes.similar_notes import shown_note
+from gitmem.operations.tidy.items import Item, correcting, item_of, trusted_line
+from gitmem.rules import paths, projects
+
+
+def outdated_lines(session: Session, files: list[str]) -> Iterator[Item]:
+    for path in files:
+        for statement, flag, item_id in list(session.sources().flagged(path)):
+            correction = next(map(session.view().entry, flag.get("supersededBy", ())), None)
+            texts = [trusted_line(session, path, statement), *([shown_note(session, correction)] if correction else [])]
+            why = f"This line may be out of date: {why_outdated(flag)}. Dismiss it if the line still holds."
+            call = correcting(session, path, statement, correction)
+            yield item_of("outdated", "", why, texts, call) | {"id": item_id}
+
+
+def oversize_files(session: Session, files: list[str]) -> Iterator[Item]:
+    main = session.snapshot.branch(paths.MAIN)
+    for path in (each for each in files if each == paths.MEMORY_FILE or projects.of_page(each)):
+        text = main.text(path) or ""
+        if warnings := size_warnings(path, text, "has"):
+            yield item_of("oversize", path, warnings[0], [], _moving_a_section(session, path, text)) | {"path": path}
+
+
+def _moving_a_section(session: Session, path: str, text: str) -> Call | None:
+    """One that is about a project goes to that project's page. Failing that, the longest gets a page of its own."""
+    lines = Document(text).lines
+    headings = outline(lines, body_start(lines)).headings
+    choices = []
+    for heading, end in zip(headings, [*(each.start for each in headings[1:]), len(lines)], strict=False):
+        body, slug = lines[heading.end : end], wiki.slugify(heading.title)
+        if heading.level > 1 and slug and not wiki.names_the_notes(heading.title) and any(map(str.strip, body)):
+            named = session.known_projects().mentioned_in(heading.title) if path == paths.MEMORY_FILE else {}
+            page = session.page_of(min(named)) if len(named) == 1 else f"{paths.SYNTHESES}{slug}.md"
+            choices.append((len(named) == 1, sum(map(len, body)), as_line(heading), page))
+    if not choices:
+        return None
+    *_, title, page = max(choices)
+    return Call(tool="memory_update", arguments={"target": path, "heading": title, "moveTo": page})

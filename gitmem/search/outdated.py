@@ -1,0 +1,86 @@
+"""Trusted lines whose sources are no longer current. They stay flagged until a curator changes or confirms them."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from gitmem.markdown.claims import is_contested
+from gitmem.markdown.entries import derived_id
+from gitmem.markdown.statements import Statement, statements_in
+from gitmem.search.currency import Currency
+
+
+class Outdated(TypedDict):
+    line: int
+    # What has become of the note that the line was proposed from.
+    reason: Literal["superseded", "expired", "deleted"]
+    # Left out for a caller that may not read that note.
+    source: NotRequired[str]
+    supersededBy: NotRequired[list[str]]
+
+
+class Sources:
+    def __init__(self, currency: Currency, text_on_main: Callable[[str], str | None], *, names_notes: bool) -> None:
+        """`currency` must see all the shared notes, or one that the caller may not read would seem deleted."""
+        self._currency = currency
+        self._sql = currency.view.sql
+        self._text_on_main = text_on_main
+        self._names_notes = names_notes
+        self._by_path: dict[str, list[Outdated]] = {}
+
+    def outdated_in(self, path: str, first: int = 1, last: int = 2**31) -> list[Outdated]:
+        """Those of a trusted file, among these lines."""
+        if path not in self._by_path:
+            self._by_path[path] = [self._as_shown(flag) for _, flag, _ in self.flagged(path)]
+        return [each for each in self._by_path[path] if first <= each["line"] <= last]
+
+    def by_text(self, path: str) -> dict[str, Outdated]:
+        return {statement.text: self._as_shown(flag) for statement, flag, _ in self.flagged(path)}
+
+    def flagged(self, path: str) -> Iterator[tuple[Statement, Outdated, str]]:
+        """Each flagged line of a file, with the id by which it is confirmed."""
+        said = statements_in(path, self._text_on_main(path) or "") if self._has_any else []
+        query = "SELECT text, path, sources FROM sourced WHERE text IN (SELECT value FROM json_each(?))"
+        rows = self._sql.execute(query, [json.dumps([each.text for each in said])]).fetchall() if said else []
+        # A line that has left the file that it was accepted into has moved here. One that has not is only a twin.
+        sources = {
+            text: ids for text, first_path, ids in rows if first_path != path and self._has_left(text, first_path)
+        }
+        sources |= {text: ids for text, first_path, ids in rows if first_path == path}
+        for each in said:
+            if each.claim and is_contested(each.claim):
+                continue  # it is marked already
+            flags = [flag for source in sources.get(each.text, "").split() if (flag := self._flag(each.line, source))]
+            # A further correction is a further reason to look, so it makes another id.
+            ids = [f"outdated-{derived_id(each.text, str(flag | {'line': 0}))[:12]}" for flag in flags]
+            unconfirmed = (
+                pair for pair in zip(flags, ids, strict=True) if pair[1] not in self._currency.view.dismissed
+            )
+            if first := next(unconfirmed, None):
+                yield each, *first
+
+    def all_ids(self) -> set[str]:
+        """The notes that have been a source of trusted text."""
+        return {source for [ids] in self._sql.execute("SELECT DISTINCT sources FROM sourced") for source in ids.split()}
+
+    def _as_shown(self, flag: Outdated) -> Outdated:
+        return flag if self._names_notes else Outdated(line=flag["line"], reason=flag["reason"])
+
+    @cached_property
+    def _has_any(self) -> bool:
+        return bool(self._sql.execute("SELECT 1 FROM sourced").fetchone())
+
+    def _has_left(self, text: str, path: str) -> bool:
+        return all(each.text != text for each in statements_in(path, self._text_on_main(path) or ""))
+
+    def _flag(self, line: int, source: str) -> Outdated | None:
+        """Archiving a source only tidies it away, and says nothing of its truth."""
+        if not (note := self._currency.view.entry(source)):
+            return Outdated(line=line, reason="deleted", source=source[:64])
+        standing = self._currency.of(note)
+        if standing.superseded:
+            return Outdated(line=line, reason="superseded", source=source, supersededBy=standing.correction_ids)
+        return Outdated(line=line, reason="expired", source=source) if standing.expired else None
