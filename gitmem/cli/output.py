@@ -65,8 +65,8 @@ def indented(text: str, prefix: str = "    ") -> str:
     return "\n".join(prefix + line for line in text.split("\n"))
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Aligned at a terminal; for a pipe, tab-separated with no header."""
+def table(headers: Sequence[str], rows: Iterable[Sequence[Any]], prose: int = 1) -> None:
+    """Aligned at a terminal; for a pipe, tab-separated with no header. The last `prose` columns may wrap."""
     cells = ([" ".join(printable(str(cell)).split()) for cell in row] for row in rows)
     if not sys.stdout.isatty():
         sys.stdout.writelines("\t".join(row) + "\n" for row in cells)
@@ -75,8 +75,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    # Only the last column gives way in a narrow window, so that ids stay whole.
-    columns = (Column(header, overflow="fold", no_wrap=header != headers[-1]) for header in headers)
+    # Only prose gives way in a narrow window, so that ids stay whole.
+    columns = (Column(header, overflow="fold", no_wrap=header not in headers[-prose:]) for header in headers)
     shown = Table(*columns, box=None, pad_edge=False, header_style="bold")
     for row in cells:
         shown.add_row(*map(Text, row))

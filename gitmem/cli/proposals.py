@@ -67,8 +67,12 @@ def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
         show_proposal(whole_proposal(app, proposal_id))
     elif listed := [each for page in app.pages("memory_proposals", **arguments) for each in page["proposals"]]:
         output.table(
-            ["Id", "From", "Target", "State", "Text"],
-            ((each["id"], each["client"], each["target"], _state(each), _summary(each)) for each in listed),
+            ["Id", "From", "Target", "State", "Rationale", "Text"],
+            (
+                (each["id"], each["client"], each["target"], _state(each), each["rationale"], _summary(each))
+                for each in listed
+            ),
+            prose=2,
         )
     else:
         output.note(f"No {arguments['status'] or 'open'} proposals.")
@@ -77,7 +81,8 @@ def proposals(app: App, proposal_id: str | None, **arguments: Any) -> None:
 def _summary(proposal: dict[str, Any]) -> str:
     heading, removes = proposal.get("heading"), proposal.get("removes")
     parts = heading and f"[{heading}]", proposal["text"], removes and f"(in place of: {removes})"
-    return " ".join(filter(None, [*parts, proposal.get("reason") and f"Reason: {proposal['reason']}"]))
+    reason = proposal.get("reason") and f"Reason: {proposal['reason']}"
+    return " ".join(filter(None, [*parts, reason]))
 
 
 def _state(proposal: dict[str, Any]) -> str:

@@ -149,7 +149,16 @@ class Vectors:
         return list(map(float, rows[1:] @ rows[0]))
 
     def cosines_to(self, query: str) -> "Cosines":
-        np, vector = self.model.np, self.model.embed(query, "query")
+        return self._cosines(self.model.embed(query, "query"))
+
+    def nearest_to(self, text: str, count: int) -> list[int]:
+        """The digests of the passages that are closest to a passage's text, the closest first."""
+        np = self.model.np
+        cosines = self._cosines(np.frombuffer(self._embedded(text), dtype=np.int8).astype(np.float32))
+        return sorted(cosines.nearest(count), key=cosines.of, reverse=True)
+
+    def _cosines(self, vector: Any) -> "Cosines":
+        np = self.model.np
         self._load_new(len(vector))
         scores = [np.einsum("ij,j->i", block, vector) / norms for block, norms in self._blocks]
         return Cosines(np.concatenate(scores) if scores else np.zeros(0), self._digests, self._row_of)

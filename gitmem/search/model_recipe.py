@@ -38,10 +38,8 @@ def recipe_of(name: str, folder: Path) -> Recipe:
         names = name, original_of(folder)
         if known := [recipe for pattern, recipe in _KNOWN.items() for each in names if re.fullmatch(pattern, each)]:
             return known[0]
-        raise _unusable(
-            name,
-            f"it has no {PROMPTS if pooling else POOLING}, so its {'prefixes are' if pooling else 'pooling is'} unknown",
-        )
+        missing = f"{PROMPTS}, so its prefixes are" if pooling else f"{POOLING}, so its pooling is"
+        raise _unusable(name, f"it has no {missing} unknown")
     try:
         modes = [
             key.removeprefix("pooling_mode_") for key, on in pooling.items() if key.startswith("pooling_mode_") and on

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _PER_TERM = 40
 _CANDIDATES, _BY_MEANING = 12, 4
 # Nobody has asked about these texts, so they must be more alike than for a writer's `similar`.
-_STRICTER = 1.4
+_STRICTER = 1.7
 
 
 class Pair(NamedTuple):

@@ -29,8 +29,8 @@ SAME_FILE = 0.3
 # A rare word also matches by its start, which stands in for the stemmers of other languages, and forgives typing slips.
 PREFIX, PREFIX_LETTERS, RARE = 0.3, 5, 3
 DATE_BONUS, AUTHOR_BONUS, EXACT_BONUS, PAIR_BONUS = 0.8, 0.3, 0.5, 0.15
-# For a passage that has the whole query as a phrase; and the share of a word that it has only in a derived form.
-PHRASE_BONUS, ONLY_DERIVED = 0.7, 0.85
+# For a passage that has the whole query as a phrase; and what a query of one word loses by a derived form of it.
+PHRASE_BONUS, ONLY_DERIVED = 1.0, 0.6
 # The weight of a claim that is contested, and of one that is known to be wrong.
 CONTESTED_WEIGHT, WRONG_WEIGHT = 0.7, 0.4
 # The weight of a note that only reports work done, unless the query asks about the past.
@@ -69,10 +69,11 @@ class Ranking:
         self._query = query
         self._meaning = meaning
         self._where, self._values = selection.sql(view)
+        self._word_count = sum(term[0] not in (TOPIC, DERIVED) for term in query.terms)
         # A term that ends in * is a prefix.
         self._counts = view.counts(query.terms)
         shares = {term: NAMING if term in preference.naming_terms else share for term, share in query.terms.items()}
-        for term in query.terms if sum(term[0] not in (TOPIC, DERIVED) for term in query.terms) > 2 else ():
+        for term in query.terms if self._word_count > 2 else ():
             if self._counts[term] <= RARE and len(term) >= PREFIX_LETTERS and term.isalpha():
                 prefix = term[:PREFIX_LETTERS] + "*"
                 if (count := view.counts([prefix])[prefix]) > self._counts[term]:
@@ -219,7 +220,7 @@ class Ranking:
                 derived = f" {DERIVED}{term}{DERIVED}"
                 for at, terms, _ in rows:
                     if at in own and terms.count(derived) >= terms.count(padded):
-                        own[at] *= ONLY_DERIVED
+                        own[at] *= 1 - ONLY_DERIVED / self._word_count
             matched.update(own)
             for at, score in _with_neighbours(own, project_of).items():
                 totals[at] = totals.get(at, 0.0) + score

@@ -1,6 +1,7 @@
 """The earlier notes and trusted lines that a new text may repeat or replace."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,7 +10,7 @@ from gitmem.markdown.statements import statements_in
 from gitmem.rules.projects import Projects
 from gitmem.search import likeness
 from gitmem.search.currency import Currency
-from gitmem.search.index import BRANCH_SHIFT
+from gitmem.search.index import BRANCH_SHIFT, digest_of
 from gitmem.search.likeness import Gist, Measure
 from gitmem.search.selection import in_projects
 from gitmem.search.view import Found, View, any_of
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 _POSTINGS, _FEWEST_TERMS = 1000, 3
 _NOTES, _TRUSTED_PASSAGES = 16, 6
 # Only the likeliest by words are compared by meaning too, since each may have to be embedded.
-_BY_MEANING = 12
+_BY_MEANING = 10
+_NEAR, _NEAR_IN_ANY_PROJECT = 6, 60
 # What is much less alike than the best is left out.
 _SHARE_OF_BEST = 0.55
 
@@ -43,6 +45,7 @@ class Comparison:
         self._view, self._known, self._text = view, known, text
         self._vectors = vectors if vectors and vectors.model.knows_language_of(text[:500]) else None
         self._gist = Gist.of(text, known.resolve(project))
+        self._ours = in_projects(["", *known.spellings(self._gist.project)])
         counts = view.counts(self._gist.terms)
         self._measure = Measure(self._gist, counts, view.passage_count)
         by_rarity = sorted(filter(counts.get, counts), key=lambda term: (counts[term], term))
@@ -52,9 +55,9 @@ class Comparison:
 
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
-        ours = in_projects(["", *self._known.spellings(self._gist.project)])
         wanted = f"NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no}"
-        for note in self._best(self._rare, wanted, f"iif({ours}, 1, {likeness.OTHER_PROJECT})", _NOTES):
+        by_words = self._best(self._rare, wanted, f"iif({self._ours}, 1, {likeness.OTHER_PROJECT})", _NOTES)
+        for note in {each.id: each for each in (*by_words, *self._near)}.values():
             standing = currency.of(note)
             if note.entry and standing.is_current:
                 yield Candidate(note.text, note.project, note)
@@ -65,7 +68,10 @@ class Comparison:
     def trusted_lines(self) -> Iterator[Candidate]:
         first = self._view.main_no << BRANCH_SHIFT
         on_main = f"words.rowid BETWEEN {first} AND {first + (1 << BRANCH_SHIFT) - 1}"
-        for passage in self._best(self._terms, on_main, "1", _TRUSTED_PASSAGES):
+        near = (each for each in self._near if each.location.curated)
+        for passage in {
+            each.id: each for each in (*self._best(self._terms, on_main, "1", _TRUSTED_PASSAGES), *near)
+        }.values():
             if passage.status is None:
                 for number, text, _ in statements_in("", f"\n{passage.text}"):
                     yield Candidate(text, passage.project, passage, passage.first_line + number - 2)
@@ -77,12 +83,24 @@ class Comparison:
         gists = [(Gist.of(each.text, self._known.resolve(each.project)), each) for each in candidates]
         gists.sort(key=lambda pair: -self._measure.of(pair[0]))
         cosines: Sequence[float | None] = [None] * len(gists)
-        if self._vectors and gists:
-            cosines = self._vectors.cosines_between(self._text, [each.text for _, each in gists[:_BY_MEANING]])
-        scored = [(self._measure.of(gist, cosine), each) for (gist, each), cosine in zip(gists, cosines, strict=False)]
+        if self._vectors:
+            near = {found.id for found in self._near}
+            gists[_BY_MEANING:] = [pair for pair in gists[_BY_MEANING:] if pair[1].found.id in near][:_BY_MEANING]
+            cosines = self._vectors.cosines_between(self._text, [each.text for _, each in gists])
+        scored = [(self._measure.of(gist, cosine), each) for (gist, each), cosine in zip(gists, cosines, strict=True)]
         scored.sort(key=lambda pair: -pair[0])
         least = likeness.LEAST_WITH_MEANING if self._vectors else likeness.LEAST
         return [(score, each.shown_as or each) for score, each in scored if score >= least]
+
+    @cached_property
+    def _near(self) -> list[Found]:
+        """The passages of this project, or global ones, that are closest in meaning. They may share no word."""
+        if not self._vectors:
+            return []
+        digests = self._vectors.nearest_to(self._text, _NEAR_IN_ANY_PROJECT)
+        wanted = f"p.digest IN ({','.join(map(str, digests))}) AND {self._ours} AND NOT p.aside AND NOT p.archived"
+        found = self._view.passages(wanted)
+        return sorted(found, key=lambda each: digests.index(digest_of(each.text)))[:_NEAR]
 
     def _best(self, terms: Sequence[str], condition: str, weight: str, most: int) -> Iterable[Found]:
         if not terms:

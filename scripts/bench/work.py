@@ -5,13 +5,18 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import harness
 
+LINKS, TIDY_ITEMS = ("replaces", "repeats"), 50
 # `gitmem serve`, with a clock that reads the time of the replay from a file.
 SERVER = """
 import datetime, pathlib, sys
@@ -23,8 +28,18 @@ cli.main(["serve"])
 """
 
 
-def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> list[tuple[str, bool, bool]]:
-    """Each question's kind, whether the first hit is right, and whether an outdated one is above the right one."""
+@dataclass
+class Outcome:
+    # Each question's kind, whether the first hit is right, and whether an outdated one is above the right one.
+    questions: list[tuple[str, bool, bool]] = field(default_factory=list)
+    # For each write that replaces a note, whether `similar` named it; for each other write, how many notes it showed.
+    named: list[bool] = field(default_factory=list)
+    shown: list[int] = field(default_factory=list)
+    true_pairs: int = 0
+
+
+def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> Outcome:
+    outcome = Outcome()
     with ExitStack() as stack:
         top = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gitmem-work-", ignore_cleanup_errors=True)))
         root, clock = top / "memory", top / "clock"
@@ -55,12 +70,31 @@ def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> list[tu
             writer = server(entry["client"], entry["project"])
             result = writer.call("memory_append", content=entry["content"], key=entry["key"], metadata=metadata)
             ids[entry["key"]], replaced = result["id"], ids.get(entry.get("replaces"))
+            similar = [each.get("id") for each in result["similar"]]
+            if replaced:
+                outcome.named.append(replaced in similar)
+            else:
+                outcome.shown.append(len(similar))
             # The writer has not seen the old note, so it can mark it only if the result names it.
-            if marking and replaced and replaced in [each.get("id") for each in result.get("similar", ())]:
+            if marking and replaced and replaced in similar:
                 writer.call("memory_update", target=result["id"], metadata={"supersedes": replaced})
         if model:
             harness.gitmem(root, "embeddings", "on")
-        return [judged(question, server("claude", question["project"])) for question in data["questions"]]
+        questions = (each for each in data["questions"] if each["relevant"])
+        outcome.questions = [judged(question, server("claude", question["project"])) for question in questions]
+        true = [[ids[each[link]], ids[each["key"]]] for each in data["entries"] for link in LINKS if link in each]
+        first_items = islice(tidy_items(server("openclaw", data["entries"][0]["project"])), TIDY_ITEMS)
+        outcome.true_pairs = sum(item.get("ids") in true for item in first_items)
+        return outcome
+
+
+def tidy_items(curator: harness.StdioClient) -> Iterator[dict[str, Any]]:
+    cursor = None
+    while True:
+        page = curator.call("memory_tidy", cursor=cursor)
+        yield from page["items"]
+        if not (cursor := page["nextCursor"]):
+            return
 
 
 def judged(question: dict[str, Any], asker: harness.StdioClient) -> tuple[str, bool, bool]:
@@ -71,12 +105,16 @@ def judged(question: dict[str, Any], asker: harness.StdioClient) -> tuple[str, b
 
 def report(data: dict[str, Any], model: str | None) -> None:
     print("| work | Questions | Right answer first | An outdated note above it |\n|---|---|---|---|")
+    outcomes = {}
     for marking in (False, True):
         groups = defaultdict(list)
-        for kind, *outcome in replay(data, model, marking=marking):
+        outcomes[marking] = replay(data, model, marking=marking)
+        for kind, *row in outcomes[marking].questions:
             for name in ("all", kind):
-                groups[name].append(outcome)
+                groups[name].append(row)
         for name, rows in groups.items():
             shares = " | ".join(f"{100 * sum(column) / len(rows):.0f}%" for column in zip(*rows, strict=True))
             print(f"| {name}, {'with' if marking else 'without'} marking | {len(rows)} | {shares} |", flush=True)
-    print()
+    print(f"\n`similar` names the replaced note: {100 * fmean(outcomes[True].named):.0f}%")
+    print(f"Notes in `similar` for a write that replaces nothing: {fmean(outcomes[True].shown):.2f}")
+    print(f"True pairs among tidy's first {TIDY_ITEMS}, with no marking: {outcomes[False].true_pairs}\n")

@@ -59,7 +59,7 @@ def test_colour_only_at_a_terminal_and_never_with_no_color(world):
     assert "Rationale" in Terminal(world, "proposals").finish()
     assert "\x1b" not in Terminal(world, "proposals", proposal, NO_COLOR="1").finish()
     assert "\x1b" not in Terminal(world, "proposals", NO_COLOR="1").finish()
-    assert world.cli("proposals").stdout == f"{proposal}\tcodex\tMEMORY.md\topen\tIt is lasting.\n"
+    assert world.cli("proposals").stdout == f"{proposal}\tcodex\tMEMORY.md\topen\tIt is lasting.\t- A fact.\n"
 
 
 def test_text_comes_from_arguments_files_and_pipes(world, tmp_path):

@@ -19,7 +19,7 @@ def test_the_old_smoke_test_gets_a_result(world):
 def test_both_openings_list_the_tools(world, mode, version):
     agent = over_stdio(world, "codex", mode)
     assert agent.client.protocol_version.startswith(version)
-    assert [tool.name for tool in agent.tools()] == list(operations.NAMES)
+    assert [tool.name for tool in agent.tools()] == [name for name in operations.NAMES if name != "memory_tidy"]
     assert agent.add("Hello")["path"].startswith("memory/codex/")
 
 
@@ -35,6 +35,15 @@ def test_the_tool_list_is_small_and_flat_and_spares_codex_its_prompts(world):
         assert tool["annotations"]["openWorldHint"] is False
         assert tool["annotations"].get("readOnlyHint") or "destructiveHint" in tool["annotations"]
         assert "client_id" in tool["inputSchema"]["properties"]
+
+
+def test_a_curator_is_offered_tidying_too_and_a_model_sees_when_to_use_each_key(world):
+    replies, _ = piped(world, "openclaw", [{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}])
+    listed = {tool["name"]: tool for tool in replies[1]["result"]["tools"]}
+    assert list(listed) == list(operations.NAMES)
+    assert len(json.dumps(replies[1]["result"]).encode()) <= 14_000
+    keys = listed["memory_append"]["inputSchema"]["properties"]["metadata"]["properties"]
+    assert [key for key in keys if keys[key]["description"]] == ["project", "supersedes", "expires", "handoff"]
 
 
 def test_twenty_appends_at_once_are_all_answered_before_the_end_of_input(world):

@@ -21,7 +21,7 @@ def calls_for(operation, hidden, shared):
     """Every argument that could name the private note gets every way of naming it. A new argument must be listed."""
     names = [*hidden["ids"], *hidden["paths"], *(path.upper() for path in hidden["paths"]), "memory/claude/private"]
     values = {
-        "query": [WORD, f"harbour {WORD} lighthouse keeper", "harbour", "today"],
+        "query": [WORD, f"harbour {WORD} lighthouse keeper", "harbour", "today", "where did we leave off"],
         "filter": [
             f'content.contains("{WORD}")',
             'visibility == "private"',
@@ -32,9 +32,10 @@ def calls_for(operation, hidden, shared):
         "tag": [WORD],
         "project": [WORD, "*"],
         "moveTo": names,
+        "state": ["archived", "expired", "superseded", "handoff"],
         "client": ["claude"],
         "pattern": ["*", "*private*"],
-        "path": [shared["id"], *names],
+        "path": [shared["id"], [shared["id"], *hidden["ids"]], *names],
         "target": ["MEMORY.md", *names],
         "id": [shared["id"], *names],
         "slug": ["index", "harbour", *names],
@@ -54,7 +55,7 @@ def calls_for(operation, hidden, shared):
     }
     harmless = (
         "corpus maxResults since until cursor from lines column heading old claims title create refresh status comment"
-        " dryRun"
+        " dryRun dismiss kind"
     )
     schema = input_schema(operation, pinned=True, curator=True)
     assert set(schema["properties"]) <= {*values, *harmless.split()}
@@ -90,6 +91,7 @@ def test_no_operation_reveals_a_private_note(world, tmp_path, reader):
         ),
         claude.add(WORD, replyTo=shared["id"], supersedes=shared["id"], **private),
         claude.add(WORD, replyTo=shared["id"], reaction=WORD, **private),
+        claude.add(f"Stopped at the {WORD} harbour.", handoff=True, visibility="private"),
         claude.add("pinned", filterName="hidden", **private),
     ]
     notes.append(
@@ -120,7 +122,9 @@ def test_no_operation_reveals_a_private_note(world, tmp_path, reader):
         told = json.dumps(agent.send(name, arguments)).replace("/toor", "/root")
         # Each world makes ids and commits of its own.
         return re.sub(
-            r"\b(?:[0-9a-f]{40}|[0-9a-f]{16})\b", lambda found: found[0] if found[0] in str(notes) else "id", told
+            r"\b(?:[0-9a-f]{40}|[0-9a-f]{16}|[0-9a-f]{12})\b",
+            lambda found: found[0] if found[0] in str(notes) else "id",
+            told,
         )
 
     agents = [each.fresh(reader or "claude", pinned=bool(reader)) for each in (world, without)]

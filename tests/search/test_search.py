@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from gitmem.search.dates import named_days
 from gitmem.search.query import parse_query
@@ -123,9 +124,83 @@ def test_a_named_day_or_author_counts(world):
 def test_among_equal_matches_curated_text_comes_first_and_then_the_newer(world):
     old = world["claude"].add("The queue uses port 5672")
     world["claude"].add("The queue is a neighbour")
-    world["openclaw"].update("MEMORY.md", "The queue uses port 5672")
-    new = world["codex"].add("The queue uses port 5672")
+    world["openclaw"].update("MEMORY.md", "The queue uses port 5672.")
+    new = world["codex"].add("The queue uses port 5672!")
     assert [hit.get("id") for hit in world["claude"].search("queue port")][:3] == [None, new["id"], old["id"]]
+
+
+def test_hits_with_the_same_text_are_one(world):
+    world["claude"].add("The queue uses port 5672")
+    new = world["codex"].add("The queue  uses port 5672\n")
+    assert [hit["id"] for hit in world["claude"].search("queue")] == [new["id"]]
+    assert len(world["claude"].search()) == 2
+    world["openclaw"].update("MEMORY.md", "The queue uses port 5672")
+    assert [hit["curated"] for hit in world["claude"].search("queue")] == [True]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "crowd", "count"),
+    [("disability", "Disable", 60), ("disable", "Disability", 12), ("universe", "University", 12)],
+)
+def test_the_very_word_beats_others_with_its_stem(world, claude, wanted, crowd, count):
+    note = claude.add(f"The form that the office sends each spring has a box about {wanted}, which must be filled in.")
+    for number in range(count):
+        claude.add(f"{crowd} item {number}")
+    assert claude.search(wanted)[0]["id"] == note["id"]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "apart", "filler"),
+    [
+        ("灰度发布", "发布{}号之前先看灰度", "今天的会议讨论了许多别的事情，"),
+        ("canary release", "Release {} had a canary", "We spoke of much else. "),
+    ],
+)
+def test_a_whole_phrase_in_a_long_paragraph_beats_its_words_apart(world, claude, phrase, apart, filler):
+    world.write("memory/meeting.md", f"{filler * 40}{phrase} {filler * 40}\n")
+    for number in range(45):
+        claude.add(apart.format(number))
+    hit = claude.search(phrase)[0]
+    assert (hit["path"], phrase in hit["snippet"]) == ("memory/meeting.md", True)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "memory/2026-04-07-roofing-quote.md",
+        "memory/claude/2026-04-07-roofing_quote.md",
+        "memory/My Roofing/quote.md",
+        "wiki/syntheses/roofing-quote.md",
+    ],
+)
+def test_a_file_is_found_by_its_name(world, claude, path):
+    world.write(path, "# Call with the builder\n\nFour thousand, all in.\n")
+    assert claude.search("roofing quote")[0]["path"] == path
+    assert claude.search("memory md") == []
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize("line", [0, 70, 149])
+def test_a_snippet_of_code_keeps_its_fence(world, claude, as_file, line):
+    code = "\n".join(f"{'needle' if number == line else 'value'} = compute({number})\n" for number in range(150))
+    text = f"Before.\n\n````python\n{code}````\n\nAfter."
+    world.write("memory/code.md", text) if as_file else claude.add(text)
+    [snippet] = claude.snippets("needle")
+    [block] = [token for token in MarkdownIt().parse(f"{snippet}\n\nProse.") if token.type == "fence"]
+    assert (block.info, "needle" in block.content, "Prose" in block.content) == ("python", True, False)
+
+
+def test_a_topic_finds_the_note_that_names_the_tool(claude):
+    claude.add("We are on pnpm, and the hook refuses anything else.")
+    claude.add("Ruff has to pass before a push.")
+    assert "pnpm" in claude.snippets("Which package manager?")[0]
+    assert "Ruff" in claude.snippets("the linter")[0]
+
+
+def test_a_report_of_work_ranks_below_a_fact_unless_the_question_is_about_the_past(claude):
+    fact, report = claude.add("Parcels to Iceland take about nine days."), claude.add("Fixed the Iceland parcels.")
+    assert claude.search("parcels for Iceland")[0]["id"] == fact["id"]
+    assert claude.search("What did we do to the Iceland parcels?")[0]["id"] == report["id"]
 
 
 def test_pages_are_searched_by_section_with_their_titles_and_claims(world, claude):
@@ -223,5 +298,7 @@ def test_search_by_meaning(world, claude):
     assert "puppy" in claude.snippets("what did the dog destroy")[0]
     assert world["codex"].snippets("what did the dog destroy") == []
     assert claude.snippets("预算") == [OTHERS[1]]
+    claude.add("The office kitchen is cleaned by a firm that comes at dawn.")
+    assert "kitchen" in claude.add("Our cleaners do the pantry each evening now.")["similar"][0]["text"]
     world.cli("embeddings", "off")
     assert claude.snippets("doctor medicine") == []

@@ -19,6 +19,7 @@ from gitmem.rules.access import Caller
 from gitmem.rules.store_places import find_places
 from gitmem.store import upkeep
 from gitmem.store.store import Store
+from support import forked
 
 GITMEM = str(Path(sys.executable).with_name("gitmem"))
 PERSON = ("-c", "user.name=A Person", "-c", "user.email=person@example.com")
@@ -180,15 +181,15 @@ class World(ExitStack):
     def environment(self, client=None, **more):
         return os.environ | self.variables | ({"MCP_MEMORY_CLIENT_ID": client} if client else {}) | more
 
-    def cli(self, *arguments, who="owner", stdin=b"", code=0, cwd=None, **variables):
-        done = subprocess.run(
-            [GITMEM, *(["--as", who] if who else []), *map(str, arguments)],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            env=self.environment(**variables),
-            cwd=cwd or os.environ["HOME"],
-            timeout=120,
-        )
+    def cli(self, *arguments, who="owner", stdin=b"", code=0, cwd=None, cold=False, **variables):
+        """`cold` starts the installed program itself, imports and all."""
+        command = [GITMEM, *(["--as", who] if who else []), *map(str, arguments)]
+        given = stdin.encode() if isinstance(stdin, str) else stdin
+        environment, folder = self.environment(**variables), cwd or os.environ["HOME"]
+        if cold:
+            done = subprocess.run(command, input=given, capture_output=True, env=environment, cwd=folder, timeout=120)
+        else:
+            done = forked.run(command, given, environment, folder, timeout=120)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, done.stdout + done.stderr
