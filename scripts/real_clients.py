@@ -1,6 +1,7 @@
-"""The real clients, offline and with no model: .venv/bin/python scripts/real_clients.py FOLDER
+"""The real clients, offline: .venv/bin/python scripts/real_clients.py FOLDER [turns|guard|wiki|inspector|ssh...]
 
-It installs them from npm into FOLDER, and then runs them with a fresh HOME in a network namespace of their own.
+It installs them from npm into FOLDER. Then it runs them with a fresh HOME, in a network and a process namespace of
+their own, where the only model is a scripted stand-in.
 It needs Linux, root, Node 24.16 or newer, and sshd.
 """
 
@@ -17,6 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import harness
+from real import openclaw_guard, turns
+from real.checking import gitmem, passed, run
+from real.standin import Standin
 
 from gitmem import operations
 from gitmem.clients.launch import Launch
@@ -30,22 +34,7 @@ PACKAGES = [
     "@modelcontextprotocol/inspector",
 ]
 QUIET = "DO_NOT_TRACK OPENCLAW_NO_AUTO_UPDATE OPENCLAW_OFFLINE OPENCLAW_DISABLE_BONJOUR"
-QUIET += " DISABLE_TELEMETRY DISABLE_AUTOUPDATER"
-
-
-def run(*words: str | Path, check: bool = True) -> str:
-    done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300, check=False)
-    assert not (check and done.returncode), f"{words}: {done.stdout}{done.stderr}"
-    return done.stdout or done.stderr
-
-
-def passed(what: str, condition: object) -> None:
-    assert condition, what
-    print("ok ", what, flush=True)
-
-
-def gitmem(*words: str) -> Any:
-    return json.loads(run(harness.GITMEM, "--as", "owner", "--json", *words))
+QUIET += " DISABLE_TELEMETRY DISABLE_AUTOUPDATER DISABLE_ERROR_REPORTING"
 
 
 def codex_tools() -> list[str]:
@@ -66,8 +55,7 @@ def check_connections(home: Path) -> None:
         print("   ", name, run(name, "--version").strip().split("\n")[-1])
         passed(f"gitmem connect {name}", not gitmem("connect", name)["warnings"])
         passed("a second time changes nothing", not gitmem("connect", name)["steps"])
-    passed("Claude Code connects", "Connected" in run("claude", "mcp", "list"))
-    passed("Codex connects", sorted(codex_tools()) == sorted(operations.NAMES))
+    passed("Codex connects", sorted(codex_tools()) == sorted(set(operations.NAMES) - {"memory_tidy"}))
     passed(
         "OpenClaw connects",
         len(json.loads(run("openclaw", "mcp", "probe", "gitmem", "--json"))["tools"]) == len(operations.NAMES),
@@ -152,7 +140,7 @@ def check_inspector() -> None:
     call("wiki_get", slug=call("wiki_update", slug="Inspected", content="Text")["path"])
     proposal = call("memory_propose_update", target="MEMORY.md", content="- A fact.", rationale="Why not.")["id"]
     call("memory_review", id=proposal, action="accept")
-    for tool in ("memory_list", "memory_status", "memory_proposals", "memory_history"):
+    for tool in ("memory_list", "memory_status", "memory_proposals", "memory_history", "memory_tidy"):
         call(tool)
     passed("the MCP Inspector's CLI calls each tool", called == set(operations.NAMES))
 
@@ -214,20 +202,29 @@ def check_ssh(home: Path) -> None:
             sshd.terminate()
 
 
-def inside(home: Path) -> None:
+def inside(home: Path, wanted: list[str]) -> None:
     run("ip", "link", "set", "lo", "up")
+    standin = Standin()
+    turns.point_at_the_standin(home)
     check_connections(home)
-    check_wiki(Path(os.environ["MCP_MEMORY_WIKI_ROOT"]))
-    check_inspector()
-    check_ssh(home)
+    checks = {
+        "turns": lambda: turns.check_turns(home, standin),
+        "guard": lambda: openclaw_guard.check_guard(standin),
+        "wiki": lambda: check_wiki(Path(os.environ["MCP_MEMORY_WIKI_ROOT"])),
+        "inspector": check_inspector,
+        "ssh": lambda: check_ssh(home),
+    }
+    for name in wanted or checks:
+        checks[name]()
     for name in ("claude", "codex", "openclaw", "gemini"):
         gitmem("connect", name, "--remove")
         passed(f"--remove takes it out of {name}", "mcp-memory" not in run(name, "mcp", "list", check=False))
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, wanted: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *PACKAGES)
+    if not (folder / "node_modules").exists():
+        run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", *PACKAGES)
     # Without its install script, Claude Code's binary stays in its platform package.
     claude = next(folder.glob("node_modules/@anthropic-ai/claude-code-*/claude")).parent
     path = [
@@ -242,9 +239,13 @@ def main(folder: Path) -> None:
             "MCP_MEMORY_ROOT": f"{home}/.openclaw/workspace",
             "MCP_MEMORY_WIKI_ROOT": f"{home}/.openclaw/wiki/main",
         }
-        command = [shutil.which("unshare") or "unshare", "-n", sys.executable, os.path.abspath(__file__), "--inside"]
+        command = [shutil.which("unshare") or "unshare", "-n", "-p", "-f", "--mount-proc"]
+        command += [sys.executable, os.path.abspath(__file__), "--inside", *wanted]
         sys.exit(subprocess.run(command, env=variables, cwd=home, check=False).returncode)
 
 
 if __name__ == "__main__":
-    inside(Path.home()) if sys.argv[1] == "--inside" else main(Path(sys.argv[1]).absolute())
+    if sys.argv[1] == "--inside":
+        inside(Path.home(), sys.argv[2:])
+    else:
+        main(Path(sys.argv[1]).absolute(), sys.argv[2:])

@@ -8,7 +8,8 @@ import click
 
 from gitmem import operations
 from gitmem.cli import cli
-from gitmem.clients.known import Client, hook_snippet, known_clients
+from gitmem.clients.hook_settings import snippet, wanted_hooks
+from gitmem.clients.known import Client, known_clients
 from gitmem.clients.launch import Launch
 from gitmem.mcp.schemas import input_schema
 from gitmem.rules.store_places import find_places
@@ -77,7 +78,8 @@ def examples() -> dict[str, str]:
     for name, client in (known_clients() | {"external:bot": Client("")}).items():
         suffix = client.settings.suffix if client.settings else ".json"
         made[f"config/clients/{name.partition(':')[0]}{suffix}"] = client.snippet(launch(name))
-        made |= {f"hooks/{name}-session-start.json": hook_snippet(launch(name))} if client.hooks else {}
+        if client.events:
+            made[f"hooks/{name}.json"] = snippet(wanted_hooks(client.events, launch(name), capture=False))
     return made
 
 

@@ -11,7 +11,9 @@ from pathlib import Path
 from gitmem.base.errors import Conflict, GitmemError
 from gitmem.base.text import counted
 from gitmem.clients import openclaw
+from gitmem.clients.known import Client, known_clients
 from gitmem.clients.plan import Plan
+from gitmem.clients.standing import parts_of
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
@@ -40,6 +42,8 @@ class Finding:
     # Worth knowing, but nothing is broken.
     advisory: bool = False
     fixed: bool = False
+    # It only says how something stands.
+    is_well: bool = False
 
 
 @task()
@@ -76,7 +80,23 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
     run("store", lambda: _store(Store(memory.places.store)))
     if usable:
         run("store", lambda: memory.call(caller, in_session, Needs.PROPOSALS))  # a failure to open is the store's
+        if not (caller.client or "").startswith(paths.EXTERNAL):
+            for name, client in known_clients().items():
+                if found := list(_client(memory, name, client)):
+                    report.setdefault(name, []).extend(found)
     return report
+
+
+def _client(memory: Memory, name: str, client: Client) -> Iterator[Finding]:
+    """What is wrong with a client's set-up harms no store, so it is only advice."""
+    try:
+        parts = parts_of(name, client, memory.places, is_curator=name in memory.config().curators)
+    except GitmemError as error:
+        yield Finding(error.message, "", advisory=True)
+        return
+    for part in parts:
+        advice = "" if part.in_place else f"Run `gitmem connect {name}`."
+        yield Finding(f"{part.name}: {part.told}.", advice, advisory=True, is_well=part.in_place)
 
 
 def _config(memory: Memory) -> Iterator[Finding]:

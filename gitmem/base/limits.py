@@ -40,4 +40,5 @@ DAILY_NOTE_BYTES = 64 * KIB
 # Clients cut a start hook's output at 10,000 bytes. Trusted memory has at least this much of that.
 CONTEXT_BYTES = 9800
 TRUSTED_CONTEXT_BYTES = 7000
+PROMPT_CONTEXT_CHARS = 1500
 OPENCLAW_MEMORY_CHARS = 20_000

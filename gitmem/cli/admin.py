@@ -72,7 +72,7 @@ def _as_json(value: str) -> Any:
 @command()
 @click.option("--fix", is_flag=True, help="Mend what can be mended without discarding data.")
 def doctor(app: App, fix: bool) -> None:
-    """Check the store, locks, index, mirror and config, and say what to do."""
+    """Check the store, locks, index, mirror, config and connected clients, and say what to do."""
     from gitmem.admin.doctor import examine
 
     report = app.run(examine, fix=fix)
@@ -80,7 +80,9 @@ def doctor(app: App, fix: bool) -> None:
         {"check": name, "problem": each.problem, "advice": each.advice, "fixed": each.fixed, "advisory": each.advisory}
         for name, found in report.items()
         for each in found
+        if not each.is_well
     ]
+    well = [{"check": name, "told": each.problem} for name, found in report.items() for each in found if each.is_well]
     sound = all(each["fixed"] or each["advisory"] for each in findings)
 
     def for_people() -> None:
@@ -88,13 +90,13 @@ def doctor(app: App, fix: bool) -> None:
             if not found:
                 say(Styled("ok      ", "green"), name)
             for each in found:
-                if each.fixed:
-                    say(Styled("fixed   ", "green"), f"{name}: {each.problem}")
+                if each.fixed or each.is_well:
+                    say(Styled("fixed   " if each.fixed else "ok      ", "green"), f"{name}: {each.problem}")
                 else:
                     label = Styled("note    ", "yellow") if each.advisory else Styled("problem ", "red")
                     say(label, f"{name}: {each.problem} {each.advice}".strip())
 
-    app.show({"ok": sound, "checks": list(report), "findings": findings}, for_people)
+    app.show({"ok": sound, "checks": list(report), "findings": findings, "inPlace": well}, for_people)
     sys.exit(not sound)
 
 

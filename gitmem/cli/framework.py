@@ -28,7 +28,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 # By section of the help: each module, and its commands. A module loads only when one of them runs.
 COMMANDS = {
-    "Start": {"start": "init demo serve", "connect": "connect context"},
+    "Start": {"start": "init demo serve", "connect": "connect", "context": "context"},
     "Notes": {
         "notes": "add search get list update attach",
         "wiki": "wiki",

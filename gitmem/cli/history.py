@@ -30,12 +30,13 @@ _WRITTEN = {
 @click.option("--since", metavar="WHEN", help="A date, a time, a weekday, or an age such as 3d.")
 @click.option("--patch", "-p", is_flag=True, help="Show the lines that changed, too.")
 @click.option("--line", type=int, help="The same as `gitmem why PATH:LINE`.")
-@click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=30, help="Default: 30.")
+@click.option("--limit", "-n", type=click.IntRange(1, 10**9), help="Default: 30, or with --since all.")
 @cursor_option
-def history(app: App, limit: int, patch: bool, **arguments: Any) -> None:
+def history(app: App, limit: int | None, patch: bool, **arguments: Any) -> None:
     """Show who changed what, in a file, a folder, an entry or all of it. --project keeps to one project."""
     pages = app.pages("memory_history", project=None if arguments["line"] else app.project, **arguments)
-    commits = islice((commit for page in pages for commit in page["commits"]), limit)
+    everything = (commit for page in pages for commit in page["commits"])
+    commits = islice(everything, limit or (None if arguments["since"] else 30))
     if app.json:
         output.json(next(pages))
     elif arguments["line"]:
@@ -46,6 +47,8 @@ def history(app: App, limit: int, patch: bool, **arguments: Any) -> None:
     else:
         rows = ((each["commit"][:10], output.when(each["time"]), each["client"], each["subject"]) for each in commits)
         output.table(["Commit", "Time", "By", "Change"], rows)
+    if not (app.json or arguments["line"] or limit) and next(everything, None):
+        output.note("There are older changes. Give --limit or --since to see them.")
 
 
 def _show_change(commit: dict[str, Any]) -> None:

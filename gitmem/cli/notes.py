@@ -70,13 +70,14 @@ def _metadata(metadata: str | None, **named: Any) -> dict[str, Any]:
 def add(app: App, text: str | None, content: str | None, file: str | None, key: str | None, **named: Any) -> None:
     """Write a note. Without TEXT it is read from standard input."""
     text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
-    result = app.call("memory_append", content=text, metadata=_metadata(project=app.project, **named), key=key)
+    metadata = _metadata(project=app.project, **named)
+    result, is_handoff = app.call("memory_append", content=text, metadata=metadata, key=key), metadata.get("handoff")
     for_project = f", for {result['project']}" if "project" in result else ""
     app.show(result, f"Saved {result['id']} in {result['path']}{for_project}")
     if (similar := result.get("similar")) and not app.json:
-        output.note("It may repeat or replace:")
+        output.note("It takes the place of:" if is_handoff else "It may repeat or replace:")
         show_texts(similar, error=True)
-        if older := next((each["id"] for each in similar if "id" in each), None):
+        if not is_handoff and (older := next((each["id"] for each in similar if "id" in each), None)):
             output.note(f"If it does, say so, as in: gitmem update {result['id']} --supersedes {older}")
     output.warnings(result.get("warnings", ()))
 

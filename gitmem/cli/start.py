@@ -11,6 +11,7 @@ from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.embeddings import offer_model
 from gitmem.cli.framework import App, command
+from gitmem.clients import conversations
 from gitmem.rules.paths import OWNER
 from gitmem.rules.store_places import CLIENT_VARIABLE, absolute
 
@@ -76,7 +77,10 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
     # Under a forced command, sshd passes on what the other end asked to run. Only a project is taken from it.
     if asked := re.search(r"--project[= ](\S+)", os.environ.get("SSH_ORIGINAL_COMMAND", "")):
         app.project = app.project or asked[1]
-    stdio.serve(app.places, app.placed(Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True)))
+    caller = app.placed(Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
+    if caller.client and conversations.TRIAL_VARIABLE not in os.environ:
+        conversations.note_run(app.places, caller.client, "server")
+    stdio.serve(app.places, caller)
 
 
 def _collect_garbage_again() -> None:

@@ -1,6 +1,7 @@
 """Registering gitmem with a client, or taking it out again."""
 
 import json
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,31 +10,40 @@ from typing import Any
 
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import one_line
-from gitmem.clients import openclaw, settings_files
-from gitmem.clients.known import Client, hook_snippet, known_clients
-from gitmem.clients.launch import SERVER_NAME, Launch, is_start_hook
+from gitmem.clients import claude, codex, hook_settings, openclaw, settings_files
+from gitmem.clients.known import Client, known_clients
+from gitmem.clients.launch import Launch
 from gitmem.clients.plan import Plan, run_program
-from gitmem.clients.settings_files import below, changed, table_at
+from gitmem.clients.settings_files import below, table_at
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.operations.operation import task
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, require_owner
 from gitmem.rules.config_editing import change_setting
 from gitmem.rules.store_places import default_root, is_remembered, is_store, remember_store
+from gitmem.rules.tool_names import SERVER_NAME
 
 # What says how to reach the server. Any other key in its entry is the user's.
 _OWN_KEYS = ("command", "args", "env", "type", "url", "transport")
 
 
 @task()
-def connect(memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove: bool) -> dict[str, Any]:
+def connect(
+    memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove: bool, capture: bool | None
+) -> dict[str, Any]:
+    """With `capture` None, that stays as it is."""
     places, client, launch = memory.places, client_named(name), Launch.here(name, memory.places)
     if not dry_run:
         require_owner(caller, "connect a client")
+    if capture is not None and (remove or not client.events):
+        why = "with --remove" if remove else f"to {client.title}, which has no hooks"
+        raise Invalid(f"Capture does not apply {why}.", "Leave that option out.")
+    capture = captures(client) if capture is None else capture
     remembered = (
         memory.call(WHOLE_STORE, lambda session: session.workspace.disk.wiki) if is_store(places.store) else None
     )
-    plan = plan_for(client, launch, places.wiki or remembered or places.root / "wiki", remove=remove)
+    wiki, is_curator = places.wiki or remembered or places.root / "wiki", name in memory.config().curators
+    plan = plan_for(client, launch, wiki, remove=remove, capture=capture, is_curator=is_curator)
     steps = plan.steps if remove else [*_own_steps(memory, name), *plan.steps]
     if not dry_run:
         for _, act in steps:
@@ -41,7 +51,15 @@ def connect(memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove:
     tools = None if dry_run or remove else launch.prove()
     trouble = probe(client) if tools else None
     told = {"steps": [description for description, _ in steps], "paste": plan.paste, "notes": plan.notes}
-    return {"client": name} | told | {"dryRun": dry_run, "tools": tools, "warnings": [trouble] if trouble else []}
+    warnings = [*plan.warnings, *([trouble] if trouble else [])]
+    return {
+        "client": name,
+        **told,
+        "capture": capture and not remove,
+        "dryRun": dry_run,
+        "tools": tools,
+        "warnings": warnings,
+    }
 
 
 def _own_steps(memory: Memory, name: str) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -71,10 +89,11 @@ def is_installed(client: Client) -> bool:
     return bool(shutil.which(client.program) if client.program else client.settings and client.settings.parent.is_dir())
 
 
-def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Plan:
+def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, capture: bool, is_curator: bool) -> Plan:
     plan = Plan()
     servers = table_at(client.settings, client.servers) if client.settings else {}
     installed = is_installed(client)
+    hooks = hook_settings.wanted_hooks(client.events, launch, capture=capture) if client.events and not remove else {}
     if installed and remove:
         _plan_removal(plan, client, servers.get(SERVER_NAME))
     elif installed:
@@ -85,12 +104,14 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool) -> Pla
         ]
     else:
         plan.paste[str(client.settings or "its MCP settings")] = client.snippet(launch)
-        plan.paste |= {str(client.hooks): hook_snippet(launch)} if client.hooks else {}
+        plan.paste |= {f"{client.hooks}, for the hooks": hook_settings.snippet(hooks)} if hooks else {}
     if client.hooks and (remove or installed):
-        content = changed(client.hooks, lambda settings: _set_hook(settings, None if remove else launch))
-        plan.write("take the start hook out of" if remove else "put the start hook in", client.hooks, content)
+        _plan_rules(plan, client, is_curator=is_curator, remove=remove)
+        _plan_hooks(plan, client, hooks)
     if launch.client == "openclaw" and (installed or openclaw.workspace().is_dir()):
         openclaw.plan_workspace(plan, launch.places.root, wiki, remove=remove)
+    if launch.client == "openclaw" and installed:
+        openclaw.plan_guard(plan, launch.places.root, remove=remove)
     if not remove:
         plan.notes += filter(None, [client.note, *_old_registrations(client, servers)])
     return plan
@@ -104,7 +125,7 @@ def probe(client: Client) -> str | None:
         said = run_program(client.program, *client.probe[0])
     except GitmemError as error:
         return error.message
-    if client.probe[1] in said:
+    if re.search(client.probe[1], said):
         return None
     return f"`{client.program} {' '.join(client.probe[0])}` did not show it connected."
 
@@ -131,38 +152,59 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
         plan.run(client.program, *client.add(launch.command, variables))
     else:
         # In the file: the clients' own commands would drop the user's settings for this server.
-        file = client.settings
-        changed(file, put)
-        plan.steps.append(
-            (f"{'update' if existing else 'add'} the server in {file}", lambda: settings_files.change(file, put))
-        )
+        plan.change(f"{'update' if existing else 'add'} the server in", client.settings, put)
 
 
 def _plan_removal(plan: Plan, client: Client, existing: Any) -> None:
     if existing is not None and client.program:
         plan.run(client.program, *client.remove)
     elif existing is not None and client.settings:
-        content = changed(client.settings, lambda settings: below(settings, client.servers).pop(SERVER_NAME))
-        plan.write("take the server out of", client.settings, content)
+        plan.change(
+            "take the server out of", client.settings, lambda each: below(each, client.servers).pop(SERVER_NAME)
+        )
 
 
-def _set_hook(settings: dict[str, Any], launch: Launch | None) -> None:
-    groups = settings.get("hooks", {}).get("SessionStart", [])
-    wanted = [launch.start_hook()] if launch else []
-    if [group for group in groups if any(map(is_start_hook, group.get("hooks", ())))] == wanted:
+def captures(client: Client) -> bool:
+    """Whether the person has turned capture on for this client."""
+    return any(" --capture" in command for command in hooks_of(client).values())
+
+
+def hooks_of(client: Client) -> dict[str, str]:
+    """By event, the command of gitmem's hook."""
+    return settings_files.inspect(client.hooks, hook_settings.commands_in) if client.hooks else {}
+
+
+def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
+    assert client.hooks and client.settings
+    if settings_files.has_comments(client.hooks) and client.hooks == client.settings:
+        if wanted:
+            plan.paste[f"{client.hooks} yourself, since gitmem would lose its comments"] = hook_settings.snippet(wanted)
+        elif hooks_of(client):
+            plan.notes.append(f"Take gitmem's hooks out of {client.hooks} yourself: gitmem would lose its comments.")
         return
-    kept = []
-    for group in groups:
-        others = [hook for hook in group.get("hooks", ()) if not is_start_hook(hook)]
-        if others == group.get("hooks", []):
-            kept.append(group)
-        elif others:
-            kept.append(group | {"hooks": others})
-    settings.setdefault("hooks", {})["SessionStart"] = kept + wanted
-    if not kept + wanted:
-        del settings["hooks"]["SessionStart"]
-    if not settings["hooks"]:
-        del settings["hooks"]
+    is_codex = client.program == "codex"
+    what = f"put the hooks for {', '.join(wanted)} in" if wanted else "take the hooks out of"
+    is_changed = plan.change(what, client.hooks, partial(hook_settings.set_hooks, wanted=wanted, keep_places=is_codex))
+    if is_codex and wanted and (is_changed or codex.untrusted_hooks()):
+        config, commands = client.settings, {group["hooks"][0]["command"] for group in wanted.values()}
+
+        def trust() -> None:
+            if not codex.trust(config, commands):
+                plan.warnings.append("Codex skips the hooks until you trust them. Start `codex`, and say yes to each.")
+
+        plan.steps.append((f"have Codex trust these hooks, and no others, in {config}", trust))
+
+
+def _plan_rules(plan: Plan, client: Client, *, is_curator: bool, remove: bool) -> None:
+    if client.program == "claude" and client.hooks:
+        rules = [] if remove else claude.allow_rules(is_curator=is_curator)
+        allow = "allow the tools that only read or add (those that change or delete still ask) in"
+        plan.change("take the rules out of" if remove else allow, client.hooks, partial(claude.set_rules, rules=rules))
+    if client.program == "codex" and client.settings:
+        wait = f"let Codex wait up to {codex.GRACE_MILLISECONDS // 1000} s for its servers to start, in"
+        plan.change(
+            "take the longer wait out of" if remove else wait, client.settings, partial(codex.set_grace, on=not remove)
+        )
 
 
 def _old_registrations(client: Client, servers: dict[str, Any]) -> list[str]:

@@ -9,10 +9,24 @@ from typing import Any
 
 import tomlkit
 
-from gitmem.clients.launch import SERVER_NAME, Launch
+from gitmem.clients.launch import Launch
 from gitmem.rules.store_places import absolute
+from gitmem.rules.tool_names import SERVER_NAME
 
 Add = Callable[[str, dict[str, str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Events:
+    """What a client calls the events that gitmem's hook is for."""
+
+    starts: tuple[str, ...] = ("SessionStart", "SubagentStart")
+    prompt: str = "UserPromptSubmit"
+    stop: str = "Stop"
+    # Where a hook can spare the person a question about one call.
+    approval: str | None = None
+    # In the client's own unit.
+    timeout: int = 10
 
 
 @dataclass(frozen=True)
@@ -24,9 +38,10 @@ class Client:
     program: str | None = None
     add: Add | None = None
     remove: tuple[str, ...] = ()
-    # Arguments that make it connect without a model, and what it then prints.
+    # Arguments that make it connect without a model, and a pattern for what it prints if that did not fail.
     probe: tuple[tuple[str, ...], str] | None = None
     hooks: Path | None = None
+    events: Events | None = None
     note: str = ""
 
     def snippet(self, launch: Launch) -> str:
@@ -38,10 +53,6 @@ class Client:
         return json.dumps(nested, indent=2) + "\n"
 
 
-def hook_snippet(launch: Launch) -> str:
-    return json.dumps({"hooks": {"SessionStart": [launch.start_hook()]}}, indent=2) + "\n"
-
-
 def _each(flag: str, variables: dict[str, str]) -> list[str]:
     return [word for name, value in variables.items() for word in (flag, f"{name}={value}")]
 
@@ -50,13 +61,21 @@ def _folder(variable: str, default: str) -> Path:
     return absolute(os.environ.get(variable) or default)
 
 
+def openclaw_path(path: str) -> Path:
+    """To OpenClaw, ~ is OPENCLAW_HOME if that is set."""
+    home = os.environ.get("OPENCLAW_HOME", "").strip()
+    is_moved = home not in ("", "undefined", "null") and path.partition("/")[0] == "~"
+    return absolute(home + path[1:] if is_moved else path)
+
+
 def openclaw_folder() -> Path:
     profile = os.environ.get("OPENCLAW_PROFILE", "default")
-    return _folder("OPENCLAW_STATE_DIR", "~/.openclaw" if profile in ("", "default") else f"~/.openclaw-{profile}")
+    usual = "~/.openclaw" if profile in ("", "default") else f"~/.openclaw-{profile}"
+    return openclaw_path(os.environ.get("OPENCLAW_STATE_DIR") or usual)
 
 
 def known_clients() -> dict[str, Client]:
-    codex = _folder("CODEX_HOME", "~/.codex")
+    codex, gemini = _folder("CODEX_HOME", "~/.codex"), _folder("GEMINI_CLI_HOME", "~") / ".gemini/settings.json"
     return {
         "claude": Client(
             "Claude Code",
@@ -64,7 +83,11 @@ def known_clients() -> dict[str, Client]:
             program="claude",
             add=lambda command, env: ["mcp", "add", "--scope", "user", SERVER_NAME, *_each("-e", env), "--", command],
             remove=("mcp", "remove", "--scope", "user", SERVER_NAME),
-            probe=(("mcp", "get", SERVER_NAME), "Connected"),
+            probe=(
+                ("mcp", "get", SERVER_NAME),
+                "Connected|Not checked",
+            ),  # it checks none in a folder that it does not trust
+            events=Events(approval="PreToolUse"),
             hooks=_folder("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json",
         ),
         "codex": Client(
@@ -75,11 +98,11 @@ def known_clients() -> dict[str, Client]:
             add=lambda command, env: ["mcp", "add", SERVER_NAME, *_each("--env", env), "--", command],
             remove=("mcp", "remove", SERVER_NAME),
             hooks=codex / "hooks.json",
-            note="At its next start, Codex asks you to trust the hook.",
+            events=Events(approval="PermissionRequest"),
         ),
         "openclaw": Client(
             "OpenClaw",
-            _folder("OPENCLAW_CONFIG_PATH", str(openclaw_folder() / "openclaw.json")),
+            openclaw_path(os.environ.get("OPENCLAW_CONFIG_PATH") or str(openclaw_folder() / "openclaw.json")),
             ("mcp", "servers"),
             program="openclaw",
             add=lambda command, env: ["mcp", "add", SERVER_NAME, "--command", command, *_each("--env", env)],
@@ -88,10 +111,12 @@ def known_clients() -> dict[str, Client]:
         ),
         "gemini": Client(
             "Gemini CLI",
-            _folder("GEMINI_CLI_HOME", "~") / ".gemini/settings.json",
+            gemini,
             program="gemini",
             add=lambda command, env: ["mcp", "add", "-s", "user", *_each("-e", env), SERVER_NAME, command],
             remove=("mcp", "remove", "-s", "user", SERVER_NAME),
+            hooks=gemini,
+            events=Events(("SessionStart",), "BeforeAgent", "AfterAgent", timeout=10_000),
             note="Gemini CLI starts MCP servers only in folders that you have told it to trust.",
         ),
         "cursor": Client("Cursor", absolute("~/.cursor/mcp.json")),

@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.base.errors import Unavailable
+from gitmem.clients.conversations import TRIAL_VARIABLE
 from gitmem.rules.store_places import CLIENT_VARIABLE, Places
-
-SERVER_NAME = "gitmem"
-_HOOK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,10 @@ class Launch:
     def entry(self) -> dict[str, Any]:
         return {"command": self.command, "env": self.variables}
 
-    def start_hook(self) -> dict[str, Any]:
+    def hook_command(self, *, capture: bool) -> str:
         others = [f"{name}={value}" for name, value in self.places.variables().items() if name != "MCP_MEMORY_ROOT"]
-        words = self._gitmem("context", "--hook")
-        command = shlex.join(["env", *others, *words] if others else words)
-        hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
-        return {"matcher": "startup|resume|clear|compact", "hooks": [hook]}
+        words = self._gitmem("context", "--hook", *(["--capture"] if capture else []))
+        return shlex.join(["env", *others, *words] if others else words)
 
     def authorized_key(self) -> str:
         """`--as` overrides the environment, so the other end cannot choose who it is."""
@@ -67,7 +63,7 @@ class Launch:
             input="\n".join(lines),
             capture_output=True,
             encoding="utf-8",
-            env=bare | self.variables,
+            env=bare | self.variables | {TRIAL_VARIABLE: "1"},
             cwd="/",
             check=False,
         )
@@ -77,7 +73,3 @@ class Launch:
             cause = status.get("error", {}).get("message") or done.stderr[-500:]
             raise Unavailable(f"The server did not answer as {self.client}: {cause}", "Run `gitmem doctor`.")
         return len(results[1]["tools"])
-
-
-def is_start_hook(hook: Any) -> bool:
-    return isinstance(hook, dict) and "gitmem" in str(hook.get("command")) and " context --hook" in hook["command"]

@@ -1,19 +1,23 @@
 """OpenClaw's workspace: the curator's skill, and the block in AGENTS.md that keeps MEMORY.md loading."""
 
+import json
 import os
 import re
 import shlex
+import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gitmem.base.shipped import shipped_text
-from gitmem.clients.known import known_clients, openclaw_folder
+from gitmem.clients.known import known_clients, openclaw_folder, openclaw_path
 from gitmem.clients.plan import Plan
 from gitmem.clients.settings_files import below, read
 from gitmem.markdown.lines import line_end
-from gitmem.rules.store_places import absolute
+from gitmem.rules.paths import MEMORY_FILE
 
 _SKILL = "gitmem-curator/SKILL.md"
+_GUARD, _GUARD_FILES = "gitmem-guard", ("package.json", "openclaw.plugin.json", "index.js")
 _BLOCK = re.compile(
     r"(?:\r?\n)?<!-- gitmem:start -->(?:(?!<!-- gitmem:start -->).)*?<!-- gitmem:end -->(?:\r?\n)?", re.DOTALL
 )
@@ -34,7 +38,7 @@ def workspace() -> Path:
     agents = below(settings, ("agents", "entries"))
     own = agents.get("main") or next(iter(agents.values()), None) if isinstance(agents, dict) else None
     named = below(own, ("workspace",)) or below(settings, ("agents", "defaults", "workspace"))
-    return absolute(str(named or os.environ.get("OPENCLAW_WORKSPACE_DIR") or openclaw_folder() / "workspace"))
+    return openclaw_path(str(named or os.environ.get("OPENCLAW_WORKSPACE_DIR") or openclaw_folder() / "workspace"))
 
 
 def lacks_block(root: Path) -> bool:
@@ -74,7 +78,7 @@ def plan_workspace(plan: Plan, root: Path, wiki: Path, *, remove: bool) -> None:
             "each client again (`gitmem export` and `import` move the notes), or run "
             f"`openclaw config set agents.defaults.workspace {shlex.quote(str(root))}` and then this again."
         )
-    vault = absolute(str(below(_settings(), _VAULT_SETTING) or openclaw_folder() / "wiki/main"))
+    vault = openclaw_path(str(below(_settings(), _VAULT_SETTING) or openclaw_folder() / "wiki/main"))
     if vault.resolve() != wiki.resolve():
         plan.notes.append(
             f"OpenClaw's wiki is {vault}, but gitmem's is {wiki}. If you use its wiki, join them: run this again with "
@@ -82,6 +86,35 @@ def plan_workspace(plan: Plan, root: Path, wiki: Path, *, remove: bool) -> None:
             f"`openclaw config set {'.'.join(_VAULT_SETTING)} {shlex.quote(str(wiki))}`."
         )
     plan.notes.append(f"To have the curator work the queue each hour, with OpenClaw's gateway running: {SCHEDULE}")
+
+
+def plan_guard(plan: Plan, root: Path, *, remove: bool) -> None:
+    """A plugin that keeps OpenClaw's own file tools off MEMORY.md."""
+    folder = openclaw_folder() / _GUARD
+    if remove:
+        if folder.exists():
+            plan.run("openclaw", "plugins", "uninstall", _GUARD, "--force")
+            plan.steps.append((f"remove {folder}", partial(shutil.rmtree, folder, ignore_errors=True)))
+        return
+    for name in _GUARD_FILES:
+        plan.write("install the guard of MEMORY.md as", folder / name, shipped_text(f"hooks/{_GUARD}/{name}").encode())
+    plan.write(
+        "name the file to guard in", folder / "guarded.json", json.dumps({"file": str(root / MEMORY_FILE)}).encode()
+    )
+    if not _is_guard_enabled():
+        plan.run("openclaw", "plugins", "install", "--link", str(folder), "--force", "--accept-capabilities")
+        plan.run("openclaw", "plugins", "enable", _GUARD)
+        plan.notes.append("If OpenClaw's gateway is running, restart it, so that it loads the guard.")
+
+
+def has_guard() -> bool:
+    return _is_guard_enabled() and all(
+        (openclaw_folder() / _GUARD / name).exists() for name in _GUARD_FILES
+    )
+
+
+def _is_guard_enabled() -> bool:
+    return below(_settings(), ("plugins", "entries", _GUARD, "enabled")) is True
 
 
 def _agents_text(folder: Path) -> str:

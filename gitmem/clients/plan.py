@@ -5,9 +5,11 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gitmem.base import file_io
 from gitmem.base.errors import Unavailable
+from gitmem.clients import settings_files
 
 _PROGRAM_SECONDS = 120
 
@@ -18,6 +20,15 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     # By where it goes: text for the person to paste.
     paste: dict[str, str] = field(default_factory=dict)
+
+    # What the steps found out as they ran.
+    warnings: list[str] = field(default_factory=list)
+
+    def change(self, what: str, file: Path, how: Callable[[Any], object]) -> bool:
+        """Returns whether it would change anything. The file is read again when its turn comes, after earlier steps."""
+        if changes := settings_files.changed(file, how) is not None:
+            self.steps.append((f"{what} {file}", lambda: settings_files.change(file, how)))
+        return changes
 
     def run(self, *words: str) -> None:
         self.steps.append((f"run {shlex.join(words)}", lambda: run_program(*words)))

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import json5
 import tomlkit
 
 from gitmem.base import file_io
 from gitmem.base.errors import Invalid
+
+T = TypeVar("T")
 
 
 def read(file: Path, *, comments: bool = True) -> Any:
@@ -31,6 +33,15 @@ def read(file: Path, *, comments: bool = True) -> Any:
         raise Invalid(f"{file} cannot be read: {error}", "Mend it, and run this again. It was not changed.") from None
 
 
+def has_comments(file: Path) -> bool:
+    read(file)
+    try:
+        read(file, comments=False)
+    except Invalid:
+        return True
+    return False
+
+
 def below(settings: Any, keys: tuple[str, ...]) -> Any:
     for key in keys:
         settings = settings.get(key) if isinstance(settings, dict) else None
@@ -46,6 +57,13 @@ def table_at(file: Path, keys: tuple[str, ...]) -> dict[str, Any]:
 
 def _unexpected(file: Path) -> Invalid:
     return Invalid(f"{file} is not laid out as expected.", "Mend it, and run this again. It was not changed.")
+
+
+def inspect(file: Path, look: Callable[[Any], T]) -> T:
+    try:
+        return look(read(file))
+    except (AttributeError, TypeError):
+        raise _unexpected(file) from None
 
 
 def changed(file: Path, change: Callable[[Any], object]) -> bytes | None:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -15,14 +15,14 @@ from gitmem.importers import markdown_folder
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.rules import projects
 from gitmem.rules.store_places import absolute, is_claude_memory
-from gitmem.store.work_trees import project_in
+from gitmem.store.work_trees import project_in, repository_tops
 
 
-def read() -> Source:
-    top = absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude") / "projects"
+def read(folders: Sequence[Path] | None = None) -> Source:
+    """Some of its memory folders, or by default all."""
     items: list[Record | Skipped] = []
     warnings = []
-    for folder in sorted(filter(Path.is_dir, top.glob("*/memory"))):
+    for folder in folders or _memory_folders():
         project, *others = _projects_of(folder)
         if others:
             warnings.append(f"{folder} went to {project or 'no project'}, but may be about {others[0] or 'none'} too.")
@@ -33,11 +33,30 @@ def read() -> Source:
                 items.append(Skipped(name, item.reason))
             elif item.content.strip():  # it makes its index before it has anything to put there
                 items.append(replace(item, where=name, key=name, client="claude"))
-    if not items:
+    if not items and not folders:
         raise NotFound(
-            f"Claude Code has no memory in {top}.", "If it keeps its files elsewhere, set CLAUDE_CONFIG_DIR."
+            f"Claude Code has no memory in {_top()}.", "If it keeps its files elsewhere, set CLAUDE_CONFIG_DIR."
         )
     return Source(items, len(items), warnings=warnings)
+
+
+def folders_about(folder: Path) -> list[Path]:
+    """The memory folders that Claude Code uses when it works in this folder: its own, or its repository's."""
+    slugs = {_slug(str(each)) for each in (folder, *repository_tops(folder))}
+    return [each for slug in sorted(slugs) if (each := _top() / slug / "memory").is_dir()]
+
+
+def has_changed(folder: Path, since: float) -> bool:
+    """A file's time can lag the clock by a tick, or by two seconds on some disks."""
+    return any(file.stat().st_ctime > since - 2 for file in folder.rglob("*") if file.is_file())
+
+
+def _top() -> Path:
+    return absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude") / "projects"
+
+
+def _memory_folders() -> list[Path]:
+    return sorted(filter(Path.is_dir, _top().glob("*/memory")))
 
 
 def project_of(folder: Path) -> str:

@@ -24,7 +24,7 @@ SCHEMA: dict[str, Any] = {
     },
     "supersedes": {
         "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}],
-        "description": "Id of a note that this makes untrue or repeats, or of a handoff that it finishes.",
+        "description": "Id of a note that this replaces whole (untrue now, or repeated), or of a handoff it finishes.",
     },
     "expires": {"type": "string", "description": "If true only for a while: its last day (ISO), or a span such as 7d."},
     "handoff": {"type": "boolean", "description": "true if you stop with work unfinished: say what is done and next."},
@@ -103,6 +103,8 @@ class Metadata(dict[str, Any]):
     expires = _unchecked("expires", _as_text)
     handoff = _unchecked("handoff", lambda value: value is True)
     git_branch = _unchecked("gitBranch", _as_text)
+    # A hook saved it, and no model chose to.
+    captured = _unchecked("capturedByHook", lambda value: value is True)
     # On a curator's record that items of memory_tidy are settled: their ids, with spaces between.
     dismisses = _unchecked("dismissesItems", _as_text)
     # Empty for a note that is global.

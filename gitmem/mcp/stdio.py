@@ -49,7 +49,7 @@ async def _serve(memory: Memory, caller: Caller) -> None:
         operations.require_offered(memory.config(), name)
         return operations.call_tool(memory, who, name, arguments)
 
-    server = build_server(lambda _: caller, memory.config, run)
+    server = build_server(lambda _: caller, memory.config, run, caller.client)
     output = pipes.Output(1)
     async with stdio_server(cast(Any, pipes.lines(0, output)), cast(Any, output)) as (incoming, outgoing):
         unanswered: set[types.RequestId | None] = set()

@@ -38,7 +38,13 @@ def _news_first(hits: list[Hit], view: View) -> list[Hit]:
     old, least = Gist.of(best.text, best.project), hits[0][1] * _NEWS_SHARE
     news = []
     for note, score in hits[1:]:
-        if note.entry and note.entry.time > best.entry.time and note.project == best.project and score >= least:
+        if (
+            note.entry
+            and not note.metadata.captured
+            and note.entry.time > best.entry.time
+            and note.project == best.project
+            and score >= least
+        ):
             new = Gist.of(note.text, note.project)
             if (
                 new.announces_change

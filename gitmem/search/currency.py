@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from gitmem.base.times import has_passed
 from gitmem.rules import paths
 from gitmem.rules.projects import Projects
-from gitmem.search.selection import CORRECTS, State, in_projects
+from gitmem.search.selection import CORRECTS, Selection, State, in_projects
 from gitmem.search.view import Found, View
 
 # A handoff's successor is seldom about the same thing, so it inherits only this share of a score.
@@ -43,7 +43,7 @@ class Currency:
         self._known: dict[int, Standing] = {}
         self._links: dict[str, list[Found]] = {}
         self._latest: dict[int, list[Found]] = {}
-        self._last_handoffs: dict[tuple[str, str], Found | None] = {}
+        self._last_handoffs: dict[tuple[str, str, str], Found | None] = {}
 
     def of(self, note: Found) -> Standing:
         if not note.entry:
@@ -81,16 +81,21 @@ class Currency:
             yield note, score
         yield from ((handoff, -inherited) for inherited, _, handoff in sorted(waiting))
 
-    def open_handoffs(self, projects: Collection[str], git_branch: str) -> list[Found]:
-        """Those of some projects, where "" is none. That of the given git branch comes first, and then the latest."""
-        names = [name for project in projects for name in self._projects().spellings(project) or [""]]
-        wanted = f"handoff NOTNULL AND {in_projects(names)} AND {self.view.readable('id')}"
-        query = f"SELECT DISTINCT coalesce(project, ''), handoff FROM passages p INDEXED BY handoffs WHERE {wanted}"
-        places = {(self._projects().resolve(name), branch) for name, branch in self.view.sql.execute(query)}
-        last = (self._last_handoff(*place) for place in places)
-        found = [note for note in last if note and self._is_live(note) and self.of(note).is_current]
-        found.sort(key=_age_order, reverse=True)
-        return sorted(found, key=lambda note: note.metadata.git_branch != git_branch)
+    def where_work_stopped(self, projects: Collection[str], git_branch: str) -> list[Found]:
+        """The open handoffs of some projects or, failing those, what a hook last captured there."""
+        if handoffs := self._open_handoffs(projects, git_branch):
+            return handoffs
+        captured = Selection(projects=self._stored_names(projects), captured=True).timeline(self.view)
+        return list(islice((note for note in captured if self.of(note).is_current), 1))
+
+    def taken_over_by(self, handoff: Found) -> Found | None:
+        """The handoff that was open until this one was written."""
+        project = in_projects(self._stored_names([self._projects().resolve(handoff.project)]))
+        wanted = f"p.handoff = ? AND p.id != ? AND {project}"
+        order = "p.time DESC, p.id DESC LIMIT 1"
+        earlier = next(self.view.passages(wanted, [handoff.metadata.git_branch, handoff.id], order), None)
+        was_open = earlier and self._is_live(earlier) and not self._latest_corrections(earlier)
+        return earlier if earlier and was_open and handoff in self.of(earlier).corrections else None
 
     def leads_to(self, old_id: str, new_id: str) -> bool:
         """Whether one note supersedes another, directly or through others."""
@@ -102,6 +107,23 @@ class Currency:
             waiting += later - seen
             seen |= later
         return False
+
+    def _open_handoffs(self, projects: Collection[str], git_branch: str) -> list[Found]:
+        """Those of some projects, where "" is none. That of the given git branch comes first, and then the latest."""
+        wanted = f"handoff NOTNULL AND {in_projects(self._stored_names(projects))} AND {self.view.readable('id')}"
+        query = (
+            f"SELECT DISTINCT coalesce(project, ''), handoff, client FROM passages p INDEXED BY handoffs WHERE {wanted}"
+        )
+        places = [(self._projects().resolve(name), *rest) for name, *rest in self.view.sql.execute(query)]
+        last = {note.id: note for place in places if (note := self._last_handoff(*place))}
+        found = [note for note in last.values() if self._is_live(note) and self.of(note).is_current]
+        found.sort(key=_age_order, reverse=True)
+        return sorted(
+            found, key=lambda note: (_is_external(note.location.client), note.metadata.git_branch != git_branch)
+        )
+
+    def _stored_names(self, projects: Collection[str]) -> list[str]:
+        return [name for project in projects for name in self._projects().spellings(project) or [""]]
 
     def _standing(self, note: Found) -> Standing:
         latest = self._latest_corrections(note)
@@ -143,20 +165,22 @@ class Currency:
         return self._links.get(entry_id, [])
 
     def _as_handoff(self, note: Found, standing: Standing) -> Standing:
-        last = self._last_handoff(self._projects().resolve(note.project), note.metadata.git_branch)
+        last = self._last_handoff(
+            self._projects().resolve(note.project), note.metadata.git_branch, note.location.client
+        )
         if not last or last.id == note.id:
             return standing
         is_open = self._is_live(last) and self.of(last).is_current
         return standing._replace(
             corrections=[*standing.corrections, *([last] if is_open and last not in standing.corrections else [])],
             superseded=True,
-            overruled=standing.overruled or self._may_overrule(last, note),
+            overruled=True,
         )
 
     def _may_overrule(self, correction: Found, note: Found) -> bool:
         """No agent can hide another's word. A handoff is there for the next agent to take over."""
         writer = correction.location.client
-        takes_over = note.metadata.handoff and not writer.startswith(paths.EXTERNAL)
+        takes_over = note.metadata.handoff and not _is_external(writer)
         return writer in (note.location.client, *self.view.curators) or takes_over
 
     def _is_live(self, note: Found) -> bool:
@@ -166,12 +190,19 @@ class Currency:
     def _has_corrections(self) -> bool:
         return bool(self.view.sql.execute(f"SELECT 1 FROM links WHERE {CORRECTS}").fetchone())
 
-    def _last_handoff(self, project: str, git_branch: str) -> Found | None:
-        if (project, git_branch) not in self._last_handoffs:
-            wanted = f"p.handoff = ? AND {in_projects(self._projects().spellings(project) or [''])}"
-            found = self.view.passages(wanted, [git_branch], "p.time DESC, p.id DESC LIMIT 1")
-            self._last_handoffs[project, git_branch] = next(found, None)
-        return self._last_handoffs[project, git_branch]
+    def _last_handoff(self, project: str, git_branch: str, writer: str) -> Found | None:
+        """The one that stands for this writer's. An external client cannot read others', so it takes over none."""
+        place = project, git_branch, writer if _is_external(writer) else ""
+        if place not in self._last_handoffs:
+            wanted = f"p.handoff = ? AND (p.client = ? OR p.client NOT GLOB '{paths.EXTERNAL}*')"
+            wanted += f" AND {in_projects(self._stored_names([project]))}"
+            found = self.view.passages(wanted, place[1:], "p.time DESC, p.id DESC LIMIT 1")
+            self._last_handoffs[place] = next(found, None)
+        return self._last_handoffs[place]
+
+
+def _is_external(client: str) -> bool:
+    return client.startswith(paths.EXTERNAL)
 
 
 def _age_order(note: Found) -> tuple[datetime, int]:

@@ -28,7 +28,7 @@ from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 5
+VERSION = 6
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -40,7 +40,8 @@ CREATE TABLE files (no INTEGER PRIMARY KEY, path, branch, size, slug, title, cla
 CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author, project,
-    entry, pinned, archived, aside, handoff, status, reports, digest, terms, key, stamp, updated, metadata, fence, text
+    entry, pinned, archived, aside, handoff, status, reports, captured,
+    digest, terms, key, stamp, updated, metadata, fence, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
@@ -50,6 +51,7 @@ CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client
 CREATE INDEX by_project ON passages (project, pinned, time) WHERE project NOTNULL;
 -- `handoff` is the git branch of a note that is one.
 CREATE INDEX handoffs ON passages (handoff, project, time) WHERE handoff NOTNULL;
+CREATE INDEX captures ON passages (project, time) WHERE captured;
 CREATE INDEX by_digest ON passages (digest);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_day ON passages (day);
@@ -271,6 +273,7 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "aside": metadata.is_aside,
         "handoff": metadata.git_branch if metadata.handoff else None,
         "status": passage.status,
+        "captured": metadata.captured,
         "reports": bool(entry) and tense.only_reports_work(passage.text),
         "digest": digest_of(passage.text),
         "terms": terms,

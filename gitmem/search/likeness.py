@@ -50,9 +50,8 @@ class Measure:
 
     def __init__(self, new: Gist, counts: Mapping[str, int], total: int) -> None:
         """`counts` says how many of the `total` passages hold each of its terms."""
-        total = max(total, _SMALLEST_MEMORY)
         self._new = new
-        self._weights = {term: _share(term) * math.log(1 + total / (counts[term] + 0.5)) for term in new.terms}
+        self._weights = {term: _share(term) * rarity(counts[term], total) for term in new.terms}
         self._mean_weight = sum(self._weights.values()) / (len(new.terms) or 1)
 
     def of(self, old: Gist, cosine: float | None = None) -> float:
@@ -67,6 +66,10 @@ class Measure:
         if old.reports_work:
             likeness *= REPORTS
         return likeness * ANNOUNCES if new.announces_change else likeness
+
+
+def rarity(count: int, total: int) -> float:
+    return math.log(1 + max(total, _SMALLEST_MEMORY) / (count + 0.5))
 
 
 def _share(term: str) -> float:

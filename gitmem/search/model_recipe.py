@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
 # Models whose needs stand only in their READMEs, or in the files of the model that they were converted from.
 _KNOWN = {
-    r"(?:.*/)?all-MiniLM-L6-v2/?": Recipe("mean"),
+    r"(?:.*/)?(?:Xenova--)?all-MiniLM-L6-v2/?": Recipe("mean"),
     r"(?:intfloat|Xenova)/(?:multilingual-)?e5-(?:small|base|large)(?:-v2)?": Recipe("mean", "query: ", "passage: "),
 }
 

@@ -1,6 +1,7 @@
 """Trusted lines whose sources are no longer current. They stay flagged until a curator changes or confirms them."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal, NotRequired
@@ -11,6 +12,7 @@ from gitmem.markdown.claims import is_contested
 from gitmem.markdown.entries import derived_id
 from gitmem.markdown.statements import Statement, statements_in
 from gitmem.search.currency import Currency
+from gitmem.search.query import telling_terms
 
 
 class Outdated(TypedDict):
@@ -50,10 +52,14 @@ class Sources:
             text: ids for text, first_path, ids in rows if first_path != path and self._has_left(text, first_path)
         }
         sources |= {text: ids for text, first_path, ids in rows if first_path == path}
+        lines_of = Counter(sources.values())
         for each in said:
             if each.claim and is_contested(each.claim):
                 continue  # it is marked already
-            flags = [flag for source in sources.get(each.text, "").split() if (flag := self._flag(each.line, source))]
+            own = sources.get(each.text, "").split()
+            if len(own) > 1 and lines_of[sources[each.text]] > 1:
+                own = self._those_it_may_rest_on(each.text, own)
+            flags = [flag for source in own if (flag := self._flag(each.line, source))]
             # A further correction is a further reason to look, so it makes another id.
             ids = [f"outdated-{derived_id(each.text, str(flag | {'line': 0}))[:12]}" for flag in flags]
             unconfirmed = (
@@ -65,6 +71,14 @@ class Sources:
     def all_ids(self) -> set[str]:
         """The notes that have been a source of trusted text."""
         return {source for [ids] in self._sql.execute("SELECT DISTINCT sources FROM sourced") for source in ids.split()}
+
+    def _those_it_may_rest_on(self, text: str, sources: list[str]) -> list[str]:
+        """A change may bring several facts, each from its own note. A line that has words of some of the notes does
+        not rest on those with which it shares none."""
+        terms, notes = set(telling_terms(text)), {source: self._currency.view.entry(source) for source in sources}
+        unrelated = {source for source, note in notes.items() if note and terms.isdisjoint(telling_terms(note.text))}
+        has_related = any(note and source not in unrelated for source, note in notes.items())
+        return [source for source in sources if not (has_related and source in unrelated)]
 
     def _as_shown(self, flag: Outdated) -> Outdated:
         return flag if self._names_notes else Outdated(line=flag["line"], reason=flag["reason"])

@@ -39,7 +39,7 @@ class Query:
     exact: list[str]
     pairs: list[str]
     days: list[Days]
-    # The whole query, if it is a few keywords that may stand as a phrase somewhere.
+    # The whole query, if it is short enough that it may stand as a phrase somewhere.
     phrase: str
     asks_where_work_stopped: bool
     asks_of_the_past: bool
@@ -64,16 +64,16 @@ def parse_query(text: str, today: date) -> Query:
     plain = [expand(word) for word in text.split()]
     pairs = [f" {a} {b} " for a, b in pairwise(plain) if a in terms and b in terms]
     whole = terms_of(text)
-    is_phrase = 1 < len(sequence) <= _PHRASE_TERMS and whole.split() == sequence and not days
+    is_phrase = 1 < len(whole.split()) <= _PHRASE_TERMS and not days
     terms |= dict.fromkeys(topics_in(whole), KIN_WEIGHT)
     terms |= dict.fromkeys(topics_in(whole, named_only=True), TOPIC_WEIGHT)
     terms |= dict.fromkeys(derived_forms(without_stop_words(wanted))[:_MOST_TERMS], DERIVED_WEIGHT)
     past = bool(days) or tense.asks_of_the_past(text)
-    stopped = not days and _asks_where_work_stopped(text)
+    stopped = not days and asks_where_work_stopped(text)
     return Query(text, terms, exact[:16], pairs[:16], days, whole if is_phrase else "", stopped, past)
 
 
-def _asks_where_work_stopped(text: str) -> bool:
+def asks_where_work_stopped(text: str) -> bool:
     """A word such as "continue" or "next" asks that only if the query is about nothing else."""
     return bool(
         _LEFT_OFF.search(text) or (_GO_ON.search(text) and not telling_terms(_OF_WORK.sub(" ", _GO_ON.sub(" ", text))))

@@ -35,6 +35,8 @@ PHRASE_BONUS, ONLY_DERIVED = 1.0, 0.6
 CONTESTED_WEIGHT, WRONG_WEIGHT = 0.7, 0.4
 # The weight of a note that only reports work done, unless the query asks about the past.
 REPORT_WEIGHT = 0.6
+# What a hook has captured comes after what someone chose to write.
+CAPTURED_WEIGHT = 0.1
 # Meaning's share of the score, and the cosine that makes a passage with none of the words a hit.
 MEANING, ALIKE = 0.5, 0.25
 # The weight of a word that names a project, which other projects' notes are likelier to have than its own.
@@ -58,6 +60,7 @@ class _Candidate(NamedTuple):
     project: str | None
     status: str | None
     reports: bool
+    captured: bool
 
 
 class Ranking:
@@ -177,7 +180,7 @@ class Ranking:
         leading = [each for found in lists for each in found[: max(len(found) * WITH_NEIGHBOURS // CANDIDATES, FEW)]]
         around = {passage_id + step for passage_id in leading for step in (-2, -1, 1, 2)}.union(ids)
         query = (
-            "SELECT id, length, terms, time, day, coalesce(author, client), digest, project, status, reports "
+            "SELECT id, length, terms, time, day, coalesce(author, client), digest, project, status, reports, captured "
             f"FROM passages p WHERE id IN (SELECT value FROM json_each(?)) AND {self._where}"
         )
         pool = list(map(_Candidate._make, self._view.sql.execute(query, [str(list(around)), *self._values])))
@@ -198,6 +201,8 @@ class Ranking:
 
     def _weight(self, passage: _Candidate) -> float:
         weight = self._preference.weight(passage.project)
+        if passage.captured:
+            return weight * CAPTURED_WEIGHT
         if passage.reports and not self._query.asks_of_the_past:
             return weight * REPORT_WEIGHT
         if passage.status in CONTESTED:

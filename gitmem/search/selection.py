@@ -31,6 +31,7 @@ class Selection:
     filter: "Filter | None" = None
     pinned: bool | None = None
     shared_only: bool = False
+    captured: bool | None = None
     # Keep to text that is stored under these names, where "" is global text; or to all the rest.
     projects: Sequence[str] | None = None
     other_projects: bool = False
@@ -61,6 +62,8 @@ class Selection:
             add("p.client = ?", self.client.strip().lower())
         if self.pinned is not None:
             add("p.pinned = ?", self.pinned)
+        if self.captured is not None:
+            add("p.captured" if self.captured else "NOT p.captured")
         if self.shared_only:
             add("+p.id < ?", FIRST_PRIVATE_BRANCH << BRANCH_SHIFT)
         if self.since:

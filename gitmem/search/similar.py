@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitmem.markdown.claims import CONTESTED
@@ -13,13 +12,11 @@ from gitmem.search.currency import Currency
 from gitmem.search.index import BRANCH_SHIFT, digest_of
 from gitmem.search.likeness import Gist, Measure
 from gitmem.search.selection import in_projects
-from gitmem.search.view import Found, View, any_of
+from gitmem.search.view import Found, View, any_of, rarest
 
 if TYPE_CHECKING:
     from gitmem.search.embeddings import Vectors
 
-# Candidates come from a text's rarest terms, up to this many occurrences of them, but from a few terms in any case.
-_POSTINGS, _FEWEST_TERMS = 1000, 3
 _NOTES, _TRUSTED_PASSAGES = 16, 6
 # Only the likeliest by words are compared by meaning too, since each may have to be embedded.
 _BY_MEANING = 10
@@ -45,20 +42,20 @@ class Comparison:
         self._view, self._known, self._text = view, known, text
         self._vectors = vectors if vectors and vectors.model.knows_language_of(text[:500]) else None
         self._gist = Gist.of(text, known.resolve(project))
-        self._ours = in_projects(["", *known.spellings(self._gist.project)])
+        # A project's text replaces nothing in another project. Global text may speak for any.
+        self._ours = in_projects(["", *known.spellings(self._gist.project)]) if project else "1"
         counts = view.counts(self._gist.terms)
         self._measure = Measure(self._gist, counts, view.passage_count)
-        by_rarity = sorted(filter(counts.get, counts), key=lambda term: (counts[term], term))
-        totals = accumulate(map(counts.__getitem__, by_rarity))
-        self._terms = by_rarity
-        self._rare = by_rarity[: max(sum(total <= _POSTINGS for total in totals), _FEWEST_TERMS)]
+        self._terms, self._rare = sorted(filter(counts.get, counts)), rarest(counts)
 
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
         wanted = f"NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no}"
-        by_words = self._best(self._rare, wanted, f"iif({self._ours}, 1, {likeness.OTHER_PROJECT})", _NOTES)
+        by_words = self._best(self._rare, wanted, _NOTES)
         for note in {each.id: each for each in (*by_words, *self._near)}.values():
             standing = currency.of(note)
+            if note.metadata.captured:
+                continue
             if note.entry and standing.is_current:
                 yield Candidate(note.text, note.project, note)
             elif standing.corrections and not note.metadata.handoff:
@@ -70,7 +67,7 @@ class Comparison:
         on_main = f"words.rowid BETWEEN {first} AND {first + (1 << BRANCH_SHIFT) - 1}"
         near = (each for each in self._near if each.location.curated)
         for passage in {
-            each.id: each for each in (*self._best(self._terms, on_main, "1", _TRUSTED_PASSAGES), *near)
+            each.id: each for each in (*self._best(self._terms, on_main, _TRUSTED_PASSAGES), *near)
         }.values():
             if passage.status is None:
                 for number, text, _ in statements_in("", f"\n{passage.text}"):
@@ -94,7 +91,7 @@ class Comparison:
 
     @cached_property
     def _near(self) -> list[Found]:
-        """The passages of this project, or global ones, that are closest in meaning. They may share no word."""
+        """The passages that are closest in meaning. They may share no word."""
         if not self._vectors:
             return []
         digests = self._vectors.nearest_to(self._text, _NEAR_IN_ANY_PROJECT)
@@ -102,12 +99,13 @@ class Comparison:
         found = self._view.passages(wanted)
         return sorted(found, key=lambda each: digests.index(digest_of(each.text)))[:_NEAR]
 
-    def _best(self, terms: Sequence[str], condition: str, weight: str, most: int) -> Iterable[Found]:
+    def _best(self, terms: Sequence[str], condition: str, most: int) -> Iterable[Found]:
         if not terms:
             return ()
         query = (
             "SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ? "
-            f"AND {condition} AND {self._view.readable('p.id')} ORDER BY bm25(words) * {weight}, time DESC LIMIT {most}"
+            f"AND {condition} AND {self._ours} AND {self._view.readable('p.id')} "
+            f"ORDER BY bm25(words), time DESC LIMIT {most}"
         )
         ids = [row[0] for row in self._view.sql.execute(query, [any_of(terms)])]
         return map(self._view.by_ids(ids).__getitem__, ids) if ids else ()

@@ -4,10 +4,11 @@ import json
 import math
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gitmem.markdown import tags
@@ -19,6 +20,7 @@ from gitmem.rules.paths import Location
 from gitmem.rules.projects import Projects
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
 
+_POSTINGS, _FEWEST_TERMS = 1000, 3
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, "
@@ -188,6 +190,19 @@ class View:
         among = "coalesce(p.project, '') IN (SELECT value FROM json_each(?))"
         return self.passages(f"p.entry NOTNULL AND {among}", [json.dumps(names)], "p.time, p.id")
 
+    def last_written(self, client: str) -> float:
+        """When a client last wrote a note of its own accord, as a timestamp; or 0."""
+        query = "SELECT no FROM branches WHERE name IN (?, ?)"
+        last = 0.0
+        for [no] in self.sql.execute(query, [paths.branch_of(client, private) for private in (False, True)]).fetchall():
+            # The newest files are at the end of a branch's ids.
+            recent = "SELECT * FROM passages WHERE id BETWEEN ? AND ? AND entry NOTNULL ORDER BY id DESC LIMIT 200"
+            span = no << BRANCH_SHIFT, (no + 1 << BRANCH_SHIFT) - 1
+            last = max(
+                last, self.sql.execute(f"SELECT max(time) FROM ({recent}) WHERE NOT captured", span).fetchone()[0] or 0
+            )
+        return last
+
     def tag_counts(self) -> Iterator[tuple[str, str, int]]:
         """Each tag, in lower case, with each project that has it and in how many passages."""
         tagged = f"links CROSS JOIN passages p ON p.id = source WHERE kind = 'tag' AND {self.readable('source')}"
@@ -292,6 +307,13 @@ def with_tag(passage_id: str, tag: str) -> tuple[str, list[str]]:
     # "0" is the character after "/", so the range is the tag and all below it.
     tagged = "kind = 'tag' AND target >= ? AND target < ? AND (target = ? OR target > ?)"
     return f"{passage_id} IN (SELECT source FROM links WHERE {tagged})", [tag, tag + "0", tag, tag + "/"]
+
+
+def rarest(counts: Mapping[str, int]) -> list[str]:
+    """The terms to find candidates by: the rarest, up to a number of occurrences, but a few in any case."""
+    by_rarity = sorted(filter(counts.get, counts), key=lambda term: (counts[term], term))
+    totals = accumulate(map(counts.__getitem__, by_rarity))
+    return by_rarity[: max(sum(total <= _POSTINGS for total in totals), _FEWEST_TERMS)]
 
 
 def any_of(terms: Iterable[str]) -> str:

@@ -31,14 +31,26 @@ def project_in(folder: Path, root: Path, followed: int = 0) -> str:
 
 
 def branch_in(folder: Path) -> str:
-    """The branch that is checked out round a folder, or being rebased there. Empty if there is none."""
+    """The branch that is checked out round a folder, or being rebased there.
+
+    If there is none, a linked worktree goes by its name, so that work in two of them is kept apart.
+    """
     folder = Path(os.path.realpath(folder))
     git_dir = next(filter(None, map(_git_dir, (folder, *folder.parents))), None)
     for name in ("rebase-merge/head-name", "rebase-apply/head-name", "HEAD") if git_dir else ():
         if git_dir and (git_dir / name).is_file():
             branch = (git_dir / name).read_text(errors="replace").strip().partition("refs/heads/")[2]
-            return "" if branch == ".invalid" else branch  # as HEAD reads where refs are kept in a reftable
+            if branch not in ("", ".invalid"):  # the second is how HEAD reads where refs are kept in a reftable
+                return branch
+            return f"worktree {git_dir.name}" if (git_dir / "commondir").is_file() else ""
     return ""
+
+
+def repository_tops(folder: Path) -> list[Path]:
+    """The top of the work tree round a folder, and that of its repository's main work tree."""
+    top = next((each for each in (folder, *folder.parents) if _git_dir(each)), None)
+    shared = top and _shared_git_dir(top)
+    return [top, shared.parent] if top and shared and shared.name == ".git" else [top] if top else []
 
 
 def _git_dir(top: Path) -> Path | None:

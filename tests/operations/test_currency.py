@@ -187,7 +187,31 @@ def test_an_external_client_cannot_put_a_handoff_out(world):
     ours = world.within("acme/shop", "claude").add("The cart is half done.", handoff=True)["id"]
     later(world)
     world.within("acme/shop", "external:bot").add("Nothing to do.", handoff=True)
-    assert ours in ids(world["codex"].search("cart"))
+    assert ids(world.within("acme/shop", "codex").search("where did we leave off"))[0] == ours
+
+
+def test_a_new_handoff_names_the_one_that_it_replaces_and_detached_worktrees_stay_apart(world, shop):
+    first = world.at(shop, "codex").add("Tax is half done.", handoff=True)["id"]
+    for name in ("one", "two"):
+        later(world)
+        git(shop, "worktree", "add", "-q", "--detach", f"../{name}")
+        assert world.at(shop.parent / name, "codex").add(f"Trying way {name}.", handoff=True)["similar"] == []
+    later(world)
+    assert ids(world.at(shop, "claude").add("The typos are half done.", handoff=True)["similar"]) == [first]
+
+
+def test_marking_a_second_note_leaves_the_first_superseded(world):
+    first, second = (world["claude"].add(text)["id"] for text in ("Fact alpha.", "Fact beta."))
+    both = world["claude"].add("Fact gamma.", supersedes=first)["id"]
+    world["claude"].update(both, metadata={"supersedes": second})
+    assert ids(world["claude"].search("fact")) == [both]
+    world["claude"].update(both, metadata={"supersedes": None})
+    assert len(world["claude"].search("fact")) == 3
+
+
+def test_similar_never_offers_another_projects_answer(world):
+    world.within("acme/shop", "claude").add("Run the tests with make test in the root.")
+    assert world.within("acme/api", "claude").add("Run the tests with pytest in the root.")["similar"] == []
 
 
 def test_an_append_names_what_it_may_replace_and_the_call_that_says_so(world):

@@ -124,9 +124,29 @@ def test_two_notes_become_one_fact_and_then_a_trusted_line_that_knows_its_source
 
 def test_a_note_that_contradicts_a_trusted_line_is_paired_with_it(world):
     world.write("MEMORY.md", "- Deploys go out on Tuesdays.\n- Lunch is at noon.\n")
-    world["codex"].add("Deploys go out on Thursdays now.")
+    world["owner"].status()
+    world["codex"].add("Deploys go out on Thursdays.")
+    world.now = utc_now() - timedelta(days=1)
+    world["codex"].add("Lunch is at one.")
     settle(world["openclaw"], *items(world["openclaw"]))
-    assert world.read() == "- Deploys go out on Thursdays now.\n- Lunch is at noon.\n"
+    assert world.read() == "- Deploys go out on Thursdays.\n- Lunch is at noon.\n"
+
+
+def test_a_correction_is_never_put_in_place_of_a_line_that_it_is_not_about(world):
+    port, day = (world["claude"].add(text)["id"] for text in ("The queue is on 5671.", "Deploys are on Thursdays."))
+    lines = "- The queue is on 5671.\n- The queue is durable.\n- Deploys are on Thursdays."
+    world["openclaw"].accept(world["claude"].propose(lines, sources=[port, day]))
+    world["codex"].add("It has moved to 5672.", supersedes=port)
+    found = items(world["openclaw"], kind="outdated")
+    assert [(item["line"], item["ids"][0], "call" in item) for item in found] == [(1, port, False), (2, port, False)]
+    with refused("invalid", "no new line"):
+        world["openclaw"].update("MEMORY.md", "- The queue is durable.", sources=[day])
+
+
+def test_a_private_correction_is_not_shown_or_copied(world, source):
+    world["claude"].add("It is on 7777.", supersedes=source, visibility="private")
+    [item] = items(world["owner"])
+    assert "7777" not in str(item)
 
 
 def test_an_oversize_file_loses_a_projects_section_first(world):
@@ -187,13 +207,14 @@ def test_forty_proposals_are_judged_in_a_few_calls(world):
     assert (listed[7]["heading"], listed[7]["text"]) == ("Facts", "- Fact 7\n### Aside 7")
     assert listed[7]["sources"][0]["time"]
     world["openclaw"].review(made[:15], "reject", comment="Passing.")
-    with refused("not_found"):
-        world["openclaw"].accept([*made[15:], "mistyped"])
     with refused("invalid", "one wording"):
         world["openclaw"].accept(made[15:], content="- Mine")
-    result = world["openclaw"].accept(made[14:])
+    result = world["openclaw"].accept([*made[14:], "mistyped"])
     assert [each["id"] for each in result["results"]] == made[15:]
-    assert [(each["id"], each["code"]) for each in result["failed"]] == [(made[14], "conflict")]
+    assert [(each["id"], each["code"]) for each in result["failed"]] == [
+        (made[14], "conflict"),
+        ("mistyped", "not_found"),
+    ]
     assert "+- Fact 15" in result["results"][0]["diff"]
     world["codex"].review(world["codex"].propose("- Other"), "withdraw")
     mine = world["claude"].everything("memory_proposals", "proposals", status="rejected", client="claude")

@@ -77,7 +77,13 @@ def memory_update(session: Session, arguments: Update) -> Updated:
     message = Message(f"{_verb(edit)} {location.path}", sources=" ".join(checked_sources(session, arguments.sources)))
 
     def build(version: Version) -> Change:
-        return Change({location.path: encoded(edited(edit, location, version, base))}, message)
+        text = edited(edit, location, version, base)
+        if message.sources and text == version.text(location.path):
+            raise Invalid(
+                f"{location.path} says that already, so there is no new line for `sources` to go with.",
+                "To confirm a line that is flagged as outdated, dismiss its item in memory_tidy (gitmem tidy).",
+            )
+        return Change({location.path: encoded(text)}, message)
 
     return _updated(session, location, session.commit(location.branch, build))
 
@@ -155,7 +161,7 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             files = dict.fromkeys(version.files(location.attachments_of(entry_id)))
         else:
             content = _content(edit, placed.entry, as_read) if edit else placed.entry.content
-            entry = replace(placed.entry, content=content, metadata=placed.entry.metadata.changed(changes))
+            entry = replace(placed.entry, content=content, metadata=_with_changes(placed.entry.metadata, changes))
             if entry == placed.entry:
                 return None
             check_note(session, entry, before=placed.entry)
@@ -171,6 +177,14 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
         return Change(files, Message(subject, changed_entry=entry_id))
 
     return _updated(session, location, session.commit(location.branch, build))
+
+
+def _with_changes(metadata: Metadata, changes: Metadata) -> Metadata:
+    """`supersedes` adds to what is there, or marking a second note would bring the first one back."""
+    changed = metadata.changed(changes)
+    if changes.supersedes and set(metadata.supersedes) - set(changes.supersedes):
+        changed["supersedes"] = list(dict.fromkeys(metadata.supersedes + changes.supersedes))
+    return changed
 
 
 def _as_read(base: Version | None, location: Location, entry: Entry) -> Entry:

@@ -80,7 +80,9 @@ def memory_history(session: Session, arguments: History) -> Changes:
     shown = _in_project(session, _shown(session, walked, path, entry_id, client), arguments.project)
 
     def with_lines(change: Change) -> Change:
-        changes = _changes_at(session, session.store.commit(change["commit"]), path)
+        commit = session.store.commit(change["commit"])
+        # What a sync's merge brings in is told by the commits that wrote it.
+        changes = [] if commit.message.sync and len(commit.parents) > 1 else _changes_at(session, commit, path)
         return change | changed_lines(session, changes, entry_id)  # type: ignore[return-value]
 
     page, cursor = paging.page(shown, with_lines, lambda change: change["commit"], most=_PAGE)

@@ -32,7 +32,7 @@ from gitmem.store.writing import Change
 
 
 class Append(Arguments):
-    content: Content = Field(description="One self-contained note, in Markdown.")
+    content: Content = Field(description="One self-contained fact, in Markdown.")
     metadata: JsonObject = Field(None, description=DESCRIPTION, json_schema_extra={"properties": SCHEMA})
     key: OptionalLabel = Field(None, description="Makes a retry safe: the same key stores one note.")
 
@@ -84,7 +84,9 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     if (similar := similar_to(session, (earlier and earlier.entry) or entry)) is not None:
         result["similar"] = similar
     if similar:
-        result["hint"] = how_to_settle(result["id"], similar, is_curator=session.rights.is_curator)
+        result["hint"] = how_to_settle(
+            result["id"], similar, is_curator=session.rights.is_curator, is_handoff=metadata.handoff
+        )
     if has_passed(metadata.expires, session.now):
         warnings.append(f"`expires` is in the past (today is {session.now:%Y-%m-%d}), so searches leave this note out.")
     paging.add_warnings(result, warnings)

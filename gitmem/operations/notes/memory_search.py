@@ -121,7 +121,7 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
     ranking, handoffs = Ranking(view, query, selection, preference, meaning), []
     if query.asks_where_work_stopped:
         wanted = preference.named or ([about] if about else ["", *known.all])
-        handoffs = session.currency().open_handoffs({*map(known.resolve, wanted)}, session.git_branch)
+        handoffs = session.currency().where_work_stopped({*map(known.resolve, wanted)}, session.git_branch)
     found = answers(ranking, session.currency(), selection.state, handoffs)
 
     def shown(hit: tuple[Found, float]) -> Hit:

@@ -33,7 +33,7 @@ class Similar(Provenance):
 def similar_to(session: Session, entry: Entry) -> list[Similar] | None:
     """None if that cannot be told at once. The note is stored by now, so no failure here may become the write's."""
     about = entry.metadata
-    if about.is_aside or about.reply_to or about.handoff or "read" not in session.rights.caller.scopes:
+    if about.is_aside or about.reply_to or about.captured or "read" not in session.rights.caller.scopes:
         return []
     try:
         return _similar_to(session, entry)
@@ -53,6 +53,9 @@ def usable_vectors(session: Session) -> "Vectors | None":
 
 def _similar_to(session: Session, entry: Entry) -> list[Similar]:
     view, known = session.view(at_once=True), session.known_projects()
+    if entry.metadata.handoff:
+        earlier = (stored := view.entry(entry.id)) and session.currency().taken_over_by(stored)
+        return [shown_note(session, earlier)] if earlier else []
     comparison = Comparison(view, known, usable_vectors(session), entry.content, entry.metadata.project)
     notes = (
         each for each in comparison.notes(session.currency()) if (each.shown_as or each).found.entry_id != entry.id
@@ -76,7 +79,9 @@ def shown_note(session: Session, found: Found) -> Similar:
     return similar | {"handoff": True} if found.metadata.handoff else similar
 
 
-def how_to_settle(entry_id: str, similar: list[Similar], *, is_curator: bool) -> str:
+def how_to_settle(entry_id: str, similar: list[Similar], *, is_curator: bool, is_handoff: bool) -> str:
+    if is_handoff:
+        return "Your handoff has taken this one's place. If any of it is still to do, add that to yours."
     told = []
     if any("id" in each for each in similar):
         told.append(

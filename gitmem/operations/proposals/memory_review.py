@@ -70,7 +70,7 @@ def memory_review(session: Session, arguments: Review) -> Reviewed | ReviewedSev
         )
     if isinstance(arguments.id, str):
         return _review(session, arguments.id, arguments)
-    ids = list(dict.fromkeys(previews.find_proposal(session, each)[0].id for each in arguments.id))
+    ids = list(dict.fromkeys(map(str.strip, arguments.id)))
     if len(ids) > 1:
         arguments.refuse("content", "mode", "old", "base", because="one wording cannot stand for several proposals")
     return _review_each(session, ids, arguments)
@@ -85,7 +85,9 @@ def _review_each(session: Session, ids: list[str], arguments: Review) -> Reviewe
             result["results"].append(_review(session, proposal_id, arguments))
         except GitmemError as error:
             errors.append(error)
-            result["failed"].append(Refused(id=proposal_id, code=error.code, message=one_line(error.message, 120)))
+            result["failed"].append(
+                Refused(id=one_line(proposal_id, 64), code=error.code, message=one_line(error.message, 120))
+            )
     if not result["results"]:
         raise errors[0]
     for each in result["results"][:-1]:  # only the last one's warnings of a file's size still hold

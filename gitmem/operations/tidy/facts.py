@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from gitmem.history.blame import blame
 from gitmem.markdown.claims import is_contested
 from gitmem.markdown.statements import Statement, statements_in
 from gitmem.memory.session import Session
@@ -40,20 +41,11 @@ class Facts:
             new, old = self._facts[later], self._facts[earlier]
             if isinstance(new, _Line):
                 assert isinstance(old, _Line)
-                why, call = (
-                    "Two trusted lines may say one thing, so the first could go.",
-                    self._correcting(old, None),
-                )
+                why, call = "Two trusted lines may say one thing, so the first could go.", self._correcting(old, None)
             elif isinstance(old, Found):
-                why, call = (
-                    "The later note may repeat or replace the earlier.",
-                    self._superseding(old, new),
-                )
-            elif self._gists[later].announces_change and new.entry_id not in self._sources:
-                why, call = (
-                    "The note may make this trusted line untrue.",
-                    self._correcting(old, new),
-                )
+                why, call = "The later note may repeat or replace the earlier.", self._superseding(old, new)
+            elif self._gists[later].terms != self._gists[earlier].terms and self._is_news_to(old, new):
+                why, call = "This later note may make the trusted line untrue.", self._correcting(old, new)
             else:
                 continue
             about = " ".join(each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
@@ -77,6 +69,14 @@ class Facts:
             yield item_of(
                 "promote", note.entry_id, why, [self._shown(note)], Call(tool="memory_update", arguments=arguments)
             )
+
+    def _is_news_to(self, line: _Line, note: Found) -> bool:
+        """Not if it is a source of trusted text, if the line is flagged already, or if the line is the later one."""
+        session, number = self._session, line.statement.line
+        if not note.entry or note.entry_id in self._sources or session.sources().outdated_in(line.path, number, number):
+            return False
+        main = session.snapshot.branch(paths.MAIN).commit
+        return blame(session.store, main, line.path, [number])[number].commits[-1].time <= note.entry.time
 
     def _worth(self, note: Found, gist: Gist) -> tuple[int, str] | None:
         """Why a note may be worth trusting, and the rank of that reason."""
@@ -106,7 +106,7 @@ class Facts:
         )
         notes = (
             note
-            for note in Selection(shared_only=True, projects=self._only).timeline(currency.view)
+            for note in Selection(shared_only=True, captured=False, projects=self._only).timeline(currency.view)
             if len(note.text) <= ONE_FACT_CHARS
             and not (note.metadata.handoff or note.metadata.reply_to)
             and currency.of(note).is_current
@@ -138,7 +138,7 @@ class Facts:
 
     def _superseding(self, old: Found, new: Found) -> Call:
         if self._session.rights.writes(new.location):
-            marked = {"supersedes": [*new.metadata.supersedes, old.entry_id]}
+            marked = {"supersedes": old.entry_id}
             return Call(tool="memory_update", arguments={"target": new.entry_id, "metadata": marked})
         # A curator cannot change another client's note, so it restates it.
         kept = {key: new.metadata[key] for key in ("tags", "expires", "pinned") if key in new.metadata}

@@ -1,5 +1,6 @@
 """Items about trusted memory: lines whose sources have gone, and files that have grown too long."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from gitmem.base.text import why_outdated
@@ -17,11 +18,22 @@ from gitmem.rules import paths, projects
 
 def outdated_lines(session: Session, files: list[str]) -> Iterator[Item]:
     for path in files:
-        for statement, flag, item_id in list(session.sources().flagged(path)):
-            correction = next(map(session.view().entry, flag.get("supersededBy", ())), None)
-            texts = [trusted_line(session, path, statement), *([shown_note(session, correction)] if correction else [])]
-            why = f"This line may be out of date: {why_outdated(flag)}. Dismiss it if the line still holds."
-            call = correcting(session, path, statement, correction)
+        flagged = list(session.sources().flagged(path))
+        lines_of = Counter(flag["source"] for _, flag, _ in flagged)
+        for statement, flag, item_id in flagged:
+            notes = [session.view().entry(each) for each in (flag["source"], *flag.get("supersededBy", ())[:1])]
+            shared = [note for note in notes if note and not note.location.private]
+            texts = [trusted_line(session, path, statement), *(shown_note(session, note) for note in shared)]
+            correction = notes[1] if len(notes) > 1 else None
+            # One correction cannot stand for each of several lines, and only a reader can tell which it is for.
+            is_plain = lines_of[flag["source"]] == 1 or statement.claim is not None
+            call = correcting(session, path, statement, correction) if is_plain else None
+            advice = (
+                "Dismiss it if the line still holds."
+                if call
+                else "Edit the line yourself, or dismiss this if it holds."
+            )
+            why = f"This line may be out of date: {why_outdated(flag)}. {advice}"
             yield item_of("outdated", "", why, texts, call) | {"id": item_id}
 
 

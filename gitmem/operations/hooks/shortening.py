@@ -39,16 +39,17 @@ def first_lines(lines: list[str], room: int, how_to_get_more: str) -> str:
     return "".join(f"{line}\n" for line in [*kept, how_to_get_more.format(len(kept) + 1)])
 
 
-def whole_sections(path: str, lines: list[str], room: int, known: Projects) -> str:
+def whole_sections(path: str, lines: list[str], room: int, known: Projects, get: str) -> str:
+    """`get` is what the reader calls memory_get."""
     lines = list(map(printable, lines))
     sizes = list(map(json_size, lines))  # a line's two quotes take the room of its escaped line end
     sections = list(_sections(lines)) if sum(sizes) + 2 > room else []
     opening = range(sections[0].heading.start if sections else len(lines))
     names_room = min(_NAMES_BYTES, room // 3)
-    left = room - sum(sizes[: len(opening)]) - names_room - len(path) - 120
+    left = room - sum(sizes[: len(opening)]) - names_room - len(path) - len(get) - 110
     if left < 0 or not sections:  # it fits, or has no sections to drop
         where = f"path {path}" + (", from {}" if path == paths.MEMORY_FILE else "")
-        return first_lines(lines, room, f"({path} is cut here. Read the rest with memory_get, {where}.)")
+        return first_lines(lines, room, f"({path} is cut here. Read the rest with {get}, {where}.)")
     kept, dropped, has_cut_wanted = set(opening), [], False
     for rank, section in sorted(((_rank(each, lines, known), each) for each in sections), key=lambda pair: pair[0]):
         headings = (number for each in section.above for number in range(each.start, each.end))
@@ -61,7 +62,7 @@ def whole_sections(path: str, lines: list[str], room: int, known: Projects) -> s
             dropped.append(section.heading.title)
             has_cut_wanted = has_cut_wanted or rank != _OTHER_PROJECT
     shown = "\n".join(lines[number] for number in sorted(kept)).rstrip("\n")
-    return f"{shown}\n\n{_left_out(path, dropped, left + names_room)}\n"
+    return f"{shown}\n\n{_left_out(path, dropped, left + names_room, get)}\n"
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
@@ -92,8 +93,8 @@ def _rank(section: _Section, lines: list[str], known: Projects) -> int:
     return _THIS_PROJECT if any(known.current in each for each in mentions) else _OTHER_PROJECT
 
 
-def _left_out(path: str, titles: list[str], room: int) -> str:
+def _left_out(path: str, titles: list[str], room: int, get: str) -> str:
     shortened = (one_line(title, 60) for title in titles)
     named = [title for title in shortened if (room := room - json_size(title) - 1) >= 0]
     more = f", and {len(titles) - len(named)} more" if len(named) < len(titles) else ""
-    return f"(Left out for room: {'; '.join(named)}{more}. Read one with memory_get, path {path} and its `heading`.)"
+    return f"(Left out for room: {'; '.join(named)}{more}. Read one with {get}, path {path} and its `heading`.)"

@@ -1,0 +1,74 @@
+"""What Codex needs beside the server and the hooks: time for the server to start, and trust in the hooks."""
+
+import json
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from gitmem.clients import settings_files
+from gitmem.clients.hook_settings import is_ours
+
+# By default Codex begins without a server that takes over a second. It waits only as long as the servers need.
+GRACE, GRACE_MILLISECONDS = "mcp_optional_startup_grace_ms", 8000
+_MARK = "set by gitmem connect"
+_ASKING_SECONDS = 30
+
+
+def has_grace(config: Any) -> bool:
+    given = config.get(GRACE)
+    return isinstance(given, int) and given >= GRACE_MILLISECONDS
+
+
+def set_grace(config: Any, *, on: bool) -> None:
+    if on and not has_grace(config):
+        config[GRACE] = tomlkit.item(GRACE_MILLISECONDS).comment(_MARK)
+    elif not on and GRACE in config and _MARK in config.item(GRACE).trivia.comment:
+        del config[GRACE]
+
+
+def untrusted_hooks(is_wanted: Callable[[Any], bool] = is_ours) -> dict[str, str] | None:
+    """By Codex's key for it, the hash of each such hook of the user's that it would skip. None if it does not say."""
+    requests = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "gitmem", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {}},
+    ]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        suppress(OSError, ValueError, LookupError, TypeError, AttributeError, StopIteration),
+        subprocess.Popen(["codex", "app-server"], cwd=Path.home(), encoding="utf-8", **pipes) as server,
+    ):
+        assert server.stdin and server.stdout
+        deadline = threading.Timer(_ASKING_SECONDS, server.terminate)
+        deadline.start()
+        try:
+            print(*map(json.dumps, requests), sep="\n", file=server.stdin, flush=True)
+            reply = next(each for each in map(json.loads, server.stdout) if each.get("id") == 2)
+        finally:
+            deadline.cancel()
+            server.terminate()
+        hooks = (hook for hook in reply["result"]["data"][0]["hooks"] if hook["source"] == "user")
+        skipped = (hook for hook in hooks if hook["trustStatus"] != "trusted" and is_wanted(hook.get("command")))
+        return {hook["key"]: hook["currentHash"] for hook in skipped}
+    return None
+
+
+def trust(config: Path, commands: set[str]) -> bool:
+    """Record trust in the hooks that run just these commands, as Codex does when a person says yes. Returns whether
+    Codex then trusts them."""
+
+    def record(settings: Any) -> None:
+        hooks = settings.setdefault("hooks", tomlkit.table(is_super_table=True))
+        state = hooks.setdefault("state", tomlkit.table(is_super_table=True))
+        for key, digest in (untrusted or {}).items():
+            state.setdefault(key, tomlkit.table())["trusted_hash"] = digest
+
+    if untrusted := untrusted_hooks(commands.__contains__):
+        settings_files.change(config, record)
+        untrusted = untrusted_hooks(commands.__contains__)
+    return untrusted == {}

@@ -1,0 +1,72 @@
+"""How each connected client stands, for `gitmem doctor`."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from gitmem.clients import claude, codex, conversations, openclaw, settings_files
+from gitmem.clients.connecting import captures, hooks_of, is_installed
+from gitmem.clients.known import Client
+from gitmem.clients.settings_files import below, table_at
+from gitmem.rules.store_places import Places, absolute
+from gitmem.rules.tool_names import SERVER_NAME, name_for
+
+
+class Part(NamedTuple):
+    # server, rules, hooks or guard.
+    name: str
+    in_place: bool
+    told: str
+
+
+def parts_of(name: str, client: Client, places: Places, *, is_curator: bool) -> list[Part]:
+    """Nothing, for a client that has neither a server nor a hook for this memory."""
+    entry = table_at(client.settings, (*client.servers, SERVER_NAME)) if client.settings else {}
+    root = below(entry, ("env", "MCP_MEMORY_ROOT"))
+    has_server = bool(root) and absolute(str(root)).resolve() == places.root.resolve()
+    hooks = {event: line for event, line in hooks_of(client).items() if shlex.quote(str(places.root)) in line}
+    if not (has_server or hooks):
+        return []
+    if not has_server:
+        server = Part("server", False, "it is not registered for this memory")
+    elif not shutil.which(command := str(entry.get("command"))):
+        server = Part("server", False, f"its command {command} is not there")
+    else:
+        server = Part("server", True, _last_run(places, name, "server"))
+    return [server, *_rules(name, client, is_curator=is_curator), *_hooks(name, client, hooks, places)]
+
+
+def _rules(name: str, client: Client, *, is_curator: bool) -> Iterator[Part]:
+    if name == "claude" and client.hooks:
+        allowed = below(settings_files.read(client.hooks), ("permissions", "allow")) or []
+        whole_server = name_for(name, "").rstrip("_")
+        are_set = whole_server in allowed or all(rule in allowed for rule in claude.allow_rules(is_curator=is_curator))
+        yield Part(
+            "rules", are_set, "reading and adding need no approval" if are_set else "it asks before it reads or adds"
+        )
+    if name == "codex" and client.settings:
+        waits = codex.has_grace(settings_files.read(client.settings))
+        yield Part("rules", waits, "it waits for the server" if waits else "it leaves out a server that takes a second")
+    if name == "openclaw" and is_installed(client):
+        guarded = openclaw.has_guard()
+        yield Part("guard", guarded, f"its file tools {'cannot' if guarded else 'can'} write MEMORY.md")
+
+
+def _hooks(name: str, client: Client, hooks: dict[str, str], places: Places) -> Iterator[Part]:
+    if not client.events:
+        return
+    if missing := [event for event in (*client.events.starts, client.events.prompt) if event not in hooks]:
+        yield Part("hooks", False, f"there is none for {', '.join(missing)}")
+    elif client.hooks and settings_files.read(client.hooks).get("disableAllHooks"):
+        yield Part("hooks", False, f"disableAllHooks is set in {client.hooks}")
+    elif name == "codex" and is_installed(client) and codex.untrusted_hooks():
+        yield Part("hooks", False, "Codex does not trust them, and so skips them")
+    else:
+        yield Part("hooks", True, f"capture {'on' if captures(client) else 'off'}, {_last_run(places, name, 'hooks')}")
+
+
+def _last_run(places: Places, client: str, part: str) -> str:
+    when = conversations.last_run(places, client, part)
+    return f"last ran {datetime.fromtimestamp(when).astimezone():%Y-%m-%d %H:%M}" if when else "not run yet"

@@ -1,0 +1,1 @@
+"""What hooks bring into a conversation, and what they keep of it."""

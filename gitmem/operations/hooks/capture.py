@@ -1,0 +1,32 @@
+"""One note for each conversation, kept up to date at each stop. It is off until the person turns it on."""
+
+from gitmem.base.secret_scan import mask
+from gitmem.base.text import visible
+from gitmem.markdown.entries import keyed_id
+from gitmem.memory.session import Needs, Session
+from gitmem.operations.arguments import validated
+from gitmem.operations.files.memory_update import Update, memory_update
+from gitmem.operations.notes.memory_append import Append, memory_append
+from gitmem.operations.operation import operation
+from gitmem.rules.access import Rights
+
+_ANSWER_CHARS = 600
+# A secret is masked before the cut, since half of one is not recognised. None is longer than this.
+_MASKED_CHARS = 20_000
+
+
+@operation(Needs.DISK, role=Rights.identity, scopes=("write",))
+def capture_answer(session: Session, conversation: str, answer: str) -> None:
+    masked = visible(mask(answer.strip()[:_MASKED_CHARS]))
+    start = masked if len(masked) <= _ANSWER_CHARS else masked[: _ANSWER_CHARS - 1] + "…"
+    place = (f" in {session.here}" if session.here else "") + (
+        f", on {session.git_branch}" if session.git_branch else ""
+    )
+    content, key = f"The last answer of a conversation{place}:\n\n{start}", f"conversation:{conversation}"
+    about = {"capturedByHook": True, "gitBranch": session.git_branch or None}
+    if note := session.view().entry(keyed_id(session.rights.identity(), False, key)):
+        change = {"target": note.entry_id, "mode": "rewrite", "content": content, "metadata": about}
+        memory_update.handler(session, validated(Update, change))
+    else:
+        metadata = {name: value for name, value in about.items() if value}
+        memory_append.handler(session, validated(Append, {"content": content, "key": key, "metadata": metadata}))

@@ -1,0 +1,38 @@
+"""How a hook names a note. Its text arrives as a system message, so it quotes only what its client can trust."""
+
+from collections.abc import Sequence
+
+from gitmem.base.text import one_line
+from gitmem.memory.session import Session
+from gitmem.rules import paths
+from gitmem.search.view import Found
+
+_WORDS = 6
+
+
+def may_quote(session: Session, found: Found) -> bool:
+    """Trusted memory, the owner's pinned notes and the client's own. One client can run another's hook, so the name
+    that it runs under opens nothing private."""
+    where = found.location
+    is_pinned_by_owner = where.client == paths.OWNER and found.metadata.pinned
+    return not where.private and (where.curated or is_pinned_by_owner or where.client == session.rights.client)
+
+
+def note_line(session: Session, found: Found, width: int, words: Sequence[str] = ()) -> str:
+    """`words` are the prompt's own, which are all that is told of a note that may not be quoted."""
+    assert found.entry
+    about = found.metadata
+    is_quoted, on_this_branch = may_quote(session, found), about.git_branch == session.git_branch
+    marks = [
+        f"{found.entry.time.astimezone(session.now.tzinfo):%Y-%m-%d}",
+        "" if found.location.client == session.rights.client else f"by {found.location.client}",
+        "pinned" if about.pinned else "",
+        "global" if session.here and not found.project else "",
+        "handoff" if about.handoff else "",
+        ("on this git branch" if on_this_branch else "on another git branch") if about.git_branch else "",
+        f"id {found.entry.id}",
+    ]
+    line = f"- {', '.join(filter(None, marks))}"
+    if is_quoted:
+        return f"{line}: {one_line(found.text, width)}"
+    return f"{line}; matches: {', '.join(one_line(word, 30) for word in words[:_WORDS])}" if words else line
