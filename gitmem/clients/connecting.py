@@ -10,7 +10,7 @@ from typing import Any
 
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import one_line
-from gitmem.clients import claude, codex, hook_settings, openclaw, settings_files
+from gitmem.clients import allowing, codex, hook_settings, openclaw, settings_files
 from gitmem.clients.known import Client, known_clients
 from gitmem.clients.launch import Launch
 from gitmem.clients.plan import Plan, run_program
@@ -196,10 +196,18 @@ def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
 
 
 def _plan_rules(plan: Plan, client: Client, *, is_curator: bool, remove: bool) -> None:
+    allow = "allow the tools that only read or add (those that change or delete still ask) in"
+    if client.program == "gemini" and client.settings:
+        policy = allowing.gemini_policy_file(client.settings)
+        if not remove:
+            plan.write(allow, policy, allowing.gemini_policy(is_curator=is_curator))
+        elif policy.exists():
+            plan.steps.append((f"remove {policy}", policy.unlink))
     if client.program == "claude" and client.hooks:
-        rules = [] if remove else claude.allow_rules(is_curator=is_curator)
-        allow = "allow the tools that only read or add (those that change or delete still ask) in"
-        plan.change("take the rules out of" if remove else allow, client.hooks, partial(claude.set_rules, rules=rules))
+        rules = [] if remove else allowing.claude_rules(is_curator=is_curator)
+        plan.change(
+            "take the rules out of" if remove else allow, client.hooks, partial(allowing.set_claude_rules, rules=rules)
+        )
     if client.program == "codex" and client.settings:
         wait = f"let Codex wait up to {codex.GRACE_MILLISECONDS // 1000} s for its servers to start, in"
         plan.change(

@@ -108,9 +108,7 @@ def plan_guard(plan: Plan, root: Path, *, remove: bool) -> None:
 
 
 def has_guard() -> bool:
-    return _is_guard_enabled() and all(
-        (openclaw_folder() / _GUARD / name).exists() for name in _GUARD_FILES
-    )
+    return _is_guard_enabled() and all((openclaw_folder() / _GUARD / name).exists() for name in _GUARD_FILES)
 
 
 def _is_guard_enabled() -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from gitmem.clients import claude, codex, conversations, openclaw, settings_files
+from gitmem.clients import allowing, codex, conversations, openclaw, settings_files
 from gitmem.clients.connecting import captures, hooks_of, is_installed
 from gitmem.clients.known import Client
 from gitmem.clients.settings_files import below, table_at
@@ -42,16 +42,20 @@ def _rules(name: str, client: Client, *, is_curator: bool) -> Iterator[Part]:
     if name == "claude" and client.hooks:
         allowed = below(settings_files.read(client.hooks), ("permissions", "allow")) or []
         whole_server = name_for(name, "").rstrip("_")
-        are_set = whole_server in allowed or all(rule in allowed for rule in claude.allow_rules(is_curator=is_curator))
-        yield Part(
-            "rules", are_set, "reading and adding need no approval" if are_set else "it asks before it reads or adds"
-        )
+        rules = allowing.claude_rules(is_curator=is_curator)
+        yield _allowed(whole_server in allowed or all(rule in allowed for rule in rules))
+    if name == "gemini" and client.settings:
+        yield _allowed(allowing.gemini_policy_file(client.settings).exists())
     if name == "codex" and client.settings:
         waits = codex.has_grace(settings_files.read(client.settings))
         yield Part("rules", waits, "it waits for the server" if waits else "it leaves out a server that takes a second")
     if name == "openclaw" and is_installed(client):
         guarded = openclaw.has_guard()
         yield Part("guard", guarded, f"its file tools {'cannot' if guarded else 'can'} write MEMORY.md")
+
+
+def _allowed(is_so: bool) -> Part:
+    return Part("rules", is_so, "reading and adding need no approval" if is_so else "it asks before it reads or adds")
 
 
 def _hooks(name: str, client: Client, hooks: dict[str, str], places: Places) -> Iterator[Part]:

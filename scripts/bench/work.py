@@ -1,5 +1,6 @@
 """Replays months of work in several repositories, through servers that find their own projects."""
 
+import json
 import os
 import subprocess
 import sys
@@ -17,14 +18,14 @@ from typing import Any
 import harness
 
 LINKS, TIDY_ITEMS = ("replaces", "repeats"), 50
-# `gitmem serve`, with a clock that reads the time of the replay from a file.
-SERVER = """
+# `gitmem`, with a clock that reads the time of the replay from a file.
+PROGRAM = """
 import datetime, pathlib, sys
 from gitmem.base import times
 clock = pathlib.Path(sys.argv[1])
 times.utc_now = lambda: datetime.datetime.fromisoformat(clock.read_text())
 from gitmem.cli import cli
-cli.main(["serve"])
+cli.main(sys.argv[2:], prog_name="gitmem")
 """
 
 
@@ -36,6 +37,8 @@ class Outcome:
     named: list[bool] = field(default_factory=list)
     shown: list[int] = field(default_factory=list)
     true_pairs: int = 0
+    # For each prompt: whether a note bears on it, whether the hook offered such a note, and whether it spoke at all.
+    prompts: list[tuple[bool, bool, bool]] = field(default_factory=list)
 
 
 def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> Outcome:
@@ -57,7 +60,7 @@ def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> Outcome
 
         @cache
         def server(client: str, project: str) -> harness.StdioClient:
-            command = [sys.executable, "-c", SERVER, str(clock)]
+            command = [sys.executable, "-c", PROGRAM, str(clock), "serve"]
             return stack.enter_context(
                 harness.StdioClient(command, harness.variables(root, client), repository(project))
             )
@@ -85,7 +88,20 @@ def replay(data: dict[str, Any], model: str | None, *, marking: bool) -> Outcome
         true = [[ids[each[link]], ids[each["key"]]] for each in data["entries"] for link in LINKS if link in each]
         first_items = islice(tidy_items(server("openclaw", data["entries"][0]["project"])), TIDY_ITEMS)
         outcome.true_pairs = sum(item.get("ids") in true for item in first_items)
+        for number, prompt in enumerate(data["prompts"] if marking and not model else ()):
+            told = hook_text(root, clock, repository(prompt["project"]), str(number), prompt["text"])
+            outcome.prompts.append(
+                (bool(prompt["relevant"]), any(ids[key] in told for key in prompt["relevant"]), bool(told))
+            )
         return outcome
+
+
+def hook_text(root: Path, clock: Path, folder: Path, conversation: str, prompt: str) -> str:
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": conversation, "cwd": str(folder), "prompt": prompt}
+    command, variables = [sys.executable, "-c", PROGRAM, clock, "context", "--hook"], harness.variables(root, "claude")
+    return subprocess.run(
+        command, input=json.dumps(event), env=variables, capture_output=True, text=True, check=True
+    ).stdout
 
 
 def tidy_items(curator: harness.StdioClient) -> Iterator[dict[str, Any]]:
@@ -117,4 +133,8 @@ def report(data: dict[str, Any], model: str | None) -> None:
             print(f"| {name}, {'with' if marking else 'without'} marking | {len(rows)} | {shares} |", flush=True)
     print(f"\n`similar` names the replaced note: {100 * fmean(outcomes[True].named):.0f}%")
     print(f"Notes in `similar` for a write that replaces nothing: {fmean(outcomes[True].shown):.2f}")
+    if prompts := outcomes[True].prompts:
+        found, others = [each[1] for each in prompts if each[0]], [each[2] for each in prompts if not each[0]]
+        print(f"A prompt's hook finds a relevant note for {sum(found)} of {len(found)}, ", end="")
+        print(f"and speaks for {sum(others)} of the other {len(others)}")
     print(f"True pairs among tidy's first {TIDY_ITEMS}, with no marking: {outcomes[False].true_pairs}\n")

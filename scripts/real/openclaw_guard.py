@@ -56,7 +56,9 @@ def check_guard(standin: Standin) -> None:
         file.read_text() == before and last.count("is shared through gitmem") >= 3,
     )
     passed("and leaves other files to them", file.with_name("notes.md").exists())
-    turn(("gitmem__memory_update", {"target": "MEMORY.md", "content": "- Through gitmem."}))
+    turn(
+        ("tool_call", {"id": "gitmem__memory_update", "args": {"target": "MEMORY.md", "content": "- Through gitmem."}})
+    )
     passed(
         "its change through gitmem is made, and the file still loads",
         "Through gitmem" in file.read_text() and is_loaded(),

@@ -1,6 +1,5 @@
 """Connecting, against stand-ins for the clients' commands. scripts/real_clients.py uses the real ones."""
 
-import fcntl
 import json
 import os
 import subprocess
@@ -8,7 +7,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support.world import World
+from support.interfaces import Terminal
+from support.world import GITMEM, World
+
+from gitmem import operations
 
 THEIRS = {"theme": "dark", "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo hi"}]}]}}
 
@@ -57,7 +59,11 @@ def test_claude_is_registered_with_a_hook_that_works_and_other_settings_stay(wor
     assert calls.read_text().startswith(
         f"mcp add --scope user gitmem -e MCP_MEMORY_ROOT={world.root} -e MCP_MEMORY_CLIENT_ID=claude -- /"
     )
-    theirs, ours = json.loads(settings.read_text())["hooks"]["SessionStart"]
+    written = json.loads(settings.read_text())
+    assert list(written["hooks"]) == ["SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse"]
+    allowed = {rule.removeprefix("mcp__gitmem__") for rule in written["permissions"]["allow"]}
+    assert set(operations.NAMES) - allowed == {"memory_update", "memory_review", "memory_revert", "memory_tidy"}
+    theirs, ours = written["hooks"]["SessionStart"]
     assert [theirs] == THEIRS["hooks"]["SessionStart"]
 
     world["claude"].add("My own note")
@@ -81,7 +87,67 @@ def test_a_changed_registration_keeps_the_users_own_settings_for_it(world, home,
         "UTC",
         "codex",
     )
+    assert tomllib.loads(config.read_text())["mcp_optional_startup_grace_ms"] == 8000
     assert world.cli_json("connect", "codex")["steps"] == []
+    world.cli("connect", "codex", "--remove")
+    assert "grace" not in config.read_text()
+
+
+def test_the_users_later_hooks_keep_their_places_in_codex(world, home, installed):
+    installed("codex")
+    [theirs] = THEIRS["hooks"]["SessionStart"]
+    earlier = {"matcher": "startup", "hooks": [{"type": "command", "command": "/old/gitmem context --hook --as codex"}]}
+    file = put(home / ".codex/hooks.json", {"hooks": {"SessionStart": [earlier, theirs]}})
+    assert "until you trust them" in world.cli("connect", "codex").stderr
+    for flags in (["--capture"], ["--remove"], []):
+        world.cli("connect", "codex", *flags)
+        assert json.loads(file.read_text())["hooks"]["SessionStart"][1:] == [theirs]
+        assert ("gitmem" in file.read_text(), "/old/" in file.read_text()) == (flags != ["--remove"], False)
+
+
+def test_capture_is_off_until_the_person_turns_it_on(world, home, installed):
+    installed("gemini")
+
+    def hooks():
+        return json.loads((home / ".gemini/settings.json").read_text())["hooks"]
+
+    world.cli("connect", "gemini")
+    assert (list(hooks()), hooks()["BeforeAgent"][0]["hooks"][0]["timeout"]) == (
+        ["SessionStart", "BeforeAgent"],
+        10_000,
+    )
+    Terminal(world, "connect", "gemini").expect("Turn capture on?").type("y").finish()
+    assert world.cli_json("connect", "gemini")["capture"]
+    assert "--capture" in hooks()["AfterAgent"][0]["hooks"][0]["command"]
+    world.cli("connect", "gemini", "--no-capture")
+    assert "AfterAgent" not in hooks()
+    assert "no hooks" in world.cli("connect", "cursor", "--capture", code=1).stderr
+
+
+def test_doctor_says_how_each_connected_client_stands(world, home, installed):
+    installed("claude")
+    server = {"command": GITMEM.replace("bin/gitmem", "bin/mcp-memory"), "env": {"MCP_MEMORY_ROOT": str(world.root)}}
+    put(home / ".claude.json", {"mcpServers": {"gitmem": server}})
+    world.cli("init")
+    before = world.cli("doctor").stdout
+    assert "claude: rules: it asks before it reads or adds. Run `gitmem connect claude`." in before
+    assert "there is none for SessionStart" in before
+    assert "codex" not in before
+    world.cli("connect", "claude")
+    assert world.cli("doctor").stdout.count("not run yet") == 2
+    world.cli("context", "--hook", who="claude")
+    world.cli("serve", who="claude", cold=True)
+    after = world.cli("doctor").stdout
+    assert (after.count("last ran 2"), "gitmem connect" in after) == (2, False)
+
+
+def test_openclaws_home_may_be_elsewhere(world, tmp_path, installed):
+    calls = installed("openclaw")
+    world.cli("connect", "openclaw", OPENCLAW_HOME=str(tmp_path / "claw"))
+    assert (tmp_path / "claw/.openclaw/workspace/AGENTS.md").exists()
+    guard = tmp_path / "claw/.openclaw/gitmem-guard"
+    assert json.loads((guard / "guarded.json").read_text()) == {"file": str(world.root / "MEMORY.md")}
+    assert f"plugins install --link {guard}" in calls.read_text()
 
 
 def test_cursor_is_added_to_the_config_and_to_its_own_file(world, home, installed):
@@ -128,48 +194,3 @@ def test_openclaw_gets_the_skill_and_the_block(tmp_path, home, installed):
         world.cli("doctor")
         world.cli("connect", "openclaw", "--remove")
         assert agents.read_bytes() == b"# Mine\r\n\r\nBe kind.\r\n"
-
-
-def hook_text(world, who="claude", **variables):
-    printed = world.cli("context", "--hook", who=who, **variables).stdout
-    assert len(printed.encode()) < 10_000
-    [(key, inner)] = json.loads(printed).items()
-    assert (key, inner["hookEventName"], len(inner)) == ("hookSpecificOutput", "SessionStart", 2)
-    return inner["additionalContext"]
-
-
-def test_context_has_trusted_and_own_text_and_nothing_unreviewed(world):
-    world["openclaw"].update("MEMORY.md", "- Trusted.")
-    pinned = world["claude"].add("Pinned long ago", pinned=True)
-    for number in range(12):
-        world["claude"].add(f"Own {number}.")
-    world["codex"].add("Unreviewed", pinned=True, replyTo=pinned["id"])
-    world["codex"].propose("- Unreviewed.", rationale="Unreviewed.")
-    world["openclaw"].review(world["claude"].propose("- No."), "reject", comment="Not lasting.")
-    text = hook_text(world)
-    assert text.index("- Trusted.") < text.index("Not lasting.") < text.index("Pinned long ago") < text.index("Own 11.")
-    assert "Own 0." not in text
-    assert "waiting" not in text
-    assert "1 proposal is waiting" in hook_text(world, "openclaw")
-    assert "Unreviewed" not in text + hook_text(world, "openclaw") + world.cli("context").stdout
-
-
-def test_context_stays_within_the_budget_and_says_how_to_get_the_rest(world):
-    world.write("MEMORY.md", "".join(f'- "第{n}条" 记忆\n' for n in range(1, 3000)))
-    for number in range(30):
-        world["claude"].add(f"{number} " + "很长的笔记" * 200, pinned=True)
-    text = hook_text(world)
-    last = int(text.partition("path MEMORY.md, from ")[2].partition(".")[0]) - 1
-    assert f'"第{last}条" 记忆\n(MEMORY.md is cut' in text
-    assert "29 很长" in text
-    assert "(More: memory_search" in text
-
-
-def test_the_hook_never_fails_or_blocks(world):
-    assert "could not be loaded" in hook_text(world)
-    assert not world.root.exists()
-    world["claude"].add("A note")
-    assert "allowedClients" in hook_text(world, "stranger")
-    with (world.store / ".git/gitmem/gate").open() as gate:
-        fcntl.flock(gate, fcntl.LOCK_EX)
-        assert "slow to load" in hook_text(world)
