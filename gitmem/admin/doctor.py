@@ -95,7 +95,7 @@ def _client(memory: Memory, name: str, client: Client) -> Iterator[Finding]:
         yield Finding(error.message, "", advisory=True)
         return
     for part in parts:
-        advice = "" if part.in_place else f"Run `gitmem connect {name}`."
+        advice = "" if part.in_place or part.by_choice else f"Run `gitmem connect {name}`."
         yield Finding(f"{part.name}: {part.told}.", advice, advisory=True, is_well=part.in_place)
 
 

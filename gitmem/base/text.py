@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from gitmem.base.errors import Invalid
@@ -64,19 +63,3 @@ def embedded_json(value: Any) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def verdict(status: str, by: str, *, reworded: bool, undone: bool) -> str:
-    """How a proposal was decided, as in "accepted by owner with other wording, and undone since"."""
-    told = f"{status} by {by}"
-    if reworded:
-        told += " with other wording"
-    return f"{told}, and undone since" if undone else told
-
-
-def why_outdated(flag: Mapping[str, Any]) -> str:
-    """Why a trusted line is flagged, as in "its source was superseded by 5f0c…"."""
-    if flag["reason"] == "expired":
-        return "its source has expired"
-    by = f" by {', '.join(flag['supersededBy'])}" if flag.get("supersededBy") else ""
-    return f"its source was {flag['reason']}{by}"

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from gitmem.base.errors import Invalid
-from gitmem.base.text import counted, verdict
+from gitmem.base.phrases import verdict
+from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say

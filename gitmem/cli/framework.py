@@ -35,7 +35,11 @@ COMMANDS = {
         "filters": "filter",
         "names": "projects tags",
     },
-    "Review": {"review": "review", "tidy": "tidy", "proposals": "propose proposals accept reject comment withdraw"},
+    "Review": {
+        "review": "review",
+        "tidy": "tidy",
+        "proposals": "propose proposals accept reject comment withdraw reopen",
+    },
     "History": {"history": "history why revert", "plain_git": "git"},
     "Keep": {"keep": "remote sync clone backup restore purge", "transfer": "import export"},
     "Run": {
@@ -155,7 +159,7 @@ class App:
         shown = failure(error)
         if self.json:
             output.json(shown)
-        output.problem(shown["error"]["message"], shown["error"]["hint"])
+        output.problem(shown["error"]["message"], output.with_commands(shown["error"]["hint"]))
 
 
 def _folder() -> Path | None:

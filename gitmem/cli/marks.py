@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gitmem.base.text import why_outdated
+from gitmem.base.phrases import why_outdated
 from gitmem.cli import output
 from gitmem.cli.output import Styled, say
 

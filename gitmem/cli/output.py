@@ -2,6 +2,7 @@
 
 import json as json_module
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple, TextIO
 import click
 
 from gitmem.base.text import escape_json, printable
+from gitmem.base.times import parsed_time
+from gitmem.rules.tool_names import TOOL_NAME, command_for
 
 
 class Styled(NamedTuple):
@@ -50,9 +53,14 @@ def problem(message: str, hint: str) -> None:
     say(Styled("hint: ", "yellow"), hint, error=True)
 
 
+def with_commands(advice: str) -> str:
+    """Advice is written for a model, and names tools. A person has commands."""
+    return TOOL_NAME.sub(lambda tool: f"`gitmem {command_for(tool[0])}`", re.sub(r" \(gitmem [^)]*\)", "", advice))
+
+
 def warnings(lines: Iterable[str]) -> None:
     for line in lines:
-        say(Styled("warning: ", "yellow"), line, error=True)
+        say(Styled("warning: ", "yellow"), with_commands(line), error=True)
 
 
 def note(text: str) -> None:
@@ -99,7 +107,10 @@ def progress(label: str, total: int | None) -> Iterator[Any]:
 
 
 def when(stamp: str) -> str:
-    return stamp[:16].replace("T", " ")
+    """A day as it is; a time to the minute, with its offset if that is not this machine's."""
+    moment = parsed_time(stamp) if len(stamp) > len("2027-01-02") else None
+    is_elsewhere = moment and moment.utcoffset() != moment.astimezone().utcoffset()
+    return stamp[:16].replace("T", " ") + (f" {moment:%z}" if is_elsewhere else "")
 
 
 def ask(prompt: str) -> str:

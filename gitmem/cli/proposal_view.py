@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gitmem.base.text import verdict
+from gitmem.base.phrases import verdict
 from gitmem.cli import output
 from gitmem.cli.marks import marks_of
 from gitmem.cli.output import Styled, indented, say

@@ -150,6 +150,16 @@ def withdraw(app: App, ids: tuple[str, ...], comment: str | None) -> None:
     _decide_each(app, "withdraw", ids, comment=comment)
 
 
+@command()
+@click.argument("proposal_id", metavar="ID")
+def reopen(app: App, proposal_id: str) -> None:
+    """Put a rejected or withdrawn proposal back in the queue, under a new id."""
+    from gitmem.operations.proposals.reopening import reopen_proposal
+
+    opened = app.run(reopen_proposal, proposal_id)
+    app.show({"id": opened, "status": "open"}, f"Proposal {opened} is open.")
+
+
 @command("comment")
 @click.argument("proposal_id", metavar="ID", shell_complete=_open_ids)
 @click.argument("text", required=False)

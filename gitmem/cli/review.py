@@ -1,5 +1,6 @@
 """Walking the queue, one proposal at a time."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -79,7 +80,7 @@ def _edit(
     app: App, proposal_id: str, draft: "Editable | None", *, conflicts: bool
 ) -> tuple["Editable | None", dict[str, str]]:
     """What the person typed, kept for another try, and the arguments to accept with."""
-    from gitmem.operations.proposals.rewording import Editable, editable, review_arguments
+    from gitmem.operations.proposals.rewording import editable, review_arguments
 
     try:
         start = app.run(editable, proposal_id)
@@ -87,7 +88,7 @@ def _edit(
         opened = draft or start
         edited = click.edit(opened.text, extension=".md", require_save=False) or ""
         if edited.strip() not in ("", start.text.strip()):
-            return Editable(edited, opened.base), review_arguments(edited, opened.base)
+            return replace(opened, text=edited), review_arguments(edited, opened.base, ends_line=opened.ends_line)
         # After a conflict the text is the proposal's side of it, which may be just what the person wants.
         if edited.strip() and conflicts and ask("Store it as it stood in the editor [y,n]").lower()[:1] == "y":
             return opened, review_arguments(edited, opened.base)

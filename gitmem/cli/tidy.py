@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.phrases import call_in_words
 from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
@@ -56,7 +57,8 @@ def _walk(app: App, items: Iterator[dict[str, Any]], seen: set[str]) -> bool:
 def _settle(app: App, item: dict[str, Any]) -> bool:
     call = item.get("call")
     keys = {key: meaning for key, meaning in _KEYS.items() if call or key != "y"}
-    question = f"{_in_words(call['tool'], call['arguments'])}\nYes, d" if call else "D"
+    order, text = call_in_words(call) if call else ("", "")
+    question = "\n".join([f"{order}?", *([indented(text)] if text else []), "Yes, d"]) if call else "D"
     while (key := ask(f"\n{question}ismiss, skip or quit [{','.join(keys)},?]").lower()[:1]) not in keys:
         say("\n".join(f"{letter} - {meaning}" for letter, meaning in keys.items()))
     if key == "q":
@@ -71,17 +73,3 @@ def _settle(app: App, item: dict[str, Any]) -> bool:
     except GitmemError as error:
         app.report(error)
     return False
-
-
-def _in_words(tool: str, arguments: dict[str, Any]) -> str:
-    if tool == "wiki_update":
-        return "Mark the claim as superseded?"
-    if "metadata" in arguments:
-        return "Let the later note supersede the earlier?"
-    if "moveTo" in arguments:
-        return f"Move {arguments['heading']} to {arguments['moveTo']}?"
-    if "mode" not in arguments:
-        return f"Add it to {arguments['target']}?"
-    if arguments["mode"] == "patch":
-        return f"Make this change?\n{indented(arguments['content'].rstrip())}"
-    return f"Change the line to this?\n{indented(arguments['content'])}" if arguments["content"] else "Remove the line?"

@@ -20,7 +20,7 @@ from gitmem.operations.operation import task
 from gitmem.rules import paths
 from gitmem.rules.access import Caller, require_owner
 from gitmem.rules.config_editing import change_setting
-from gitmem.rules.store_places import default_root, is_remembered, is_store, remember_store
+from gitmem.rules.store_places import PROJECT_VARIABLE, default_root, is_remembered, is_store, remember_store
 from gitmem.rules.tool_names import SERVER_NAME
 
 # What says how to reach the server. Any other key in its entry is the user's.
@@ -51,7 +51,7 @@ def connect(
     tools = None if dry_run or remove else launch.prove()
     trouble = probe(client) if tools else None
     told = {"steps": [description for description, _ in steps], "paste": plan.paste, "notes": plan.notes}
-    warnings = [*plan.warnings, *([trouble] if trouble else [])]
+    warnings = [*plan.warnings, *([trouble] if trouble else []), *([] if remove else switched_off(client).values())]
     return {
         "client": name,
         **told,
@@ -94,6 +94,8 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, captur
     servers = table_at(client.settings, client.servers) if client.settings else {}
     installed = is_installed(client)
     hooks = hook_settings.wanted_hooks(client.events, launch, capture=capture) if client.events and not remove else {}
+    if client.hooks:
+        settings_files.inspect(client.hooks, partial(hook_settings.keep_tuning, hooks))
     if installed and remove:
         _plan_removal(plan, client, servers.get(SERVER_NAME))
     elif installed:
@@ -112,6 +114,9 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, captur
         openclaw.plan_workspace(plan, launch.places.root, wiki, remove=remove)
     if launch.client == "openclaw" and installed:
         openclaw.plan_guard(plan, launch.places.root, remove=remove)
+    if capture and hooks:
+        also = ", and what Claude Code saves in its own memory is imported" if launch.client == "claude" else ""
+        plan.notes.append(f"Capture is on: each conversation's last answer is kept as a note{also}.")
     if not remove:
         plan.notes += filter(None, [client.note, *_old_registrations(client, servers)])
     return plan
@@ -134,7 +139,16 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
     assert client.settings
     existing = existing if isinstance(existing, dict) else {}
     present = table_at(client.settings, (*client.servers, SERVER_NAME, "env"))
-    variables = {k: str(v) for k, v in present.items() if not k.startswith("MCP_MEMORY_")} | launch.variables
+    is_ours = Path(str(existing.get("command"))).name in ("gitmem", "mcp-memory")
+    if existing.get("url") or (existing.get("args") and not is_ours):
+        raise Invalid(
+            f"{client.settings} has a server `{SERVER_NAME}` that is reached in another way, such as over SSH or HTTP.",
+            f"Nothing was changed. To use this memory instead, first run `gitmem connect {launch.client} --remove`.",
+        )
+    # Where another memory's store or config is would be wrong for this one.
+    is_moving = present.get("MCP_MEMORY_ROOT") != str(launch.places.root)
+    stale = {name for name in present if is_moving and name.startswith("MCP_MEMORY_") and name != PROJECT_VARIABLE}
+    variables = {name: str(value) for name, value in present.items() if name not in stale} | launch.variables
     if existing.get("command") == launch.command and existing.get("env") == variables and not existing.get("args"):
         return
     entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS}
@@ -167,6 +181,29 @@ def _plan_removal(plan: Plan, client: Client, existing: Any) -> None:
 def captures(client: Client) -> bool:
     """Whether the person has turned capture on for this client."""
     return any(" --capture" in command for command in hooks_of(client).values())
+
+
+def switched_off(client: Client) -> dict[str, str]:
+    """By the part of gitmem that it stops, each setting of the person's own that `connect` leaves alone."""
+    settings = settings_files.read(client.settings) if client.settings else {}
+    beside_hooks = settings_files.read(client.hooks) if client.hooks else {}
+    denied, whole_server = below(beside_hooks, ("permissions", "deny")) or (), f"mcp__{SERVER_NAME}"
+    signs = [
+        (
+            "server",
+            below(settings, (*client.servers, SERVER_NAME, "enabled")) is False,
+            "enabled = false",
+            client.settings,
+        ),
+        ("rules", whole_server in denied or f"{whole_server}__*" in denied, "A rule in permissions.deny", client.hooks),
+        ("hooks", beside_hooks.get("disableAllHooks"), "disableAllHooks", client.hooks),
+        ("hooks", below(settings, ("features", "hooks")) is False, "features.hooks = false", client.settings),
+    ]
+    return {
+        part: f"{what} in {file} keeps {client.title} from using gitmem."
+        for part, is_set, what, file in signs
+        if is_set
+    }
 
 
 def hooks_of(client: Client) -> dict[str, str]:

@@ -28,6 +28,8 @@ class Conversation:
     reminders: int = 0
     # How many the person was last told of.
     proposals: int = 0
+    # A hash of its captured note.
+    captured: str = ""
 
     @staticmethod
     def load(places: Places, client: str | None, session_id: str) -> "Conversation":

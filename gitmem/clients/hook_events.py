@@ -4,11 +4,11 @@ import json
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gitmem.base.text import counted
+from gitmem.base.text import counted, one_line
 from gitmem.clients import conversations
 from gitmem.clients.conversations import Conversation
 from gitmem.rules.tool_names import name_for
@@ -90,11 +90,19 @@ class Hook:
         from gitmem.operations.operation import invoke
 
         event, places = self.event, self.memory.places
-        start = invoke(self.memory, self.caller, start_context, budget, lambda text: self.send(event.reply(text)))
+        conversation = self._conversation()
+        start = invoke(
+            self.memory,
+            self.caller,
+            start_context,
+            budget,
+            lambda text: self.send(event.reply(text)),
+            conversation.name,
+        )
         if event.name == "SubagentStart":
             self.send(event.reply(start.text))
             return
-        conversation, text = self._conversation(), conversations.digest(start.text)
+        text = conversations.digest(start.text)
         is_resumed = event.text("source") == "resume"
         # A resumed conversation still has what it was given, and one that was compacted does not.
         conversation.offered = [*(conversation.offered if is_resumed else ()), *start.shown]
@@ -109,7 +117,9 @@ class Hook:
         from gitmem.operations.operation import invoke
 
         conversation = self._conversation()
-        recalled = invoke(self.memory, self.caller, prompt_context, self.event.text("prompt"), conversation.offered)
+        recalled = invoke(
+            self.memory, self.caller, prompt_context, self.event.text("prompt"), conversation.name, conversation.offered
+        )
         lines = [recalled.text]
         if _is_time_to_remind(conversation, recalled.last_saved):
             lines.append(_REMINDER.format(append=name_for(self.caller.client, "memory_append")))
@@ -129,13 +139,13 @@ class Hook:
         from gitmem.operations.operation import invoke
 
         self.memory.ensure_store(create=False)
-        answer, name = (
-            self.event.text("last_assistant_message") or self.event.text("prompt_response"),
-            self._conversation().name,
-        )
+        answer = self.event.text("last_assistant_message") or self.event.text("prompt_response")
+        before = self._conversation()
         try:
-            if name and answer.strip():
-                invoke(self.memory, self.caller, capture_answer, name, answer)
+            if before.name and answer.strip():
+                captured = invoke(self.memory, self.caller, capture_answer, before.name, answer, before.captured)
+                # Read again, since the next prompt may have come meanwhile.
+                replace(self._conversation(), captured=captured).save(self.memory.places)
         finally:
             if self.caller.client == "claude":
                 self._take_in_claudes_memory()
@@ -149,14 +159,16 @@ class Hook:
         for memory_folder in claude_memory.folders_about(folder):
             mark, started = f"claude {memory_folder}", time.time()
             if claude_memory.has_changed(memory_folder, conversations.last_run(places, mark, "import") or 0):
-                invoke(
-                    self.memory,
-                    self.caller,
-                    import_source,
-                    claude_memory.read([memory_folder]),
-                    Options(None, None, False),
-                )
+                source = claude_memory.read([memory_folder])
+                report = invoke(self.memory, self.caller, import_source, source, Options(None, None, False))
                 conversations.note_run(places, mark, "import", at=started)
+                if report.skipped:
+                    told = (
+                        one_line(f"{each.where.rpartition('/')[2]}: {each.reason}", 300) for each in report.skipped[:3]
+                    )
+                    self.send(
+                        self.event.reply("", f"gitmem did not take in all of Claude Code's memory. {' '.join(told)}")
+                    )
 
     def _conversation(self) -> Conversation:
         return Conversation.load(self.memory.places, self.caller.client, self.event.text("session_id"))

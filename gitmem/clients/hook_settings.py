@@ -1,6 +1,7 @@
 """gitmem's hooks in a client's settings. The user's own keep their places, since Codex trusts each by its place."""
 
 import json
+import re
 from typing import Any
 
 from gitmem.clients.known import Events
@@ -33,8 +34,20 @@ def is_ours(command: Any) -> bool:
 
 def commands_in(settings: Any) -> dict[str, str]:
     """By event, the command of gitmem's hook."""
+    return {event: hook["command"] for event, hook in _ours_in(settings).items()}
+
+
+def keep_tuning(wanted: dict[str, Group], settings: Any) -> None:
+    """Carry over the timeout and the budget that the person may have given each hook."""
+    for event, present in _ours_in(settings).items():
+        for hook in wanted.get(event, {}).get("hooks", ()):
+            hook["timeout"] = present.get("timeout", hook["timeout"])
+            hook["command"] += "".join(re.findall(r" --budget[ =]\d+", present["command"])[:1])
+
+
+def _ours_in(settings: Any) -> dict[str, Any]:
     return {
-        event: hook["command"]
+        event: hook
         for event, groups in settings.get("hooks", {}).items()
         if isinstance(groups, list)
         for group in groups

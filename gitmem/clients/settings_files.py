@@ -1,6 +1,8 @@
 """Other programs' settings files: read leniently, and changed with all else kept."""
 
+import codecs
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -75,9 +77,13 @@ def changed(file: Path, change: Callable[[Any], object]) -> bytes | None:
         raise _unexpected(file) from None
     if after == before:
         return None
+    was = file.read_bytes() if file.exists() else b""
     if file.suffix == ".toml":
-        return tomlkit.dumps(after).encode(errors="surrogateescape")
-    return (json.dumps(after, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+        data = tomlkit.dumps(after).encode(errors="surrogateescape")
+    else:
+        data = (json.dumps(after, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    data = re.sub(rb"\r?\n", b"\r\n", data) if b"\r\n" in was else data
+    return codecs.BOM_UTF8 + data if was.startswith(codecs.BOM_UTF8) else data
 
 
 def change(file: Path, how: Callable[[Any], object]) -> None:

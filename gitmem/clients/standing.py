@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from gitmem.clients import allowing, codex, conversations, openclaw, settings_files
-from gitmem.clients.connecting import captures, hooks_of, is_installed
+from gitmem.clients.connecting import captures, hooks_of, is_installed, switched_off
 from gitmem.clients.known import Client
 from gitmem.clients.settings_files import below, table_at
 from gitmem.rules.store_places import Places, absolute
@@ -19,6 +19,8 @@ class Part(NamedTuple):
     name: str
     in_place: bool
     told: str
+    # The person's own setting is the cause, so connecting again would not help.
+    by_choice: bool = False
 
 
 def parts_of(name: str, client: Client, places: Places, *, is_curator: bool) -> list[Part]:
@@ -27,6 +29,8 @@ def parts_of(name: str, client: Client, places: Places, *, is_curator: bool) -> 
     root = below(entry, ("env", "MCP_MEMORY_ROOT"))
     has_server = bool(root) and absolute(str(root)).resolve() == places.root.resolve()
     hooks = {event: line for event, line in hooks_of(client).items() if shlex.quote(str(places.root)) in line}
+    if root and not absolute(str(root)).exists():
+        return [Part("server", False, f"it is registered for {root}, which is not there")]
     if not (has_server or hooks):
         return []
     if not has_server:
@@ -35,7 +39,14 @@ def parts_of(name: str, client: Client, places: Places, *, is_curator: bool) -> 
         server = Part("server", False, f"its command {command} is not there")
     else:
         server = Part("server", True, _last_run(places, name, "server"))
-    return [server, *_rules(name, client, is_curator=is_curator), *_hooks(name, client, hooks, places)]
+    parts, off = (
+        [server, *_rules(name, client, is_curator=is_curator), *_hooks(name, client, hooks, places)],
+        switched_off(client),
+    )
+    return [
+        Part(each.name, False, off[each.name].rstrip("."), by_choice=True) if each.name in off else each
+        for each in parts
+    ]
 
 
 def _rules(name: str, client: Client, *, is_curator: bool) -> Iterator[Part]:
@@ -63,8 +74,6 @@ def _hooks(name: str, client: Client, hooks: dict[str, str], places: Places) -> 
         return
     if missing := [event for event in (*client.events.starts, client.events.prompt) if event not in hooks]:
         yield Part("hooks", False, f"there is none for {', '.join(missing)}")
-    elif client.hooks and settings_files.read(client.hooks).get("disableAllHooks"):
-        yield Part("hooks", False, f"disableAllHooks is set in {client.hooks}")
     elif name == "codex" and is_installed(client) and codex.untrusted_hooks():
         yield Part("hooks", False, "Codex does not trust them, and so skips them")
     else:

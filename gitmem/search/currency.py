@@ -15,6 +15,8 @@ from gitmem.search.view import Found, View
 
 # A handoff's successor is seldom about the same thing, so it inherits only this share of a score.
 _HANDOFF_SHARE = 0.5
+# Of the conversations that began last, this many are looked at for the one that stopped last.
+_CAPTURES = 20
 
 
 class Standing(NamedTuple):
@@ -82,11 +84,22 @@ class Currency:
         yield from ((handoff, -inherited) for inherited, _, handoff in sorted(waiting))
 
     def where_work_stopped(self, projects: Collection[str], git_branch: str) -> list[Found]:
-        """The open handoffs of some projects or, failing those, what a hook last captured there."""
-        if handoffs := self._open_handoffs(projects, git_branch):
-            return handoffs
-        captured = Selection(projects=self._stored_names(projects), captured=True).timeline(self.view)
-        return list(islice((note for note in captured if self.of(note).is_current), 1))
+        """The open handoffs of some projects, where "" is none: that of the given git branch first, then the latest.
+
+        With none open, it is what a hook last captured there, unless a handoff has been closed since.
+        """
+        last = sorted(self._last_handoffs_in(projects), key=_age_order, reverse=True)
+        if still_open := [note for note in last if self._is_live(note) and self.of(note).is_current]:
+            return sorted(
+                still_open,
+                key=lambda note: (_is_external(note.location.client), note.metadata.git_branch != git_branch),
+            )
+        closings = [_changed_at(each) for note in last for each in (note, *self.of(note).corrections)]
+        captured = islice(
+            Selection(projects=self._stored_names(projects), captured=True).timeline(self.view), _CAPTURES
+        )
+        latest = max((note for note in captured if self.of(note).is_current), key=_changed_at, default=None)
+        return [latest] if latest and all(_changed_at(latest) > closing for closing in closings) else []
 
     def taken_over_by(self, handoff: Found) -> Found | None:
         """The handoff that was open until this one was written."""
@@ -108,19 +121,13 @@ class Currency:
             seen |= later
         return False
 
-    def _open_handoffs(self, projects: Collection[str], git_branch: str) -> list[Found]:
-        """Those of some projects, where "" is none. That of the given git branch comes first, and then the latest."""
+    def _last_handoffs_in(self, projects: Collection[str]) -> list[Found]:
         wanted = f"handoff NOTNULL AND {in_projects(self._stored_names(projects))} AND {self.view.readable('id')}"
         query = (
             f"SELECT DISTINCT coalesce(project, ''), handoff, client FROM passages p INDEXED BY handoffs WHERE {wanted}"
         )
         places = [(self._projects().resolve(name), *rest) for name, *rest in self.view.sql.execute(query)]
-        last = {note.id: note for place in places if (note := self._last_handoff(*place))}
-        found = [note for note in last.values() if self._is_live(note) and self.of(note).is_current]
-        found.sort(key=_age_order, reverse=True)
-        return sorted(
-            found, key=lambda note: (_is_external(note.location.client), note.metadata.git_branch != git_branch)
-        )
+        return list({note.id: note for place in places if (note := self._last_handoff(*place))}.values())
 
     def _stored_names(self, projects: Collection[str]) -> list[str]:
         return [name for project in projects for name in self._projects().spellings(project) or [""]]
@@ -203,6 +210,11 @@ class Currency:
 
 def _is_external(client: str) -> bool:
     return client.startswith(paths.EXTERNAL)
+
+
+def _changed_at(note: Found) -> datetime:
+    assert note.entry
+    return note.entry.updated or note.entry.time
 
 
 def _age_order(note: Found) -> tuple[datetime, int]:

@@ -54,6 +54,7 @@ CREATE INDEX handoffs ON passages (handoff, project, time) WHERE handoff NOTNULL
 CREATE INDEX captures ON passages (project, time) WHERE captured;
 CREATE INDEX by_digest ON passages (digest);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
+CREATE INDEX by_time ON passages (time) WHERE time NOTNULL AND NOT in_wiki;
 CREATE INDEX by_day ON passages (day);
 CREATE TABLE links (source, kind, target, PRIMARY KEY (kind, target, source)) WITHOUT ROWID;
 CREATE INDEX by_source ON links (source);

@@ -19,7 +19,7 @@ from gitmem.search.topics import TOPIC, topics_in
 from gitmem.search.view import Found, View, any_of, rarest
 
 # A word that only one passage has counts 1. The best note needs more than that; a further one, a share of it.
-ENOUGH, FURTHER = 1.08, 0.7
+ENOUGH, FURTHER = 1.22, 0.65
 EVERYDAY_WORD, NAMED_TOPIC, GLOBAL_NOTE, REPORT, GENERAL_QUESTION = 0.6, 0.6, 0.85, 0.5, 0.6
 # Chinese and Japanese are indexed by characters and by pairs, so one word gives several terms.
 CHARACTER, CHARACTER_PAIR = 0.15, 0.6
@@ -63,7 +63,9 @@ def _weights(prompt: str, counts: dict[str, int], total: int) -> dict[str, float
 def _share(term: str) -> float:
     if is_unspaced(term):
         return CHARACTER if len(term) == 1 else CHARACTER_PAIR
-    return NAMED_TOPIC if term[0] == TOPIC else EVERYDAY_WORD if term in _everyday_terms() else 1.0
+    if term in _everyday_terms() or (term.isdigit() and len(term) < 3):
+        return EVERYDAY_WORD
+    return NAMED_TOPIC if term[0] == TOPIC else 1.0
 
 
 def _scored(

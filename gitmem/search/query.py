@@ -64,7 +64,10 @@ def parse_query(text: str, today: date) -> Query:
     plain = [expand(word) for word in text.split()]
     pairs = [f" {a} {b} " for a, b in pairwise(plain) if a in terms and b in terms]
     whole = terms_of(text)
-    is_phrase = 1 < len(whole.split()) <= _PHRASE_TERMS and not days
+    # Keywords, or a saying of little but stop words. A question that a note repeats is no sign that it has the answer.
+    is_phrase = (
+        1 < len(whole.split()) <= _PHRASE_TERMS and not days and (whole.split() == sequence or len(sequence) < 2)
+    )
     terms |= dict.fromkeys(topics_in(whole), KIN_WEIGHT)
     terms |= dict.fromkeys(topics_in(whole, named_only=True), TOPIC_WEIGHT)
     terms |= dict.fromkeys(derived_forms(without_stop_words(wanted))[:_MOST_TERMS], DERIVED_WEIGHT)

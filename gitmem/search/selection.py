@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gitmem.search.filters import Filter
 
 CORRECTS = "kind IN ('supersedes', 'alsoSupersedes')"
+_DATED = "p.time NOTNULL AND NOT p.in_wiki"
 State = Literal["archived", "expired", "superseded", "handoff"]
 _MAY_BE_IN_STATE: dict[State, str] = {
     "archived": "p.archived",
@@ -44,6 +45,25 @@ class Selection:
         if after:
             condition, values = f"{condition} AND (p.pinned, p.time, p.id) < (?, ?, ?)", [*values, *after]
         return view.passages(f"p.entry NOTNULL AND {condition}", values, "p.pinned DESC, p.time DESC, p.id DESC")
+
+    def in_time_order(self, view: View, beyond: tuple[float, int] | None, *, newest_first: bool) -> Iterator[Found]:
+        """Notes, and the sections of dated files. `beyond` has the time and the id of a passage to go on from."""
+        condition, values = self.sql(view)
+        if beyond:
+            condition, values = (
+                f"{condition} AND (p.time, p.id) {'<' if newest_first else '>'} (?, ?)",
+                [*values, *beyond],
+            )
+        return view.passages(
+            f"{_DATED} AND {condition}", values, "p.time DESC, p.id DESC" if newest_first else "p.time, p.id"
+        )
+
+    def dates(self, view: View) -> Iterator[tuple[float, str | None]]:
+        """Of each of those, its time; and for a file's section, the day in the file's name."""
+        condition, values = self.sql(view)
+        return view.sql.execute(
+            f"SELECT time, iif(entry ISNULL, day, NULL) FROM passages p WHERE {_DATED} AND {condition}", values
+        )
 
     def sql(self, view: View) -> tuple[str, list[Any]]:
         """A condition on `passages p`."""

@@ -13,20 +13,22 @@ _LEAD = 60
 _FENCES = ("```", "~~~")
 
 
-def snippet(text: str, terms: Mapping[str, float], fence: str | None = None) -> tuple[str, int]:
+def snippet(
+    text: str, terms: Mapping[str, float], fence: str | None = None, size: int = SNIPPET_CHARS
+) -> tuple[str, int]:
     """The window that holds the most of the terms, and the character at which it starts.
 
     `fence` opens the block of code in which the text starts, if it does.
     """
     start = 0
-    if len(text) > SNIPPET_CHARS:
+    if len(text) > size:
         first = _densest(text, terms)
-        start = max(0, min(first - _LEAD, len(text) - SNIPPET_CHARS))
+        start = max(0, min(first - _LEAD, len(text) - size))
         if start and (gap := re.search(r"\n|\s(?!.*\n)", text[start:first])):
             start += gap.end()
     elif not fence:
         return text, 0
-    end = start + SNIPPET_CHARS
+    end = start + size
     window = text[start:end].strip("\n").rstrip()
     opening = _open_fence(f"{fence or ''}\n{text[:start]}")
     if start:

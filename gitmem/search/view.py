@@ -23,7 +23,7 @@ from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_
 _POSTINGS, _FEWEST_TERMS = 1000, 3
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
-    "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, "
+    "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
     "p.entry, p.stamp, p.updated, p.key, p.metadata"
 )
 
@@ -41,6 +41,8 @@ class Found:
     # As in Passage.
     status: str | None = None
     fence: str | None = None
+    # As a timestamp.
+    time: float | None = None
 
     @property
     def entry_id(self) -> str:
@@ -110,11 +112,11 @@ class View:
             f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
             f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
         )
-        for passage_id, path, branch, first, last, text, status, fence, entry_id, *about in self.sql.execute(
+        for passage_id, path, branch, first, last, text, status, fence, time, entry_id, *about in self.sql.execute(
             query, values
         ):
             entry = _entry(entry_id, text, *about) if entry_id else None
-            yield Found(passage_id, Location(path, branch), first, last, text, entry, status, fence)
+            yield Found(passage_id, Location(path, branch), first, last, text, entry, status, fence, time)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
         return {

@@ -19,9 +19,10 @@ from gitmem.web.service import Service
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _OPEN = ("/healthz", "/signin", "/static/style.css", "/static/icon.svg")
 _SIGN_IN_BODY = limits.Limit(4 * limits.KIB, "4 KiB before signing in", "Send only the token.")
+_TYPED_BODY = limits.Limit(3 * limits.MIB, "3 MiB before signing in", "Sign in, go back, and send it again.")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     # Not no-referrer, with which browsers send a form's Origin as null.
     "Referrer-Policy": "same-origin",
@@ -56,14 +57,16 @@ class Guard:
         try:
             self._check_host_and_origin(request.headers)
             if not self._admit(request):
-                await signin.form(request, status=401)(scope, receive, send_guarded)
+                typed = Request(scope, await _with_capped_body(request, _TYPED_BODY))
+                await (await signin.ask_to_sign_in(typed))(scope, receive, send_guarded)
             else:
-                await self._app(scope, await _with_capped_body(request), send_guarded)
+                limit = _SIGN_IN_BODY if scope["path"] in _OPEN else limits.REQUEST
+                await self._app(scope, await _with_capped_body(request, limit), send_guarded)
         except ClientDisconnect:
             return
         except Exception as error:  # noqa: BLE001 - the default handler would log the caller's text
             if not status:
-                await replies.for_any(error)(scope, receive, send_guarded)
+                await replies.for_any(request, error)(scope, receive, send_guarded)
         # The route, not the URL, which can hold a query, a note's name or a sign-in code.
         caller = scope.get("state", {}).get("caller")
         route = getattr(scope.get("route"), "path", "-")
@@ -88,7 +91,7 @@ class Guard:
         if path in _OPEN:
             return True
         kind, _, secret = request.headers.get("authorization", "").partition(" ")
-        if not path.startswith(("/mcp", "/api/")):
+        if replies.is_for_a_page(request):
             visit = request.state.visit = self._visits.of(request)
             request.state.caller = visit and visit.caller
             return bool(visit)
@@ -116,14 +119,13 @@ def _host_of(origin: str) -> str:
     return parts.netloc if parts.scheme in ("http", "https") else ""
 
 
-async def _with_capped_body(request: Request) -> Receive:
-    limit = _SIGN_IN_BODY if request.scope["path"] in _OPEN else limits.REQUEST
+async def _with_capped_body(request: Request, limit: limits.Limit) -> Receive:
     limit.check(int(request.headers.get("content-length", 0)), "The request")
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         limit.check(len(body), "The request")
-    pending = [decoded(bytes(body)).encode()]
+    pending = [bytes(body) if replies.is_for_a_page(request) else decoded(bytes(body)).encode()]
 
     async def replay() -> Message:
         return {"type": "http.request", "body": pending.pop()} if pending else await request.receive()

@@ -1,50 +1,77 @@
-"""Templates, and Markdown as HTML. Notes are untrusted: raw HTML stays text, and no image is fetched."""
+"""Templates, and the filters that they use."""
 
+import re
+import secrets
+from collections.abc import Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from gitmem.base.text import printable, visible
+from gitmem.base.phrases import call_in_words, why_outdated
+from gitmem.base.text import counted, printable, visible
+from gitmem.base.times import parsed_time
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import is_contested
 from gitmem.markdown.marked_diff import marked
+from gitmem.rules.tool_names import TOOL_NAME
+from gitmem.web import markdown
+
+# The fields in which a person writes, whose text is never dropped.
+TYPED = ("content", "wording", "comment", "text", "title")
 
 
-def _wiki_link(state: StateInline, silent: bool) -> bool:
-    if not (found := wiki.LINK.match(state.src, state.pos, state.posMax)):
-        return False
-    if not silent:
-        state.push("link_open", "a", 1).attrs = {"href": f"/wiki/{quote(wiki.address_of_link(found[1]))}"}
-        state.push("text", "", 0).content = found[0][2:-2].rpartition("|")[2]
-        state.push("link_close", "a", -1)
-    state.pos = found.end()
-    return True
+class Draft:
+    """What was typed in a form that was not carried out. It goes back into that form or, failing that, is shown."""
+
+    def __init__(self, fields: Mapping[str, str]) -> None:
+        self._fields = fields
+        self._is_placed = False
+
+    def get(self, form: str, name: str, default: str = "") -> str:
+        if self._fields.get("form") != form:
+            return default
+        self._is_placed = True
+        return self._fields.get(name, default)
+
+    def unplaced(self) -> list[str]:
+        texts = [] if self._is_placed else [self._fields.get(name, "") for name in TYPED]
+        return [text for text in texts if text.strip() and text.strip() != self._fields.get("original", "").strip()]
 
 
-def _image_as_text(_: Any, tokens: Any, at: int, *__: Any) -> str:
-    return f'<span class="muted">[image: {escape(tokens[at].content or tokens[at].attrs["src"])}]</span>'
+def for_a_person(advice: str) -> str:
+    """Without the sentences that tell a model which tool to call."""
+    return " ".join(each for each in re.split(r"(?<=\.) ", advice) if not TOOL_NAME.search(each))
 
 
-def _without_style(renderer: Any, tokens: Any, at: int, *rest: Any) -> str:
-    tokens[at].attrs.pop("style", None)  # the CSP would refuse it
-    return str(renderer.renderToken(tokens, at, *rest))
+@pass_context
+def _markdown(context: Context, text: str, note: Mapping[str, Any] | None = None) -> Markup:
+    return markdown.as_html(text, context["links"], note or {})
 
 
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
-_markdown.inline.ruler.before("link", "wiki_link", _wiki_link)
-_markdown.add_render_rule("image", _image_as_text)
-for _cell in ("th_open", "td_open"):
-    _markdown.add_render_rule(_cell, _without_style)
+@pass_context
+def _local(context: Context, stamp: object) -> datetime | None:
+    moment = parsed_time(stamp)
+    return moment and moment.astimezone(context["zone"])
 
 
-def markdown(text: str) -> Markup:
-    return Markup(_markdown.render(printable(text)))
+@pass_context
+def _when(context: Context, stamp: object, pattern: str = "%Y-%m-%d %H:%M %Z") -> str:
+    """In the memory's zone, which it names. A day, or text that is no time, stays as it is."""
+    moment = _local(context, stamp)
+    if not moment or len(str(stamp)) <= len("2027-01-02"):
+        return str(stamp)
+    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), moment.strftime(pattern))
+
+
+@pass_context
+def _day_of(context: Context, card: Mapping[str, Any]) -> date | None:
+    moment = _local(context, card["time"]) if "time" in card else parsed_time(card.get("day"))
+    return moment and moment.date()
 
 
 def _shown(value: Any) -> Any:
@@ -58,18 +85,29 @@ _templates = Environment(
     finalize=_shown,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
+_templates.globals["new_token"] = secrets.token_urlsafe
 _templates.filters |= {
-    "markdown": markdown,
+    "markdown": _markdown,
+    "when": _when,
+    "day_of": _day_of,
+    "address": markdown.address_of,
+    "direction": markdown.direction_of,
+    "pictures_beside": markdown.pictures_beside,
     "without_frame": wiki.without_frame,
     "marked": marked,
     "visible": visible,
     "contested": is_contested,
-    "when": lambda stamp: stamp[:16].replace("T", " "),
+    "counted": counted,
+    "why_outdated": why_outdated,
+    "in_words": call_in_words,
+    "for_a_person": for_a_person,
     # Exactly, for a field that comes back.
     "verbatim": escape,
 }
 
 
-def page(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    return HTMLResponse(_templates.get_template(template).render(values).encode(errors="replace"), status)
+def page(template: str, status: int = 200, /, *, typed: Mapping[str, str], **values: Any) -> HTMLResponse:
+    html = _templates.get_template(template).render(values, draft=Draft(typed))
+    return HTMLResponse(html.encode(errors="replace"), status)

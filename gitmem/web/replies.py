@@ -3,12 +3,15 @@
 from typing import Any
 from urllib.parse import quote
 
+from starlette.requests import Request
 from starlette.responses import Response
 
 from gitmem.base.errors import Forbidden, GitmemError, Invalid
 from gitmem.base.refusals import failure, unexpected
 from gitmem.base.text import to_json
 from gitmem.rules import attachments
+from gitmem.web import rendering
+from gitmem.web.forms import own_address
 
 STATUSES = {
     "invalid": 400,
@@ -47,8 +50,18 @@ def refusal(error: GitmemError) -> Response:
     return response
 
 
-def for_any(error: Exception) -> Response:
-    return refusal(error if isinstance(error, GitmemError) else unexpected(error, "A request"))
+def is_for_a_page(request: Request) -> bool:
+    return not request.scope["path"].startswith(("/mcp", "/api/"))
+
+
+def for_any(request: Request, error: Exception) -> Response:
+    """A browser gets a page, which has whatever it had typed."""
+    known = error if isinstance(error, GitmemError) else unexpected(error, "A request")
+    if not (is_for_a_page(request) and "text/html" in request.headers.get("accept", "")):
+        return refusal(known)
+    typed = getattr(request.state, "typed", {})
+    shown = {"problem": failure(known)["error"], "back": own_address(typed.get("back")), "typed": typed}
+    return rendering.page("refused.html", status_of(known), **shown)
 
 
 def download(path: str, data: bytes) -> Response:

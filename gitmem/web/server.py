@@ -74,11 +74,13 @@ def application(service: Service, visits: signin.Visits, own_host: str) -> ASGIA
     async def health(_: Request) -> Response:
         return replies.as_json({"status": "ok"})
 
-    async def no_route(_: Request, error: Any) -> Response:
+    async def no_route(request: Request, error: Any) -> Response:
         kind = NotFound if error.status_code == 404 else replies.WrongMethod
-        response = replies.refusal(
-            kind("There is no such route, or not with that method.", "See /api/v1/openapi.json.")
-        )
+        if replies.is_for_a_page(request):
+            refusal = kind("There is no such page.", "Check the address.")
+        else:
+            refusal = kind("There is no such route, or not with that method.", "See /api/v1/openapi.json.")
+        response = replies.for_any(request, refusal)
         response.headers.update(error.headers or {})
         return response
 
@@ -99,7 +101,7 @@ def application(service: Service, visits: signin.Visits, own_host: str) -> ASGIA
     for status in (404, 405):
         app.add_exception_handler(status, no_route)
     for kind in (GitmemError, Exception):
-        app.add_exception_handler(kind, lambda _, error: replies.for_any(error))
+        app.add_exception_handler(kind, replies.for_any)
     return Guard(app, service, visits, own_host)
 
 

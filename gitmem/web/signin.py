@@ -1,9 +1,12 @@
 """Signing the owner's browser in, by a one-time link or an `owner` token."""
 
+import asyncio
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl
+from typing import Any
+from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -15,6 +18,7 @@ from gitmem.base.times import utc_now
 from gitmem.rules import paths
 from gitmem.rules.access import Caller
 from gitmem.web import rendering
+from gitmem.web.forms import Form, form_of, own_address
 
 _LINK_SECONDS = 15 * 60
 _VISIT_SECONDS = 12 * 3600
@@ -29,6 +33,10 @@ class Visit:
     # For the next page: what happened, and what was typed in a form that was refused.
     messages: list[tuple[str, str]] = field(default_factory=list)
     draft: dict[str, str] = field(default_factory=dict)
+    # And the note that was just saved, with what it may replace.
+    similar: dict[str, Any] = field(default_factory=dict)
+    # By a hash of each form that it has sent lately: the work on it, which gives the address to go to.
+    sent: "dict[str, asyncio.Future[str]]" = field(default_factory=dict)
 
 
 class Visits:
@@ -66,47 +74,62 @@ def _cookie(request: Request) -> str:
     return f"gitmem-{(request.scope.get('server') or (0, 0))[1]}"
 
 
-async def fields_of(request: Request) -> dict[str, str]:
-    pairs = parse_qsl((await request.body()).decode(), errors="surrogateescape")
-    return {name: value.replace("\r\n", "\n") for name, value in pairs}
+async def checked_form(request: Request) -> Form:
+    """A form from a signed-in browser, once its CSRF token has been checked."""
+    form = await form_of(request)
+    request.state.typed = form.fields
+    if not secrets.compare_digest(ascii(form.fields.pop("csrf", "")), ascii(request.state.visit.csrf)):
+        raise Forbidden(
+            "This form is from before you last signed in, so nothing was done.", "Go back, and send it again."
+        )
+    return form
 
 
-async def checked_fields(request: Request) -> dict[str, str]:
-    """The fields of a form from a signed-in browser, once its CSRF token has been checked."""
-    fields = await fields_of(request)
-    if not secrets.compare_digest(ascii(fields.pop("csrf", "")), ascii(request.state.visit.csrf)):
-        raise Forbidden("This form is not from the page that you have open.", "Reload the page, and try again.")
-    return fields
+def address_of(request: Request) -> str:
+    query = quote(request.scope["query_string"], safe="%&=+")
+    return quote(request.scope["path"]) + (f"?{query}" if query else "")
 
 
-def form(request: Request, problem: str = "", status: int = 200) -> Response:
+def form(request: Request, problem: str, status: int, following: str, typed: Mapping[str, str]) -> Response:
     """No session is there yet to tie a CSRF token to, so it is matched against a cookie."""
     csrf = request.cookies.get("gitmem-signin", "")[:64] or secrets.token_urlsafe()
-    response = rendering.page("signin.html", status, problem=problem, csrf=csrf)
+    response = rendering.page(
+        "signin.html", status, problem=problem, csrf=csrf, following=own_address(following), typed=typed
+    )
     response.set_cookie("gitmem-signin", csrf, httponly=True, samesite="strict")
     return response
 
 
+async def ask_to_sign_in(request: Request) -> Response:
+    """Afterwards the browser goes on to where it was. What it had typed is shown meanwhile."""
+    if request.method != "POST":
+        return form(request, "", 401, address_of(request), {})
+    typed = (await form_of(request)).fields
+    return form(request, "Your sign-in has ended, so nothing was done.", 401, typed.get("back", ""), typed)
+
+
 def routes(visits: Visits) -> list[Route]:
     async def sign_in(request: Request) -> Response:
+        following = "/"
         if request.method == "POST":
-            fields = await fields_of(request)
+            fields = (await form_of(request)).fields
+            following = own_address(fields.get("next"))
             same_form = fields.get("csrf") == request.cookies.get("gitmem-signin", "")
             visit = visits.start(secret=fields.get("token", "").strip()) if same_form else None
             problem = "That is not a live token of the owner's, with the `read` scope."
         elif request.method == "GET" and "code" in request.query_params:
             visit, problem = visits.start(code=request.query_params["code"]), "That link has been used, or is too old."
         else:
-            return form(request)
+            return form(request, "", 200, following, {})
         if not visit:
-            return form(request, problem, 401)
-        response = RedirectResponse("/", 303)
+            return form(request, problem, 401, following, {})
+        response = RedirectResponse(following, 303)
         secure = "https" in (request.headers.get("x-forwarded-proto"), request.headers.get("origin", "")[:5])
         response.set_cookie(_cookie(request), visit.key, httponly=True, samesite="lax", secure=secure)
         return response
 
     async def sign_out(request: Request) -> Response:
-        await checked_fields(request)
+        await checked_form(request)
         request.state.visit.ends = 0
         return RedirectResponse("/signin", 303)
 

@@ -51,8 +51,7 @@ def turn(standin: Standin, client: str, folder: Path, prompt: str, *calls: Call,
 
 
 def note_with(words: str) -> dict[str, Any]:
-    found: dict[str, Any] = gitmem("search", words)["results"][0]
-    assert words in found["snippet"], found
+    found: dict[str, Any] = next(hit for hit in gitmem("search", words)["results"] if words in hit["snippet"])
     return found
 
 

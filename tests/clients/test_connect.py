@@ -93,6 +93,24 @@ def test_a_changed_registration_keeps_the_users_own_settings_for_it(world, home,
     assert "grace" not in config.read_text()
 
 
+def test_connecting_again_keeps_what_the_person_has_tuned_and_names_what_is_switched_off(world, home, installed):
+    installed("claude")
+    variables = {"MCP_MEMORY_ROOT": str(world.root), "MCP_MEMORY_PROJECT": "acme/x"}
+    servers = put(home / ".claude.json", {"mcpServers": {"gitmem": {"command": "/old/mcp-memory", "env": variables}}})
+    tuned = {"type": "command", "command": "/old/gitmem context --hook --budget 3000", "timeout": 30}
+    mine = {"hooks": {"SessionStart": [{"hooks": [tuned]}]}, "permissions": {"deny": ["mcp__gitmem"]}}
+    settings = put(home / ".claude/settings.json", mine)
+    assert "permissions.deny" in world.cli("connect", "claude").stderr
+    assert json.loads(servers.read_text())["mcpServers"]["gitmem"]["env"]["MCP_MEMORY_PROJECT"] == "acme/x"
+    [hook] = json.loads(settings.read_text())["hooks"]["SessionStart"][0]["hooks"]
+    assert (hook["timeout"], hook["command"].endswith("--as claude --budget 3000")) == (30, True)
+    assert "note    claude: rules: A rule in permissions.deny" in world.cli("doctor").stdout
+
+    remote = put(servers, {"mcpServers": {"gitmem": {"command": "ssh", "args": ["you@host"]}}}).read_text()
+    assert "in another way" in world.cli("connect", "claude", code=1).stderr
+    assert servers.read_text() == remote
+
+
 def test_the_users_later_hooks_keep_their_places_in_codex(world, home, installed):
     installed("codex")
     [theirs] = THEIRS["hooks"]["SessionStart"]
@@ -154,10 +172,14 @@ def test_cursor_is_added_to_the_config_and_to_its_own_file(world, home, installe
     file = put(home / ".cursor/mcp.json", '\ufeff{"mcpServers": {"other": {"command": "x"}}}\r\n')
     world.cli("connect", "cursor", who="claude", code=1)
     world.cli("connect", "Cursor")
-    assert list(json.loads(file.read_text())["mcpServers"]) == ["other", "gitmem"]
+    assert (file.read_bytes()[:6], list(json.loads(file.read_bytes())["mcpServers"])[1:]) == (
+        "\ufeff{\r\n".encode(),
+        ["gitmem"],
+    )
+    assert list(json.loads(file.read_bytes())["mcpServers"]) == ["other", "gitmem"]
     assert world.cli_json("config", "allowedClients") == ["openclaw", "claude", "codex", "external:*", "cursor"]
     world.cli("connect", "cursor", "--remove")
-    assert json.loads(file.read_text()) == {"mcpServers": {"other": {"command": "x"}}}
+    assert json.loads(file.read_bytes()) == {"mcpServers": {"other": {"command": "x"}}}
     file.write_text("{ // mine\n}")
     assert str(file) in world.cli("connect", "cursor", code=1).stderr
     assert file.read_text() == "{ // mine\n}"

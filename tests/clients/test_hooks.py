@@ -244,3 +244,23 @@ def test_capture_takes_in_what_claude_code_saved_for_this_project(world, shop):
         own_memory(shop, text)
         fire(world, "claude", "Stop", shop / "src", "--capture", last_assistant_message="Done.")
         assert [(hit["snippet"], hit["project"]) for hit in world["codex"].search("kiln")] == [(text, "acme/shop")]
+    own_memory(shop, "---\nprivate: true\n---\nThe kiln cools for two days.")
+    reply = fire(world, "claude", "Stop", shop, "--capture", last_assistant_message="Done.")
+    assert ("private now" in reply["systemMessage"], list(reply)) == (True, ["systemMessage"])
+
+
+@pytest.mark.parametrize("change", [{"mode": "delete"}, {"content": "My words."}, {"metadata": {"pinned": True}}])
+def test_capture_leaves_alone_a_note_that_the_person_has_touched(world, shop, change):
+    fire(world, "codex", "Stop", shop, "--capture", last_assistant_message="First.")
+    world["owner"].update(world["owner"].search()[0]["id"], **change)
+    fire(world, "codex", "Stop", shop, "--capture", last_assistant_message="Second.")
+    assert world["owner"].search("second") == []
+
+
+def test_a_captured_answer_is_not_offered_to_its_own_conversation_or_after_the_work_is_closed(world, shop):
+    fire(world, "codex", "Stop", shop, "--capture", last_assistant_message="Coupons remain.")
+    assert "remain" not in told(world, "codex", "SessionStart", shop, source="resume")
+    handoff = world.at(shop, "codex").add("Next: coupons.", handoff=True)["id"]
+    fire(world, "codex", "Stop", shop, "--capture", last_assistant_message="Coupons still remain.")
+    world.at(shop, "claude").add("Coupons are merged.", supersedes=handoff)
+    assert "Where work stopped" not in told(world, "codex", "SessionStart", shop, session="s2")

@@ -24,8 +24,13 @@ class HttpServer:
         self.first_line = process.stderr.readline().decode()
         self.url = self.first_line.rpartition(" on ")[2].strip()
         copier = subprocess.Popen(["cat"], stdin=process.stderr, stdout=world.enter_context(self.log.open("wb")))
+        self._process = process
         for ending in (copier.wait, process.kill):
             world.callback(ending)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
 
     def token(self, client, scopes=SCOPES):
         return Tokens(self.world.store).create(client, scopes, utc_now(), None)[1]

@@ -48,8 +48,8 @@ def memory_revert(session: Session, arguments: Revert) -> Reverted:
 
     def build(version: Version) -> Change | None:
         texts.clear()
-        files = _undoing(session, commit, branch, version)
-        texts.update({path: (_shown(path, version.read(path)), _shown(path, data)) for path, data in files.items()})
+        files = undoing(session, commit, branch, version)
+        texts.update({path: (as_text(path, version.read(path)), as_text(path, data)) for path, data in files.items()})
         where = next(iter(files)) if len(files) == 1 else counted(len(files), "file")
         message = Message(f"Revert {commit.id[:7]} in {where}", reverts=commit.id)
         return None if arguments.dry_run else Change(files, message)
@@ -60,14 +60,14 @@ def memory_revert(session: Session, arguments: Revert) -> Reverted:
     return result
 
 
-def _undoing(session: Session, commit: Commit, branch: str, version: Version) -> dict[str, bytes | None]:
+def undoing(session: Session, commit: Commit, branch: str, version: Version) -> dict[str, bytes | None]:
     # Asked first: the same text may have been added again since, and a second click must not remove that.
     if log.is_undone(session.store, version.commit, commit) or not (files := undone(commit, branch, version)):
         raise AlreadyUndone(f"What {commit.id[:7]} did is already undone.", "No action is needed.")
     return files
 
 
-def _shown(path: str, data: bytes | None) -> str | None:
+def as_text(path: str, data: bytes | None) -> str | None:
     if data is None:
         return None
     return f"(an attachment of {len(data):,} bytes)\n" if paths.is_attachment(path) else data.decode(errors="replace")

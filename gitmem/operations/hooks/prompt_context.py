@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from gitmem.base import limits
-from gitmem.base.text import one_line, why_outdated
+from gitmem.base.phrases import why_outdated
+from gitmem.base.text import one_line
 from gitmem.markdown.claims import CONTESTED
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.hooks.quoting import note_line
+from gitmem.operations.hooks.quoting import note_line, where_work_stopped
 from gitmem.operations.operation import operation
 from gitmem.rules.tool_names import name_for
 from gitmem.search.prompts import Match, bearing_on
@@ -32,11 +33,11 @@ class Recalled:
 
 
 @operation(Needs.DISK)
-def prompt_context(session: Session, prompt: str, offered: Collection[str]) -> Recalled:
+def prompt_context(session: Session, prompt: str, conversation: str, offered: Collection[str]) -> Recalled:
     """`offered` has what the conversation holds already: ids of notes, paths of whole files, and PATH:LINE."""
     heading = _HEADING.format(get=name_for(session.rights.client, "memory_get"))
     best: dict[str, Match] = {}
-    for match in _matches(session, prompt):
+    for match in _matches(session, prompt, conversation):
         best.setdefault(match.found.entry_id or f"{match.found.location.path}:{match.found.first_line}", match)
         if len(best) == _MOST:  # not the best of the rest, or asking again would bring ever poorer notes
             break
@@ -52,11 +53,10 @@ def prompt_context(session: Session, prompt: str, offered: Collection[str]) -> R
     )
 
 
-def _matches(session: Session, prompt: str) -> Iterator[Match]:
+def _matches(session: Session, prompt: str, conversation: str) -> Iterator[Match]:
     currency, known = session.currency(), session.known_projects()
     if asks_where_work_stopped(prompt[:500]):
-        stopped = currency.where_work_stopped([known.current], session.git_branch)
-        yield from (Match(note, []) for note in stopped[:1] if not note.location.private)
+        yield from (Match(note, []) for note in where_work_stopped(session, conversation)[:1])
     for match in bearing_on(prompt, currency, ["", *known.spellings(known.current)]):
         # A file's name is its writer's text too, so unreviewed text is offered only as a note's id.
         if match.found.entry or match.found.location.curated:

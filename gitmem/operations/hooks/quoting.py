@@ -36,3 +36,17 @@ def note_line(session: Session, found: Found, width: int, words: Sequence[str] =
     if is_quoted:
         return f"{line}: {one_line(found.text, width)}"
     return f"{line}; matches: {', '.join(one_line(word, 30) for word in words[:_WORDS])}" if words else line
+
+
+def capture_key(conversation: str) -> str:
+    return f"conversation:{conversation}"
+
+
+def where_work_stopped(session: Session, conversation: str) -> list[Found]:
+    """What a hook may name of that. A conversation is not told of its own last answer."""
+    notes = session.currency().where_work_stopped([session.known_projects().current], session.git_branch)
+    return [
+        note
+        for note in notes
+        if note.entry and not note.location.private and note.entry.key != capture_key(conversation)
+    ]

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from gitmem.base.text import counted, one_line, verdict, why_outdated
+from gitmem.base.phrases import verdict, why_outdated
+from gitmem.base.text import counted, one_line
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import as_line
 from gitmem.markdown.lines import Document
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.hooks.quoting import may_quote, note_line
+from gitmem.operations.hooks.quoting import may_quote, note_line, where_work_stopped
 from gitmem.operations.hooks.shortening import first_lines, json_size, whole_sections
 from gitmem.operations.memory_status import recent_decisions
 from gitmem.operations.operation import operation
@@ -46,18 +47,14 @@ class Start:
 
 
 @operation(Needs.PROPOSALS)
-def start_context(session: Session, budget: int, deliver: Callable[[str], object]) -> Start:
+def start_context(session: Session, budget: int, deliver: Callable[[str], object], conversation: str = "") -> Start:
     """It first delivers trusted memory alone, for a hook that cannot wait. `budget` is in bytes of JSON."""
     preface = _PREFACE.format(search=_tool(session, "memory_search"), append=_tool(session, "memory_append"))
     preface += _IN_PROJECT.format(session.here) if session.here else ""
     room = budget - json_size(preface)
     deliver(preface + _trusted(session, Projects((), session.here, {}), room, lambda _: {})[0])
     known, waiting = session.known_projects(), len(visible_open(session))
-    stopped = [
-        note
-        for note in session.currency().where_work_stopped([known.current], session.git_branch)
-        if not note.location.private
-    ][:_HANDOFFS]
+    stopped = where_work_stopped(session, conversation)[:_HANDOFFS]
     others = [*_stopped_section(session, stopped), *_review_section(session, waiting), *_notes_section(session, known)]
     room_for_others = min(json_size("\n".join(others)) + 2, int(room * _OTHERS_SHARE))
     trusted, whole_files = _trusted(session, known, room - room_for_others, session.sources().by_text)

@@ -1,4 +1,5 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Literal, NotRequired, cast
@@ -27,7 +28,6 @@ from gitmem.search.view import Found
 
 if TYPE_CHECKING:
     from gitmem.search.embeddings import Vectors
-    from gitmem.search.filters import Filter
 
 Corpus = Annotated[Literal["memory", "wiki", "all"], ANY_CASE]
 # More hits than this cannot fit in one result.
@@ -84,18 +84,19 @@ def memory_search(session: Session, arguments: Search) -> Hits:
     """Search the memory that all agents share: notes, MEMORY.md and the wiki. Use it before you answer about past work,
     people, preferences or decisions. Hits with curated=true were reviewed; others are one client's word. Read more with
     memory_get."""
-    if not arguments.filter:
-        return _search(session, arguments, None)
-    from gitmem.operations.notes.saved_filters import compile_filter
-
-    compiled = compile_filter(session, arguments.filter)
-    hits = _search(session, arguments, compiled)
-    compiled.check()
-    return hits
+    with selection_of(session, arguments) as selection:
+        return _search(session, arguments, selection)
 
 
-def _search(session: Session, arguments: Search, compiled: "Filter | None") -> Hits:
-    selection = Selection(
+@contextmanager
+def selection_of(session: Session, arguments: Search) -> Iterator[Selection]:
+    """All but `project`. A filter that has failed on some note raises at the end."""
+    compiled = None
+    if arguments.filter:
+        from gitmem.operations.notes.saved_filters import compile_filter
+
+        compiled = compile_filter(session, arguments.filter)
+    yield Selection(
         arguments.corpus,
         arguments.client,
         arguments.tag,
@@ -104,6 +105,11 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
         compiled,
         state=arguments.state,
     )
+    if compiled:
+        compiled.check()
+
+
+def _search(session: Session, arguments: Search, selection: Selection) -> Hits:
     most = min(arguments.max_results, _MOST_HITS)
     vectors, notice = _by_meaning(session, arguments.query) if arguments.query else (None, None)
     view, known = session.view(), session.known_projects()
@@ -125,7 +131,7 @@ def _search(session: Session, arguments: Search, compiled: "Filter | None") -> H
     found = answers(ranking, session.currency(), selection.state, handoffs)
 
     def shown(hit: tuple[Found, float]) -> Hit:
-        return _hit(session, known, *hit, ranking.weights)
+        return hit_of(session, known, *hit, ranking.weights)
 
     return _page(*paging.page_by_count(found, shown, arguments.cursor, paging.room_beside(notice), most), notice)
 
@@ -181,11 +187,11 @@ def _timeline(
     found = (note for note in chain.from_iterable(notes) if currency.admits(note, selection.state))
     # The room is for a notice, which may name every project.
     return paging.page(
-        found, lambda each: _hit(session, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most
+        found, lambda each: hit_of(session, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most
     )
 
 
-def _hit(session: Session, known: Projects, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
+def hit_of(session: Session, known: Projects, found: Found, score: float, terms: Mapping[str, float]) -> Hit:
     text, start = snippet(found.text, terms, found.fence)
     first, last, location = found.first_line, found.last_line, found.location
     if last - first > _LONG_PASSAGE_LINES:

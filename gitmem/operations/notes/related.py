@@ -1,6 +1,7 @@
 """What hangs on an entry: comments, reactions, links, backlinks and attachments. Only what the caller may read."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any, NotRequired, cast
 
 from typing_extensions import TypedDict
@@ -16,7 +17,7 @@ from gitmem.operations.operation import Provenance, operation, provenance
 from gitmem.operations.wiki.page_names import pages_named
 from gitmem.rules import paths
 from gitmem.search.passages import names_of
-from gitmem.search.view import Found, View
+from gitmem.search.view import Found, IndexedFile, View
 from gitmem.store.repository import Version
 
 _EXCERPT = 400
@@ -79,6 +80,11 @@ def attachments_of(version: Version, location: paths.Location, entry_id: str) ->
 
 def _items(view: View, version: Version, location: paths.Location, entry: Entry) -> Iterator[tuple[str, Any]]:
     yield from (("attachments", each) for each in attachments_of(version, location, entry.id))
+    yield from related_to(view, entry)
+
+
+def related_to(view: View, entry: Entry) -> Iterator[tuple[str, Any]]:
+    """Each with its kind: links, comments, reactions or backlinks."""
     yield from (("links", each) for each in _links(view, entry))
     reacted = set()
     for reply in view.linking_to("replyTo", entry.id):
@@ -102,23 +108,25 @@ def _items(view: View, version: Version, location: paths.Location, entry: Entry)
 
 def _links(view: View, entry: Entry) -> Iterator[Related]:
     """A link to what the caller may not read is left out, just as one that leads nowhere."""
-    for target in dict.fromkeys([*entry.metadata.links, *wiki.links_in(entry.content)]):
-        if is_entry_id(target) and (found := view.entry(target)):
-            yield _related(found)
-            continue
-        # Among imported notes a link means another of them, even if a wiki page has that name too.
-        note = note_named(view, target, entry)
-        if note and note.entry and note.entry.metadata.imported_from == entry.metadata.imported_from != "":
-            yield _related(note)
-            continue
-        try:
-            files = view.files_at(paths.normalise(target))
-        except Invalid:
-            files = iter(pages_named(view, target.rpartition("/")[2]))
-        if file := min(files, key=lambda each: not each.location.curated, default=None):
-            yield Related(**provenance(file.location))  # type: ignore[typeddict-item]
-        elif note:
-            yield _related(note)
+    targets = dict.fromkeys([*entry.metadata.links, *wiki.links_in(entry.content)])
+    return filter(None, (linked(view, target, entry) for target in targets))
+
+
+def linked(view: View, target: str, entry: Entry | None) -> Related | None:
+    """The note or the file that a link means. `entry` is the note that has the link, if a note does."""
+    if is_entry_id(target) and (found := view.entry(target)):
+        return _related(found)
+    # Among imported notes a link means another of them, even if a wiki page has that name too.
+    note = note_named(view, target, entry)
+    if note and entry and note.metadata.imported_from == entry.metadata.imported_from != "":
+        return _related(note)
+    files: list[IndexedFile] = []
+    with suppress(Invalid):
+        files += view.files_at(paths.normalise(target))
+    files = files or pages_named(view, target.rpartition("/")[2])
+    if file := min(files, key=lambda each: not each.location.curated, default=None):
+        return Related(**provenance(file.location))  # type: ignore[typeddict-item]
+    return _related(note) if note else None
 
 
 def note_named(view: View, target: str, linking: Entry | None) -> Found | None:
@@ -137,10 +145,12 @@ def note_named(view: View, target: str, linking: Entry | None) -> Found | None:
     return min(view.linking_to("name", wiki.slug_of_link(target)), key=remoteness, default=None)
 
 
-@operation(Needs.DISK)
-def id_of_note_named(session: Session, name: str) -> str | None:
-    found = note_named(session.view(), name, None)
-    return found.entry.id if found and found.entry else None
+@operation(Needs.NOTHING)
+def resolve_links(session: Session, links: Collection[tuple[str, str]]) -> dict[tuple[str, str], Related | None]:
+    """Each link is its target, and the id of the note that has it or else an empty string."""
+    view = session.view()
+    notes = {entry_id: view.entry(entry_id) for _, entry_id in links}
+    return {link: linked(view, link[0], note.entry if (note := notes[link[1]]) else None) for link in links}
 
 
 def _related(found: Found) -> Related:

@@ -89,7 +89,7 @@ def memory_proposals(session: Session, arguments: Proposals) -> Listing:
     if arguments.id:
         arguments.refuse("status", "client", "project", because="`id` names one proposal")
         return _in_pages(whole_proposal.handler(session, arguments.id), arguments.cursor)
-    is_wanted, client = _of_project(session, arguments.project), (arguments.client or "").strip().lower()
+    is_wanted, client = of_project(session, arguments.project), (arguments.client or "").strip().lower()
     if arguments.status == "open":
         waiting = (each for each in visible_open(session) if is_wanted(each) and client in ("", each.client))
         return _open(session, waiting, arguments.cursor)
@@ -100,7 +100,7 @@ def memory_proposals(session: Session, arguments: Proposals) -> Listing:
             for each in log.with_status(arguments.status)
             if client in ("", each.client) and (not arguments.project or is_wanted(session.queue.decided(each)))
         ),
-        lambda each: _listed_decision(session, each, log.outcome_of(each)),
+        lambda each: listed_decision(session, each, log.outcome_of(each)),
         arguments.cursor,
     )
     return Listing(proposals=items, nextCursor=cursor)
@@ -108,10 +108,10 @@ def memory_proposals(session: Session, arguments: Proposals) -> Listing:
 
 @operation(Needs.PROPOSALS, role=Rights.require_curator)
 def ids_to_review(session: Session, project: str | None) -> list[str]:
-    return [each.id for each in filter(_of_project(session, project), visible_open(session))]
+    return [each.id for each in filter(of_project(session, project), visible_open(session))]
 
 
-def _of_project(session: Session, name: str | None) -> Callable[[Proposal], bool]:
+def of_project(session: Session, name: str | None) -> Callable[[Proposal], bool]:
     if name in (None, projects.ANY):
         return lambda _: True
     known = session.known_projects()
@@ -132,9 +132,13 @@ def _open(session: Session, found: Iterable[Proposal], cursor: str | None) -> Li
     return Listing(proposals=items, nextCursor=cursor)
 
 
+def listed_proposal(session: Session, proposal: Proposal) -> Item:
+    return _with_text(session, proposal, _item(proposal, previews.is_mergeable(session, proposal)))
+
+
 def _listed_open(session: Session, proposal: Proposal) -> Item:
     """With all that a curator needs to judge a short one."""
-    item = _with_text(session, proposal, _item(proposal, previews.is_mergeable(session, proposal)))
+    item = listed_proposal(session, proposal)
     if not session.rights.is_curator:
         return item
     added, removed = previews.said_by(session, proposal)
@@ -147,7 +151,7 @@ def _listed_open(session: Session, proposal: Proposal) -> Item:
     return item
 
 
-def _listed_decision(session: Session, decision: Decision, outcome: Outcome) -> Item:
+def listed_decision(session: Session, decision: Decision, outcome: Outcome) -> Item:
     proposal = session.queue.decided(decision)
     return _with_text(session, proposal, _decided_item(proposal, decision, outcome))
 

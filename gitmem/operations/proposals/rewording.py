@@ -20,13 +20,16 @@ class Editable:
     text: str
     # When `text` is a whole file: the commit of main that it was made from.
     base: str | None = None
+    # Whether it is a replacement that ends its last line.
+    ends_line: bool = False
 
 
-def review_arguments(edited: str, base: str | None) -> dict[str, str]:
+def review_arguments(edited: str, base: str | None, *, ends_line: bool = False) -> dict[str, str]:
     """The arguments of memory_review that store an edited text."""
     if base:
         return {"content": edited.rstrip("\r\n") + "\n", "mode": "rewrite", "base": base}
-    return {"content": edited.rstrip("\r\n")}  # an editor ends the last line, which a replacement must not
+    # An editor ends the last line in any case, which a replacement must do only if the proposal's did.
+    return {"content": edited.rstrip("\r\n") + ("\n" if ends_line else "")}
 
 
 @operation(Needs.PROPOSALS)
@@ -41,8 +44,8 @@ def editable(session: Session, proposal_id: str) -> Editable:
     if isinstance(outcome, dict):
         if edit and edit.mode == "append":
             return Editable(edit.content.rstrip("\r\n") + "\n")
-        if edit and edit.mode == "replace" and edit.content.strip() and not edit.content.endswith("\n"):
-            return Editable(edit.content + "\n")
+        if edit and edit.mode == "replace" and edit.content.strip():
+            return Editable(edit.content.rstrip("\r\n") + "\n", ends_line=edit.content.endswith("\n"))
         lines = Document(outcome[location.path][1] or "").lines
     else:
         merged = merge_file(location, base, session.snapshot.text(location), proposed)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gitmem.base.text import why_outdated
+from gitmem.base.phrases import why_outdated
 from gitmem.markdown import wiki
 from gitmem.markdown.blocks import body_start, outline
 from gitmem.markdown.headings import as_line

@@ -13,7 +13,7 @@ from gitmem.markdown.lines import BOM
 from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.arguments import CURSOR, Arguments, Label, OptionalLabel
-from gitmem.operations.operation import Provenance, operation, provenance, tool
+from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
 from gitmem.search.outdated import Outdated
@@ -85,11 +85,6 @@ def wiki_get(session: Session, arguments: WikiGet) -> Page:
     long_parts = {"claims": list(map(_bounded, parsed.claims)), "content": text.removeprefix(BOM)}
     page["nextCursor"] = paging.fill(page, long_parts, arguments.cursor)
     return page
-
-
-@operation(Needs.NOTHING)
-def page_titles(session: Session, wanted: list[str]) -> dict[str, str | None]:
-    return {each.location.path: each.title for each in session.view([]).files_at(*wanted)}
 
 
 def digest(session: Session, cursor: str | None, beside: Any = "") -> Page:
