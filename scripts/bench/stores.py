@@ -22,6 +22,12 @@ from gitmem.store import upkeep
 from gitmem.store.store import Store
 
 CLIENTS = ("claude", "codex", "openclaw")
+PROJECTS = 50
+
+
+def project_of(number: int) -> str | None:
+    """A few notes in a row are of one project, and one in twenty is global."""
+    return None if number % 20 == 0 else f"acme/service-{number // 4 % PROJECTS}"
 
 
 def imported(root: Path, prose: Prose, count: int, days: int, clients: tuple[str, ...] = CLIENTS) -> None:
@@ -32,6 +38,7 @@ def imported(root: Path, prose: Prose, count: int, days: int, clients: tuple[str
         root,
         [
             {"content": text, "time": time.isoformat(), "client": clients[n % len(clients)], "key": str(n)}
+            | {"metadata": {"project": project_of(n), "handoff": n % 101 == 0}}
             for n, (text, time) in notes
         ],
     )
