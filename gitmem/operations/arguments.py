@@ -100,9 +100,10 @@ def validated(model: type[A], raw: Mapping[str, Any]) -> A:
             place = (str(part) for part in each["loc"] if "[" not in str(part))  # without the arms of a union
             problems.append(f"`{one_line('.'.join(place), 60)}` {problem}")
         known = [field.alias or name for name, field in model.model_fields.items() if name != "client_id"]
-        raise Invalid("; ".join(problems) + ".", f"It takes: {', '.join(known) or 'nothing'}.") from None
+        raise Invalid("; ".join(problems) + ".", f"{ARGUMENTS_ARE} {', '.join(known) or 'nothing'}.") from None
 
 
+ARGUMENTS_ARE = "It takes:"
 _PROBLEMS = {
     "missing": "is required",
     "extra_forbidden": "is unknown",

@@ -108,12 +108,15 @@ def acting(service: Service, path: str, action: Action) -> Route:
         form = await signin.checked_form(request)
         browser = Browser(service, request, form)
         sent, name = browser.visit.sent, hashlib.sha256(ascii([request.scope["path"], form]).encode()).hexdigest()
-        if name not in sent or "once" not in form.fields:
+        is_repeat = name in sent and "once" in form.fields
+        if not is_repeat:
             sent[name] = asyncio.ensure_future(carry_out(browser, name))
         work = sent[name]
         for old in list(sent)[:-_FORMS_REMEMBERED]:
             del sent[old]
         following = await asyncio.shield(work)
+        if is_repeat and not browser.visit.messages:
+            browser.done("That had got through already.")
         # The page's script must not follow a redirect, which would use up the messages that are meant for the page.
         return (
             replies.as_json({"next": following})

@@ -17,7 +17,9 @@ from gitmem.base.text import counted, printable, visible
 from gitmem.base.times import parsed_time
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import is_contested
+from gitmem.markdown.entries import derived_id
 from gitmem.markdown.marked_diff import marked
+from gitmem.operations.arguments import ARGUMENTS_ARE
 from gitmem.rules.tool_names import TOOL_NAME
 from gitmem.web import markdown
 
@@ -44,8 +46,14 @@ class Draft:
 
 
 def for_a_person(advice: str) -> str:
-    """Without the sentences that tell a model which tool to call."""
-    return " ".join(each for each in re.split(r"(?<=\.) ", advice) if not TOOL_NAME.search(each))
+    """Without the sentences that tell a model which tool to call, or which arguments it has."""
+    sentences = re.split(r"(?<=\.) ", advice)
+    return " ".join(each for each in sentences if not TOOL_NAME.search(each) and not each.startswith(ARGUMENTS_ARE))
+
+
+def fingerprint(text: str) -> str:
+    """For a link or a form to tell whether the text that it was made for is still there."""
+    return derived_id(ascii(text))
 
 
 @pass_context
@@ -103,6 +111,7 @@ _templates.filters |= {
     "why_outdated": why_outdated,
     "in_words": call_in_words,
     "for_a_person": for_a_person,
+    "fingerprint": fingerprint,
     # Exactly, for a field that comes back.
     "verbatim": escape,
 }

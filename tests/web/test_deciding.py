@@ -75,6 +75,21 @@ def test_a_second_press_decides_nothing_more(world, page):
     assert re.findall(r"Fact (\d)", world.read()) == ["0", "1", "2", "3"]
 
 
+def test_words_typed_earlier_neither_reject_nor_get_passed_over(world, page):
+    proposals = [world["codex"].propose(f"- Fact {number}.") for number in range(2)]
+    page.goto(f"/proposals/{proposals[0]}")
+    page.keyboard.type("cWhich host?")
+    page.keyboard.press("Escape")
+    page.keyboard.press("r")
+    expect(page.get_by_label("Your reason")).to_be_focused()
+    page.keyboard.press("Escape")
+    page.keyboard.press("e")
+    page.locator(":focus").fill("- My words.")
+    page.goto(f"/together?id={proposals[0]}&id={proposals[1]}")
+    press(page, "Accept the ticked ones", "Accepted 1 proposal")
+    assert statuses(world, proposals) == ["open", "accepted"]
+
+
 def test_a_wording_survives_a_change_under_it(world, page):
     page.goto(f"/proposals/{world['codex'].propose('port 1', mode='replace', old='port 5432')}")
     page.keyboard.press("e")
@@ -83,7 +98,9 @@ def test_a_wording_survives_a_change_under_it(world, page):
     press(page, "Accept a", "")
     expect(page.get_by_label("What you typed")).to_have_value("port 2, I checked")
     assert "memory_" not in page.get_by_role("alert").inner_text()
-    page.get_by_label("Your wording").fill(START.replace("5432", "2"))
+    wording, accept = page.get_by_label("Your wording"), page.get_by_role("button", name="Accept with this wording")
+    assert wording.bounding_box()["y"] < accept.bounding_box()["y"]
+    wording.fill(START.replace("5432", "2"))
     press(page, "Accept with this wording", "Accepted")
     assert world.read() == START.replace("5432", "2")
 
@@ -114,6 +131,7 @@ def test_on_a_phone_accept_is_in_view_with_the_proposed_line(world, page):
     page.goto("/proposals")
     expect(page.locator(".added")).to_be_in_viewport()
     expect(page.get_by_role("button", name="Accept")).to_be_in_viewport()
+    expect(page.get_by_role("link", name="History", exact=True)).to_be_in_viewport(ratio=1)
 
 
 def test_history_shows_what_changed_and_an_undo_returns_to_where_it_began(world, page):

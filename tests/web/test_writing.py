@@ -31,17 +31,14 @@ def test_a_double_click_saves_once_and_deletes_once_and_a_refusal_keeps_the_text
 
 
 def test_a_cut_connection_loses_nothing_and_sending_again_stores_it_once(world, page):
-    def cut_the_answer(route):
-        route.fetch()
-        route.abort()
-
-    page.route("**/notes", cut_the_answer, times=1)
+    # The request gets through, and its answer does not.
+    page.evaluate("() => { const send = fetch; fetch = (...given) => send(...given).then(() => Promise.reject()) }")
     page.get_by_label("A new note").fill("A heron")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
     page.reload()
     expect(page.get_by_label("A new note")).to_have_value("A heron")
-    press(page, "Save", "Saved.")
+    press(page, "Save", "had got through already")
     assert world["owner"].snippets() == ["A heron"]
     expect(page.get_by_label("A new note")).to_have_value("")
 
@@ -138,6 +135,49 @@ def test_trusted_lines_pages_and_claims_are_edited(world, page):
     read = world["codex"].call("wiki_get", slug="queue")
     assert [(each["text"], each["status"]) for each in read["claims"]] == [("It is fast", "contested")]
     assert ("On two hosts." in read["content"], "one host" in read["content"]) == (True, False)
+
+
+def test_a_draft_outlasts_a_change_under_it(world, page):
+    page.goto("/edit/MEMORY.md")
+    page.get_by_label("The text").fill(START + "- A draft.")
+    world["openclaw"].call("wiki_update", slug="other", content="Elsewhere.")
+    page.reload()
+    expect(page.get_by_label("The text")).to_have_value(START + "- A draft.")
+    world["openclaw"].update("MEMORY.md", "- Meanwhile.")
+    page.reload()
+    expect(page.get_by_label("The text")).to_have_value(START + "- Meanwhile.")
+    expect(page.get_by_label("What you typed")).to_have_value(START + "- A draft.")
+    press(page, "Discard it")
+    page.reload()
+    expect(page.get_by_label("What you typed")).to_have_count(0)
+
+
+def test_a_note_is_not_saved_without_the_picture_that_its_draft_lost(world, page):
+    picture = {"name": "1.png", "mimeType": "image/png", "buffer": base64.b64decode(PIXEL)}
+    page.get_by_label("Attach files").set_input_files(picture)
+    page.reload()
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Attach 1.png again")
+    page.get_by_label("Attach files").set_input_files(picture)
+    press(page, "Save", "Saved.")
+    assert world["owner"].snippets() == ["![](1.png)\n"]
+    expect(page.locator(".prose img")).to_have_js_property("naturalWidth", 1)
+
+
+def test_a_stale_page_reaches_no_newer_claim_and_no_other_line(world, page):
+    world["openclaw"].call("wiki_update", slug="queue", claims=[{"id": "q", "text": "It is RabbitMQ."}])
+    page.goto("/wiki/queue")
+    page.get_by_text("Edit the claim", exact=True).click()
+    page.get_by_label("The claim").fill("It is RabbitMQ 4.")
+    world["openclaw"].call("wiki_update", slug="queue", claims=[{"id": "q", "text": "It is Kafka."}])
+    press(page, "Save the claim", "has changed since")
+    expect(page.get_by_label("What you typed")).to_have_value("It is RabbitMQ 4.")
+    assert "Rabbit" not in world.read("wiki/syntheses/queue.md")
+
+    page.goto("/memory")
+    world["openclaw"].update("MEMORY.md", "- Above.\n- The database", mode="replace", old="- The database")
+    follow(page, "Line 3", exact=True)
+    expect(page.get_by_role("status")).to_contain_text("line 3 is another one now")
 
 
 def test_forms_work_without_script(world, browser, site):

@@ -8,6 +8,7 @@ from gitmem.markdown import wiki
 from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations.operation import operation, provenance
 from gitmem.operations.wiki.page_names import pages_named
+from gitmem.operations.wiki.wiki_update import claim_version
 from gitmem.rules import projects
 
 _PAGE = 100
@@ -38,7 +39,8 @@ def whole_page(session: Session, path: str) -> dict[str, Any]:
     def shown(claim: dict[str, Any]) -> dict[str, Any]:
         updated = claim.get("updatedAt") or page.fields.get("updatedAt")
         about = {"updated": updated, "stale": wiki.is_stale(updated, session.now)}
-        return {"fields": claim, "outdated": outdated.get(str(claim.get("text", "")))} | about
+        flag = outdated.get(str(claim.get("text", "")))
+        return {"fields": claim, "version": claim_version(claim), "outdated": flag} | about
 
     return {
         **provenance(location),

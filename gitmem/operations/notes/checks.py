@@ -62,7 +62,7 @@ def _deadline(session: Session, given: str) -> str:
         return iso(parse_deadline(given, session.now, session.config.zone).replace(microsecond=0))
     except Invalid:
         raise Invalid(
-            "`metadata.expires` is not a time.", "Give the note's last day, as in 2027-01-31, or a span such as 7d."
+            "`expires` is not a time.", "Give the note's last day, as in 2027-01-31, or a span such as 7d."
         ) from None
 
 

@@ -149,7 +149,7 @@ def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording
         return OwnEdit(edit, base.commit if base else None, elsewhere.path if elsewhere else None)
     arguments.refuse("heading", "old", "base", because="it belongs to your own edit of the file, which needs `mode`")
     if arguments.content is not None and is_blank(arguments.content):
-        raise Invalid("The wording is empty.", "Leave `content` out to accept the proposal as it is, or reject it.")
+        raise Invalid("The wording is empty.", "Give the words to store, or accept or reject the proposal as it is.")
     return arguments.content
 
 

@@ -6,16 +6,17 @@ from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from gitmem.base import limits
-from gitmem.base.errors import Invalid, NotFound
+from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import is_blank, to_json
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim
 from gitmem.markdown.edit import Edit
+from gitmem.markdown.entries import derived_id
 from gitmem.markdown.metadata import storable_json
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, OptionalLabel
+from gitmem.operations.arguments import AS_LIST, Arguments, Content, Label, OptionalLabel, validated
 from gitmem.operations.files.editing import Heading, stamp, warnings_after
-from gitmem.operations.operation import tool
+from gitmem.operations.operation import operation, tool
 from gitmem.operations.paging import add_warnings
 from gitmem.operations.wiki import page_names
 from gitmem.operations.wiki.wiki_get import digest
@@ -84,6 +85,20 @@ class Updated(TypedDict):
 def wiki_update(session: Session, arguments: WikiUpdate) -> Updated:
     """Add notes and claims to a topic's wiki page, keeping all else on it. Unless you are a curator it goes to your
     inbox as a draft; offer that with memory_propose_update in promote mode."""
+    return _update(session, arguments)
+
+
+@operation(Needs.DISK, role=Rights.identity, scopes=("write",))
+def edit_claim(session: Session, path: str, claim: dict[str, str], seen: str | None) -> Updated:
+    """As a person does in a form. `seen` is the `claim_version` that the form showed, or None for a new claim."""
+    return _update(session, validated(WikiUpdate, {"slug": path, "claims": [claim], "create": False}), seen)
+
+
+def claim_version(claim: dict[str, Any]) -> str:
+    return derived_id(*(str(claim.get(name, "")) for name in ("id", "text", "status")))
+
+
+def _update(session: Session, arguments: WikiUpdate, seen_claim: str | None = None) -> Updated:
     claims = arguments.claims or []
     if is_blank(arguments.content or ""):
         arguments.refuse("heading", because="there is no `content` to put under it")
@@ -97,6 +112,8 @@ def wiki_update(session: Session, arguments: WikiUpdate) -> Updated:
         text = version.text(path)
         if text is None and not arguments.create:
             raise NotFound(f"There is no page {path}.", "Leave `create` out to make it.")
+        if seen_claim and seen_claim not in map(claim_version, wiki.read(path, text or "").claims):
+            raise Conflict("That claim has changed since you opened it.", "Read it as it is now, and edit it again.")
         named_by_slug = text is None and "/" not in arguments.slug and not paths.is_markdown(arguments.slug)
         title = arguments.title or (arguments.slug.strip() if named_by_slug else None)
         edit = Edit("append", arguments.content or "", arguments.heading, claims=claims, title=title, **stamp(session))

@@ -1,5 +1,7 @@
 """Trusted memory, the wiki and other files: reading them, and editing them."""
 
+from urllib.parse import quote
+
 from starlette.responses import RedirectResponse, Response
 
 from gitmem.base.errors import NotFound
@@ -10,10 +12,12 @@ from gitmem.operations.files.line_edits import lines_to_edit, replace_lines
 from gitmem.operations.files.memory_get import whole_file
 from gitmem.operations.history.origins import runs_of_origin
 from gitmem.operations.notes.related import resolve_links
+from gitmem.operations.wiki.wiki_update import edit_claim
 from gitmem.rules import paths
 from gitmem.web import replies
 from gitmem.web.browser import Browser
 from gitmem.web.markdown import address_of
+from gitmem.web.rendering import fingerprint
 
 
 async def show_origins(browser: Browser) -> Response:
@@ -27,8 +31,11 @@ async def show_origins(browser: Browser) -> Response:
 
 async def show_line(browser: Browser) -> Response:
     line = browser.number("line") or 1
-    origin = (await browser.call("memory_history", path=browser.named, line=line))["origin"]
     editing = await browser.run(lines_to_edit, browser.named, line, whole=False)
+    if browser.query.get("text") not in (None, fingerprint(editing["text"])):
+        browser.warn(f"The file has changed, and line {line} is another one now. Choose the line again.")
+        return RedirectResponse(f"/origins/{quote(browser.named)}", 303)
+    origin = (await browser.call("memory_history", path=browser.named, line=line))["origin"]
     return await browser.show("line.html", line=line, origin=origin, editing=editing)
 
 
@@ -60,7 +67,7 @@ async def save_claim(browser: Browser) -> None:
     claim = {
         name: browser.fields[name].strip() for name in ("id", "text", "status") if browser.fields.get(name, "").strip()
     }
-    browser.done("Saved.", await browser.call("wiki_update", slug=browser.named, claims=[claim], create=False))
+    browser.done("Saved.", await browser.run(edit_claim, browser.named, claim, browser.fields.get("seen")))
 
 
 async def show_named(browser: Browser) -> Response:

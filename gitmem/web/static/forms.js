@@ -1,30 +1,24 @@
-// Sends forms without leaving the page, so that a cut connection loses nothing. What is typed is kept in this tab
-// until the server has it, and is put back after a new sign-in.
+// Sends forms without leaving the page, so that a cut connection loses nothing.
+import * as drafts from "./drafts.js";
+
 const PAUSE_MILLISECONDS = 1500;
+let isSending = false;
+addEventListener("pageshow", () => (isSending = false));
+
 const forms = [...document.querySelectorAll("form[method=post]:not([data-plain])")];
-const keyOf = (form) => `draft ${form.elements.form.value}`;
-const typedIn = (form) => [...form.elements].filter((each) => each.matches("textarea, input:not([type]), [name=private]"));
-
 for (const form of forms) {
-  restore(form);
-  form.addEventListener("input", () => remember(form));
+  drafts.keep(form);
   form.addEventListener("submit", send);
+  hasLostFiles(form);
 }
+drafts.showUnplaced(forms);
 
-function remember(form) {
-  const values = typedIn(form).map((field) => [field.name, field.type === "checkbox" ? field.checked : field.value]);
-  // With `once`, so that a note which did get through is not stored again.
-  sessionStorage.setItem(keyOf(form), JSON.stringify([...values, ["once", form.elements.once.value]]));
-}
-
-function restore(form) {
-  for (const [name, value] of JSON.parse(sessionStorage.getItem(keyOf(form)) ?? "[]")) {
-    const field = form.elements[name];
-    const property = field?.type === "checkbox" ? "checked" : "value";
-    if (!field || field[property] === value) continue;
-    field[property] = value;
-    if (name !== "once") field.closest("details")?.setAttribute("open", "");
-  }
+// Accepting several together stores each proposer's own words.
+for (const card of document.querySelectorAll("[data-proposal]")) {
+  const tick = card.querySelector("[type=checkbox]");
+  if (!tick || !drafts.isReworded(card.dataset.proposal)) continue;
+  Object.assign(tick, { checked: false, disabled: true });
+  card.prepend(problemSaying("You have edited this one's words, so it is left out here. Decide it on its own page."));
 }
 
 // A list closes up after a decision, so a second click in the same place would decide the next item.
@@ -38,13 +32,10 @@ document.addEventListener("click", (event) => {
 });
 const loaded = performance.now();
 
-let isSending = false;
-addEventListener("pageshow", () => (isSending = false));
-
 async function send(event) {
   const form = event.target;
   event.preventDefault();
-  if (isSending) return;
+  if (isSending || hasLostFiles(form)) return;
   isSending = true;
   // Not form.action, which is the button of that name where there is one.
   const address = form.getAttribute("action") ?? location.pathname;
@@ -54,7 +45,7 @@ async function send(event) {
     if ([401, 403].includes(response.status)) return sendPlainly(form);
     const reply = await response.json();
     if (!response.ok) return tell(form, `${reply.error.message} ${reply.error.hint}`);
-    sessionStorage.removeItem(keyOf(form));
+    drafts.forget(form);
     location.assign(reply.next);
   } catch {
     tell(form, "The server did not answer. Your text is still here, and it is safe to send it again.");
@@ -67,11 +58,21 @@ function sendPlainly(form) {
   HTMLFormElement.prototype.submit.call(form);
 }
 
+function hasLostFiles(form) {
+  const lost = drafts.lostFiles(form);
+  if (lost.length) tell(form, `The text was kept, but not its files. Attach ${lost.join(", ")} again, or edit the text to do without.`);
+  return lost.length > 0;
+}
+
+function problemSaying(textContent) {
+  return Object.assign(document.createElement("p"), { className: "message problem", role: "alert", textContent });
+}
+
 function tell(form, problem) {
   isSending = false;
   document.querySelector(".message.unsent")?.remove();
-  const message = Object.assign(document.createElement("p"), { className: "message problem unsent", textContent: problem });
-  message.setAttribute("role", "alert");
+  const message = problemSaying(problem);
+  message.classList.add("unsent");
   form.before(message);
   message.scrollIntoView({ block: "nearest" });
 }

@@ -7,7 +7,7 @@ document.addEventListener("keydown", (event) => {
   if (!target) return;
   event.preventDefault();
   const reason = target.form?.elements[target.dataset.asks];
-  if (reason && !reason.value.trim()) return askForReason(reason, target);
+  if (reason) return askForReason(reason, target);
   if (target.matches("input, textarea")) target.closest("details")?.setAttribute("open", "");
   target.focus();
   if (!target.matches("input, textarea")) target.click();

@@ -1,4 +1,6 @@
 // A file that is pasted or dropped on a form joins those that were chosen. A picture also gets its place in the text.
+import { pictureOf } from "./drafts.js";
+
 for (const chooser of document.querySelectorAll("input[type=file]")) {
   const form = chooser.form;
   const box = form.querySelector("textarea");
@@ -8,13 +10,14 @@ for (const chooser of document.querySelectorAll("input[type=file]")) {
     for (const file of [...files]) {
       const name = freeName(file.name);
       chosen.push(new File([file], name, { type: file.type }));
-      const address = encodeURI(name).replaceAll("(", "%28").replaceAll(")", "%29");
-      if (/^image\/(png|jpeg|gif|webp)$/.test(file.type)) insert(`![](${address})`);
+      if (box.value.includes(pictureOf(name))) continue;
+      if (/^image\/(png|jpeg|gif|webp)$/.test(file.type)) insert(pictureOf(name));
       else if (!box.value.trim()) insert(name);
     }
     const all = new DataTransfer();
     for (const file of chosen) all.items.add(file);
     chooser.files = all.files;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   // Every pasted picture is called image.png.
@@ -29,7 +32,6 @@ for (const chooser of document.querySelectorAll("input[type=file]")) {
   function insert(text) {
     const before = box.value.slice(0, box.selectionEnd);
     box.setRangeText(`${before && !before.endsWith("\n") ? "\n" : ""}${text}\n`, before.length, before.length, "end");
-    box.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   function takeFrom(event, transfer) {
