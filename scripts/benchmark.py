@@ -1,67 +1,28 @@
 """Times every operation, and gitmem beside its peers: .venv/bin/python scripts/benchmark.py DATA_FOLDER WORK_FOLDER
 
-It prints the tables of docs/speed.md. The stores are built in WORK_FOLDER the first time, which takes a while.
+`peers` and `growth` are the tables of docs/speed.md. The stores are built in WORK_FOLDER the first time.
 """
 
 import argparse
 import base64
 import json
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import harness
-from bench import peers, stores
+from bench import stores, targets
 from bench.prose import Prose
+from bench.timing import Times, peak_megabytes
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from support.memos_database import MemosDatabase
 
-SIZES = ("100", "10,000", "100,000")
 SHAPES = ("single commits", "ten years", "a day of 5,000", "5,000 pages", "500 proposals")
-
-
-class Times:
-    def __init__(self) -> None:
-        self._seen: dict[tuple[str, str], list[float]] = defaultdict(list)
-
-    def of(self, row: str, column: str, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        began = time.perf_counter()
-        result = work(*args, **kwargs)
-        self._seen[row, column].append((time.perf_counter() - began) * 1000)
-        return result
-
-    def median(self, row: str, column: str) -> float:
-        return statistics.median(self._seen[row, column])
-
-    def note(self, row: str, column: str, value: float) -> None:
-        self._seen[row, column].append(value)
-
-    def show(self, title: str) -> None:
-        rows, columns = (list(dict.fromkeys(key[side] for key in self._seen)) for side in (0, 1))
-        cells = [
-            [row, *(_rounded(self.median(row, c)) if (row, c) in self._seen else "" for c in columns)] for row in rows
-        ]
-        table([title, *columns], cells)
-
-
-def _rounded(value: float) -> str:
-    return f"{value:.1f}" if value < 20 else f"{value:,.0f}"
-
-
-def table(header: list[str], rows: Iterable[list[str]]) -> None:
-    print("\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n", flush=True)
-
-
-def peak_megabytes(process: "subprocess.Popen[Any]") -> float:
-    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def one_of_each(times: Times, column: str, claude: Any, curator: Any, prose: Prose) -> None:
@@ -118,93 +79,6 @@ def every_operation(title: str, roots: dict[str, Path], interface: str, prose: P
     return times
 
 
-def beside_peers(work: Path, prose: Prose) -> None:
-    times, root = Times(), stores.fresh_copy(work, "10,000", prose)
-    shutil.rmtree(floor := work / "runs/floor", ignore_errors=True)
-    shutil.copytree(root / ".gitmem/repo/.git", floor)
-    variables = harness.variables(root, "claude")
-    servers = {
-        "gitmem": peers.Peer(
-            [harness.GITMEM, "serve"],
-            variables,
-            lambda server, query: server.text("memory_search", query=query),
-            lambda server, text: server.text("memory_append", content=text),
-        ),
-        "floor": peers.Peer(
-            [sys.executable, str(Path(__file__).with_name("bench") / "floor.py"), str(floor)],
-            variables,
-            None,
-            lambda server, text: server.text("append", content=text),
-        ),
-    } | peers.installed(work, prose.notes(10_000))
-
-    with ExitStack() as stack:
-        running = {name: stack.enter_context(peer.start()) for name, peer in servers.items()}
-        curator = stack.enter_context(harness.serve(root, "openclaw"))
-        for server in running.values():
-            harness.wait_until_idle(server.process)
-        for row, count, text_of in (("Search", 200, prose.question), ("Append", 60, prose.note)):
-            for _ in range(count):
-                text = text_of()
-                for name, peer in prose.chance.sample(list(servers.items()), len(servers)):
-                    if call := peer.search if row == "Search" else peer.append:
-                        times.of(row, name, call, running[name], text)
-                        harness.wait_until_idle(running[name].process)  # some go on working after they answer
-                if row == "Append":
-                    change = {
-                        "target": "MEMORY.md",
-                        "content": prose.line(),
-                        "heading": "Topic 3",
-                        "rationale": "It lasts.",
-                    }
-                    made = times.of("Propose", "gitmem", running["gitmem"].call, "memory_propose_update", **change)
-                    times.of("Accept", "gitmem", curator.call, "memory_review", id=made["id"], action="accept")
-        for name, server in running.items():
-            times.note("Peak memory, MB", name, peak_megabytes(server.process))
-
-    def started(peer: peers.Peer) -> harness.StdioClient:
-        (server := peer.start()).request("tools/list", {})
-        return server
-
-    cli = harness.CliClient(root, "claude")
-    for number in range(15):
-        for name, peer in list(servers.items())[: None if number < 3 else 2]:
-            with times.of("Start to `tools/list`", name, started, peer):
-                pass
-        times.of("`gitmem search`", "gitmem", cli.call, "memory_search", query=prose.question())
-        times.of("`gitmem context`", "gitmem", cli.run, "context")
-        for row in ("`gitmem search`", "`gitmem context`"):
-            times.of(
-                row,
-                "floor",
-                subprocess.run,
-                [sys.executable, "-c", "import pygit2; from pydantic import BaseModel"],
-                check=True,
-            )
-    times.show("Milliseconds")
-
-    targets = [("Append", "server-memory", 0.2), ("Append", "basic-memory", 0.05), ("Append", "floor", 1.5)]
-    targets += [("Search", "server-memory", 0.33), ("Search", "basic-memory", 0.5), ("Search", "qmd", 1)]
-    targets += [
-        ("Start to `tools/list`", "floor", 1.15),
-        ("`gitmem search`", "floor", 2),
-        ("`gitmem context`", "floor", 2),
-    ]
-    ratios = [
-        (f"{row} / {name}", times.median(row, "gitmem") / times.median(row, name), most)
-        for row, name, most in targets
-        if name in servers
-    ]
-    ratios += [
-        (f"{row} / append", times.median(row, "gitmem") / times.median("Append", "gitmem"), most)
-        for row, most in (("Propose", 2), ("Accept", 4))
-    ]
-    table(
-        ["Ratio", "Measured", "Target"],
-        ([what, f"{ratio:.2f}" + " (missed)" * (ratio > most), f"{most:g}"] for what, ratio, most in ratios),
-    )
-
-
 def beside_git(work: Path, prose: Prose) -> None:
     times, root = Times(), stores.fresh_copy(work, "long history", prose)
     pairs = {
@@ -243,7 +117,7 @@ def beside_git(work: Path, prose: Prose) -> None:
 
 def whole_store(work: Path, prose: Prose) -> None:
     times, scratch = Times(), work / "runs/scratch"
-    for size in SIZES:
+    for size in stores.SIZES:
         shutil.rmtree(scratch, ignore_errors=True)
         root = stores.fresh_copy(work, size, prose)
         subprocess.run(["git", "init", "-q", "--bare", scratch / "remote.git"], check=True)
@@ -296,7 +170,7 @@ def whole_store(work: Path, prose: Prose) -> None:
 
 
 def main() -> None:
-    parts = ("peers", "stdio", "shapes", "http", "rest", "cli", "git", "store")
+    parts = ("peers", "growth", "stdio", "shapes", "http", "rest", "cli", "git", "store")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
@@ -306,10 +180,17 @@ def main() -> None:
     work, prose = options.work.absolute(), Prose(options.data, options.seed)
     for part in options.only:
         print(f"## {part}\n")
-        if special := {"peers": beside_peers, "git": beside_git, "store": whole_store}.get(part):
+        if special := {
+            "peers": targets.beside_peers,
+            "growth": targets.growth,
+            "git": beside_git,
+            "store": whole_store,
+        }.get(part):
             special(work, prose)
             continue
-        roots = {shape: stores.fresh_copy(work, shape, prose) for shape in (SHAPES if part == "shapes" else SIZES)}
+        roots = {
+            shape: stores.fresh_copy(work, shape, prose) for shape in (SHAPES if part == "shapes" else stores.SIZES)
+        }
         every_operation("Milliseconds", roots, "stdio" if part == "shapes" else part, prose, 3 if part == "cli" else 41)
 
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any
+import unicodedata
+from typing import Any, Literal
 
 from gitmem.base.errors import Invalid
 from gitmem.base.secret_scan import mask
@@ -19,6 +20,8 @@ _DRIVES_TERMINAL = re.compile(f"[{_CONTROL}\u202a-\u202e\u2066-\u2069\ud800-\udf
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff\ud800-\udfff]|<(?=!--)|(?<=--)>")
+# To the re module a mark is no word character, except for the two of half-width kana.
+_MANY_MARKS = r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})"
 
 
 def visible(text: str) -> str:
@@ -63,3 +66,8 @@ def embedded_json(value: Any) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def normalized(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """Python sorts a run of combining marks in quadratic time, so a run longer than any language has goes in pieces."""
+    return "".join(unicodedata.normalize(form, piece) for piece in re.split(_MANY_MARKS, text))

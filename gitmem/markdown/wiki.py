@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from gitmem.base.errors import Conflict, Invalid
-from gitmem.base.text import is_blank, one_line
+from gitmem.base.text import is_blank, normalized, one_line
 from gitmem.base.times import parsed_time
 from gitmem.markdown import sections
 from gitmem.markdown.blocks import body_start, outline
@@ -43,7 +43,7 @@ class Page:
 
 
 def slugify(name: str) -> str:
-    kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", name).lower())
+    kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in normalized("NFC", name).lower())
     slug = "-".join("".join(kept).split())
     if len(slug.encode()) > _SLUG_BYTES:
         return f"{slug.encode()[: _SLUG_BYTES - 20].decode(errors='ignore')}-{derived_id(slug)[:8]}"

@@ -24,7 +24,7 @@ class Queue:
     def __init__(self, store: Store) -> None:
         self._store = store
         # A proposal's change never alters, so a tip says all there is to know.
-        self._read = lru_cache(maxsize=4096)(self._read_open)
+        self._read = lru_cache(maxsize=20_000)(self._read_open)
         self._open: tuple[object, list[Proposal]] = None, []
 
     def decision(self, proposal_id: str) -> Decision | None:

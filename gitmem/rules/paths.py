@@ -1,12 +1,11 @@
 """Names of clients, paths and branches, and which belongs to which."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gitmem.base.errors import Invalid
-from gitmem.base.text import one_line, visible
+from gitmem.base.text import normalized, one_line, visible
 
 OWNER = "owner"
 DISK = "disk"
@@ -38,9 +37,7 @@ _PATH_HINT = "Paths look like MEMORY.md, memory/claude/2027-01-02.md or wiki/syn
 
 def fold(path: str) -> str:
     """The form in which paths are compared: the way that a Mac's disk compares them."""
-    return (
-        path.lower() if path.isascii() else unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).casefold())
-    )
+    return path.lower() if path.isascii() else normalized("NFC", normalized("NFD", path).casefold())
 
 
 def is_client(client: str) -> bool:
@@ -162,7 +159,7 @@ class Location:
 
 def clean(raw: str, roots: Mapping[str, str] | None = None) -> str:
     """The one spelling of a path or folder. `roots` maps absolute folders to the prefix that each stands for."""
-    path = unicodedata.normalize("NFC", raw.strip())
+    path = normalized("NFC", raw.strip())
     shown = one_line(raw, 120)
     if ".." in path.split("/"):
         raise Invalid(f"The path {shown} holds `..`.", _PATH_HINT)

@@ -1,10 +1,10 @@
 """Text to terms. SQLite's own tokeniser cannot split Chinese, stem, or keep `C++` and `1.20.3` whole."""
 
 import re
-import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
+from gitmem.base.text import normalized
 from gitmem.search.irregular import BASE_FORM
 
 # Marks a term that is a whole identifier, such as =retry_count.
@@ -71,7 +71,7 @@ def is_unspaced(term: str) -> bool:
 
 
 def unspaced_runs(text: str) -> list[str]:
-    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]+", unicodedata.normalize("NFKC", text))
+    return [] if text.isascii() else re.findall(f"[{_UNSPACED}]+", normalized("NFKC", text))
 
 
 def run_terms(run: str) -> list[str]:
@@ -81,7 +81,7 @@ def run_terms(run: str) -> list[str]:
 
 def _expand(token: str) -> str:
     if not token.isascii():
-        token = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", token)))
+        token = normalized("NFC", _ACCENTS.sub("", normalized("NFKD", token)))
     terms: list[str] = []
     for run, identifier, emoji in _ASCII_RUN.findall(token) if token.isascii() else re.findall(_ANY_RUN, token):
         terms += run_terms(run) if run else [emoji] if emoji else _identifier_terms(identifier)

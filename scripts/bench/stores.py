@@ -23,6 +23,7 @@ from gitmem.store.store import Store
 
 CLIENTS = ("claude", "codex", "openclaw")
 PROJECTS = 50
+SIZES = ("100", "10,000", "100,000")
 
 
 def project_of(number: int) -> str | None:
@@ -64,6 +65,11 @@ def calling(root: Path, step: timedelta, count: int) -> Iterator[Callable[..., A
         yield call
     pygit2.settings.enable_fsync_gitdir(True)
     memory.close()
+
+
+def with_the_model(root: Path, prose: Prose) -> None:
+    imported(root, prose, 10_000, 333)
+    harness.gitmem(root, "embeddings", "on")
 
 
 def single_commits(root: Path, prose: Prose) -> None:
@@ -111,6 +117,7 @@ SHAPES: dict[str, Callable[[Path, Prose], None]] = {
     "100": lambda root, prose: imported(root, prose, 100, 3),
     "10,000": lambda root, prose: imported(root, prose, 10_000, 333),
     "100,000": lambda root, prose: imported(root, prose, 100_000, 1000),
+    "with the model": with_the_model,
     "single commits": single_commits,
     "ten years": lambda root, prose: imported(root, prose, 10_000, 3650, ("claude",)),
     "a day of 5,000": lambda root, prose: imported(root, prose, 5000, 0, ("claude",)),

@@ -69,6 +69,8 @@ def test_racing_retries_of_one_key_store_one_note(world):
         for number in range(20):
             tell(server, request(number + 1, "memory_append", content=f"note {number}", key=f"k{number}"))
     results = [[result_of(json.loads(server.stdout.readline())) for _ in range(20)] for server in servers]
+    # `similar` is worked out after the commit, so it depends on how far the others have got.
+    results = [[result | {"similar": None} for result in each] for each in results]
     assert results[0] == results[1] == results[2]
     assert len(world["claude"].search(maxResults=100)) == 20
 

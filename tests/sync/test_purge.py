@@ -109,7 +109,7 @@ def test_no_write_made_meanwhile_is_lost(world):
     world["claude"].add(SECRET)
     stop, written, writer = threading.Event(), [], world.fresh("codex")
     thread = threading.Thread(
-        target=lambda: [written.append(writer.add("Busy")["id"]) for _ in iter(stop.is_set, True)]
+        target=lambda: [written.append(writer.add(f"Busy {len(written)}")["id"]) for _ in iter(stop.is_set, True)]
     )
     thread.start()
     try:

@@ -20,6 +20,8 @@ from gitmem.rules import paths
 
 T = TypeVar("T")
 LINES_COMPARED = 40
+# Several for each proposal of a long queue. With fewer, each listing would push out what the next one needs.
+_MOST_REMEMBERED = 50_000
 _known: dict[tuple[str | None, ...], object] = {}
 Texts = dict[str, tuple[str | None, str | None]]
 
@@ -111,7 +113,7 @@ def said_differently(texts: Texts) -> tuple[list[str], list[str]]:
 def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
     """Cache what depends only on git objects. With 400 proposals open, showing one takes 13 ms in place of 220."""
     if (known := _known.get(key)) is None:
-        if len(_known) > 5000:
+        if len(_known) > _MOST_REMEMBERED:
             _known.clear()
         known = _known[key] = work()
     return cast(T, known)
