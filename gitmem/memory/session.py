@@ -196,7 +196,7 @@ class Session:
         wanted = None if branches is None else tuple(branches)
         if wanted not in self._views:
             sql = self.parts.index.reading(self.snapshot, wanted, at_once=at_once)
-            self._views = {wanted: View(sql, self.rights, self.config.curators)}
+            self._views = {wanted: View(sql, self.parts.index.common_terms, self.rights, self.config.curators)}
         return self._views[wanted]
 
     def currency(self) -> Currency:
@@ -211,7 +211,7 @@ class Session:
         currency, is_external = self.currency(), self.rights.is_external
         if not self._sources:
             if is_external:
-                shared = View(currency.view.sql, Rights(Caller(), self.config), self.config.curators)
+                shared = View(currency.view.sql, {}, Rights(Caller(), self.config), self.config.curators)
                 currency = Currency(shared, partial(shared.projects, ""), self.now)
             self._sources = Sources(currency, self.snapshot.branch(paths.MAIN).text, names_notes=not is_external)
         return self._sources

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import TypeGuard
 from urllib.parse import unquote
@@ -24,6 +25,7 @@ _NAME_BYTES = 200
 _NOT_THE_NAME = re.compile(r"^/*(?:scm|v3|~)/(?=.)|(?<=/)_git/")
 
 
+@lru_cache(maxsize=1024)
 def spelled(name: str) -> str:
     """A name in lower case, and fit to be part of a path. A URL gives its path. Empty if it names no project."""
     name = name.strip()

@@ -82,10 +82,15 @@ EVENTS = "events"
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
 
+# For each set of readable branches: how many passages they had, and how many of those held each common term.
+CommonTerms = dict[tuple[str, ...], tuple[int, dict[str, int]]]
+
+
 class Index:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.database = Database(store.folder / "cache/index.db", _SCHEMA, VERSION)
+        self.common_terms: CommonTerms = {}
         self._bytes_left: int | None = None
 
     def reading(

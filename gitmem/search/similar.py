@@ -1,5 +1,6 @@
 """The earlier notes and trusted lines that a new text may repeat or replace."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -44,14 +45,15 @@ class Comparison:
         self._gist = Gist.of(text, known.resolve(project))
         # A project's text replaces nothing in another project. Global text may speak for any.
         self._ours = in_projects(["", *known.spellings(self._gist.project)]) if project else "1"
-        counts = view.counts(self._gist.terms)
+        counts = view.rough_counts(self._gist.terms)
         self._measure = Measure(self._gist, counts, view.passage_count)
-        self._terms, self._rare = sorted(filter(counts.get, counts)), rarest(counts)
+        self._rare = rarest(counts)
+        self._weights = {any_of([term]): view.rarity(count) for term, count in counts.items() if count}
 
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
         wanted = f"NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no}"
-        by_words = self._best(self._rare, wanted, _NOTES)
+        by_words = self._best_notes(wanted)
         for note in {each.id: each for each in (*by_words, *self._near)}.values():
             standing = currency.of(note)
             if note.metadata.captured:
@@ -63,12 +65,8 @@ class Comparison:
                 yield Candidate(note.text, note.project, note, 0, Candidate(latest.text, latest.project, latest))
 
     def trusted_lines(self) -> Iterator[Candidate]:
-        first = self._view.main_no << BRANCH_SHIFT
-        on_main = f"words.rowid BETWEEN {first} AND {first + (1 << BRANCH_SHIFT) - 1}"
         near = (each for each in self._near if each.location.curated)
-        for passage in {
-            each.id: each for each in (*self._best(self._terms, on_main, _TRUSTED_PASSAGES), *near)
-        }.values():
+        for passage in {each.id: each for each in (*self._best_on_main(), *near)}.values():
             if passage.status is None:
                 for number, text, _ in statements_in("", f"\n{passage.text}"):
                     yield Candidate(text, passage.project, passage, passage.first_line + number - 2)
@@ -99,15 +97,27 @@ class Comparison:
         found = self._view.passages(wanted)
         return sorted(found, key=lambda each: digests.index(digest_of(each.text)))[:_NEAR]
 
-    def _best(self, terms: Sequence[str], condition: str, most: int) -> Iterable[Found]:
-        if not terms:
-            return ()
+    def _best_notes(self, condition: str) -> Iterable[Found]:
         query = (
             "SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ? "
             f"AND {condition} AND {self._ours} AND {self._view.readable('p.id')} "
-            f"ORDER BY bm25(words), time DESC LIMIT {most}"
+            f"ORDER BY bm25(words), time DESC LIMIT {_NOTES}"
         )
-        ids = [row[0] for row in self._view.sql.execute(query, [any_of(terms)])]
+        return self._found(query, any_of(self._rare)) if self._rare else ()
+
+    def _best_on_main(self) -> Iterable[Found]:
+        """By all of the terms. FTS5's own bm25() would first count each of them in every branch."""
+        first = self._view.main_no << BRANCH_SHIFT
+        query = (
+            "SELECT p.id FROM json_each(?) term CROSS JOIN words CROSS JOIN passages p ON p.id = words.rowid "
+            f"WHERE words MATCH term.key AND words.rowid BETWEEN {first} AND {first + (1 << BRANCH_SHIFT) - 1} "
+            f"AND {self._ours} AND {self._view.readable('p.id')} GROUP BY p.id "
+            f"ORDER BY sum(term.value) / (1 + p.length / {2 * self._view.mean_length}) DESC LIMIT {_TRUSTED_PASSAGES}"
+        )
+        return self._found(query, json.dumps(self._weights))
+
+    def _found(self, query: str, argument: str) -> Iterable[Found]:
+        ids = [row[0] for row in self._view.sql.execute(query, [argument])]
         return map(self._view.by_ids(ids).__getitem__, ids) if ids else ()
 
 

@@ -18,9 +18,11 @@ from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.rules.projects import Projects
-from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, CommonTerms
 
 _POSTINGS, _FEWEST_TERMS = 1000, 3
+# A term is common from this many passages, and is counted again once the memory's size has changed by this share.
+_COMMON, _DRIFT = 100, 0.05
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
@@ -68,8 +70,9 @@ class IndexedFile(NamedTuple):
 
 
 class View:
-    def __init__(self, sql: sqlite3.Connection, rights: Rights, curators: Sequence[str]) -> None:
+    def __init__(self, sql: sqlite3.Connection, common: CommonTerms, rights: Rights, curators: Sequence[str]) -> None:
         self.sql = sql
+        self._common = common
         self.curators = [paths.OWNER, *curators]
         self._rights = rights
         self._projects: dict[str, Projects] = {}
@@ -83,6 +86,7 @@ class View:
         self.mean_length: float = sum(branch[3] for branch in readable) / max(self.passage_count, 1) or 1
         self._id_ranges = _id_ranges(branches)
         self._branches = ",".join(str(branch[0]) for branch in readable)
+        self._branch_names = tuple(str(branch[1]) for branch in readable)
         self._sees_all = len(readable) == len(branches)
         self._files = ",".join(map(str, self._granted_files())) if rights.is_external else ""
         self.has_granted_files = bool(self._files)
@@ -254,6 +258,16 @@ class View:
         total = " + ".join(count.format(*span) for span in self._id_ranges) or "0"
         rows = self.sql.execute(f"SELECT value, {total} FROM json_each(?)", [json.dumps(list(matches))])
         return {matches[match]: found for match, found in rows}
+
+    def rough_counts(self, terms: Iterable[str]) -> dict[str, int]:
+        """A common term is slow to count, so its count is kept while it is near enough."""
+        total, known = self._common.get(self._branch_names, (0, {}))
+        if abs(self.passage_count - total) > total * _DRIFT:
+            total, known = self._common[self._branch_names] = self.passage_count, {}
+        wanted = set(terms)
+        counted = self.counts(wanted - known.keys())
+        known.update((term, count) for term, count in counted.items() if count >= _COMMON)
+        return {term: known[term] for term in wanted & known.keys()} | counted
 
     def rarity(self, count: int) -> float:
         """BM25's weight for a term that this many passages hold."""

@@ -2,6 +2,8 @@ import json
 import shutil
 import sqlite3
 import string
+import unicodedata
+import uuid
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -9,6 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from gitmem.base.text import normalized
+from gitmem.memory.session import Needs
+from gitmem.rules.access import Caller
 from gitmem.search.dates import named_days
 from gitmem.search.query import parse_query
 from gitmem.search.terms import terms_of
@@ -302,3 +307,33 @@ def test_search_by_meaning(world, claude):
     assert "kitchen" in claude.add("Our cleaners do the pantry each evening now.")["similar"][0]["text"]
     world.cli("embeddings", "off")
     assert claude.snippets("doctor medicine") == []
+
+
+@given(
+    st.text(st.sampled_from("aeи \u0301\u0316\u0306ｶﾞ한─😀"), max_size=30),
+    st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"]),
+)
+def test_normalising_in_pieces_changes_nothing_in_real_text(text, form):
+    assert normalized(form, text) == unicodedata.normalize(form, text)
+
+
+def test_a_long_run_of_marks_is_never_sorted_as_a_whole():
+    marks = "\u0301" * 32 + "\u0316" * 32
+    assert normalized("NFD", marks) == marks != unicodedata.normalize("NFD", marks)
+
+
+def test_a_kept_count_of_a_common_term_tells_nothing_of_private_notes_and_follows_growth(world):
+    memory = world.memory()
+
+    def counts(client):
+        return memory.call(Caller(client, True), lambda session: session.view().rough_counts(["heron"]), Needs.DISK)
+
+    def add(count, **metadata):
+        lines = (json.dumps({"content": f"A heron, {uuid.uuid4()}", "metadata": metadata}) for _ in range(count))
+        world.cli("import", "-", stdin="\n".join(lines))
+
+    add(100)
+    add(100, visibility="private")
+    assert [counts("owner"), counts("claude")] == [{"heron": 200}, {"heron": 100}]
+    add(20)
+    assert [counts("owner"), counts("claude")] == [{"heron": 220}, {"heron": 120}]
