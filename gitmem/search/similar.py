@@ -52,9 +52,7 @@ class Comparison:
 
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
-        wanted = f"NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no}"
-        by_words = self._best_notes(wanted)
-        for note in {each.id: each for each in (*by_words, *self._near)}.values():
+        for note in {each.id: each for each in (*self._best_notes(), *self._near)}.values():
             standing = currency.of(note)
             if note.metadata.captured:
                 continue
@@ -97,10 +95,11 @@ class Comparison:
         found = self._view.passages(wanted)
         return sorted(found, key=lambda each: digests.index(digest_of(each.text)))[:_NEAR]
 
-    def _best_notes(self, condition: str) -> Iterable[Found]:
+    def _best_notes(self) -> Iterable[Found]:
         query = (
             "SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ? "
-            f"AND {condition} AND {self._ours} AND {self._view.readable('p.id')} "
+            f"AND NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no} "
+            f"AND {self._ours} AND {self._view.readable('p.id')} "
             f"ORDER BY bm25(words), time DESC LIMIT {_NOTES}"
         )
         return self._found(query, any_of(self._rare)) if self._rare else ()
