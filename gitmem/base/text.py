@@ -1,5 +1,6 @@
 """Keeping anyone's text harmless where it is shown, and JSON as gitmem writes it."""
 
+import hashlib
 import json
 import re
 import unicodedata
@@ -71,3 +72,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def normalized(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
     """Python sorts a run of combining marks in quadratic time, so a run longer than any language has goes in pieces."""
     return "".join(unicodedata.normalize(form, piece) for piece in re.split(_MANY_MARKS, text))
+
+
+def fingerprint(text: str) -> str:
+    """To tell later whether a text is still the same, without keeping it."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]

@@ -1,6 +1,5 @@
 """What the hooks remember between one event and the next, and when each client last ran. It holds nobody's text."""
 
-import hashlib
 import json
 import os
 import time
@@ -8,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from gitmem.base.text import fingerprint
 from gitmem.rules.store_places import Places, is_store
 
 # Set for a server that `connect` itself starts, which is no sign that the client does.
@@ -33,7 +33,7 @@ class Conversation:
 
     @staticmethod
     def load(places: Places, client: str | None, session_id: str) -> "Conversation":
-        name = digest(f"{client} {session_id}")
+        name = fingerprint(f"{client} {session_id}")
         with suppress(OSError, ValueError, TypeError):
             if session_id:
                 return Conversation(**json.loads((_folder(places) / name).read_bytes()))
@@ -46,10 +46,6 @@ class Conversation:
                 (_made_folder(places) / self.name).write_text(json.dumps(asdict(self)))
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
-
-
 def forget_old(places: Places) -> None:
     with suppress(OSError):
         for file in _folder(places).iterdir():
@@ -60,13 +56,13 @@ def forget_old(places: Places) -> None:
 def note_run(places: Places, client: str, part: str, *, at: float | None = None) -> None:
     with suppress(OSError):
         if is_store(places.store):
-            (mark := _made_folder(places) / f"{digest(client)}.{part}").touch()
+            (mark := _made_folder(places) / f"{fingerprint(client)}.{part}").touch()
             os.utime(mark, (at, at) if at else None)
 
 
 def last_run(places: Places, client: str, part: str) -> float | None:
     try:
-        return (_folder(places) / f"{digest(client)}.{part}").stat().st_mtime
+        return (_folder(places) / f"{fingerprint(client)}.{part}").stat().st_mtime
     except FileNotFoundError:
         return None
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gitmem.base.text import counted, one_line
+from gitmem.base.text import counted, fingerprint, one_line
 from gitmem.clients import conversations
 from gitmem.clients.conversations import Conversation
 from gitmem.rules.tool_names import name_for
@@ -102,7 +102,7 @@ class Hook:
         if event.name == "SubagentStart":
             self.send(event.reply(start.text))
             return
-        text = conversations.digest(start.text)
+        text = fingerprint(start.text)
         is_resumed = event.text("source") == "resume"
         # A resumed conversation still has what it was given, and one that was compacted does not.
         conversation.offered = [*(conversation.offered if is_resumed else ()), *start.shown]

@@ -13,11 +13,10 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from gitmem.base.phrases import call_in_words, why_outdated
-from gitmem.base.text import counted, printable, visible
+from gitmem.base.text import counted, fingerprint, printable, visible
 from gitmem.base.times import parsed_time
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import is_contested
-from gitmem.markdown.entries import derived_id
 from gitmem.markdown.marked_diff import marked
 from gitmem.operations.arguments import ARGUMENTS_ARE
 from gitmem.rules.tool_names import TOOL_NAME
@@ -49,11 +48,6 @@ def for_a_person(advice: str) -> str:
     """Without the sentences that tell a model which tool to call, or which arguments it has."""
     sentences = re.split(r"(?<=\.) ", advice)
     return " ".join(each for each in sentences if not TOOL_NAME.search(each) and not each.startswith(ARGUMENTS_ARE))
-
-
-def fingerprint(text: str) -> str:
-    """For a link or a form to tell whether the text that it was made for is still there."""
-    return derived_id(ascii(text))
 
 
 @pass_context

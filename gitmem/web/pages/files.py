@@ -5,7 +5,7 @@ from urllib.parse import quote
 from starlette.responses import RedirectResponse, Response
 
 from gitmem.base.errors import NotFound
-from gitmem.base.text import one_line
+from gitmem.base.text import fingerprint, one_line
 from gitmem.operations.browsing.pages import list_pages, whole_page
 from gitmem.operations.browsing.timeline import project_overview
 from gitmem.operations.files.line_edits import lines_to_edit, replace_lines
@@ -17,7 +17,6 @@ from gitmem.rules import paths
 from gitmem.web import replies
 from gitmem.web.browser import Browser
 from gitmem.web.markdown import address_of
-from gitmem.web.rendering import fingerprint
 
 
 async def show_origins(browser: Browser) -> Response:
