@@ -1,3 +1,3 @@
 """Shared memory for AI agents, kept in git and changed by review."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
