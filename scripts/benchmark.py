@@ -22,7 +22,7 @@ from bench.timing import Times, peak_megabytes
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from support.memos_database import MemosDatabase
 
-SHAPES = ("single commits", "ten years", "a day of 5,000", "5,000 pages", "500 proposals")
+SHAPES = ("single commits", "ten years", "a day of 5,000", "5,000 pages", "5,000 proposals")
 
 
 def one_of_each(times: Times, column: str, claude: Any, curator: Any, prose: Prose) -> None:

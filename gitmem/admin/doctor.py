@@ -101,8 +101,8 @@ def _client(memory: Memory, name: str, client: Client) -> Iterator[Finding]:
 
 def _config(memory: Memory) -> Iterator[Finding]:
     config = memory.config()
-    if config.unknown_keys:
-        yield Finding(f"gitmem does not use the keys {', '.join(config.unknown_keys)}.", "Remove them.", advisory=True)
+    if config.unknown:
+        yield Finding(f"gitmem does not use the keys {', '.join(config.unknown)}.", "Remove them.", advisory=True)
     for curator in config.curators:
         if not config.allows(curator):
             problem = f"The curator {curator} is not in allowedClients."

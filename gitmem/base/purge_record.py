@@ -63,10 +63,12 @@ class Purged:
 
     @staticmethod
     def parse(data: bytes) -> "Purged":
-        from pydantic import TypeAdapter, ValidationError  # not at the top, which every command imports
+        if not data:
+            return Purged()
+        from pydantic import TypeAdapter, ValidationError  # slow to load, and hooks seldom need it
 
         try:
-            return TypeAdapter(Purged).validate_json(data) if data else Purged()
+            return TypeAdapter(Purged).validate_json(data)
         except ValidationError:
             raise Unavailable(
                 f"The store's {FILE_NAME} is damaged.", "Delete it. Text that was purged can then be stored again."

@@ -12,10 +12,11 @@ from gitmem.base.purge_record import PurgedText
 _HINT = "History is permanent. Leave the value out, and say where it is kept instead."
 _PURGED = "text that was purged"
 PURGED_HINT = "Take it out. If it is in an old copy of a file, delete that copy."
+# Patterns are compiled only once some text may hold a secret, since every hook and command loads this file.
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 # ASCII boundaries, so that a bracket or a Chinese character may touch a token. So may \n, %3D or a colour code.
-_MID_WORD = re.compile(
+_MID_WORD = (
     r"(?<=[A-Za-z0-9])(?<!\\[nrtbf])(?<!\\u[0-9a-f]{4})(?<!%[0-9A-Fa-f]{2})"
     r"(?<![\[;]\dm)(?<![\[;]\d\dm)(?<!\[[mK])[A-Za-z0-9]"
 )
@@ -90,16 +91,15 @@ FORMATS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ),
 )
 
-_PLACEHOLDER = re.compile(
-    r"example|placeholder|redacted|changeme|your[_-]|x{6}|\*{3}|\.\.\.|…|[_-]0{20}"
+_PLACEHOLDER = (
+    r"(?i)example|placeholder|redacted|changeme|your[_-]|x{6}|\*{3}|\.\.\.|…|[_-]0{20}"
     # A variable or a blank to fill in, as a whole: a password may well start with $ or %.
     r"|^(?:[$#]?\{.*\}|\$?\([a-z_ -]*\)|\[[a-z_ -]*\]|%[a-z_]\w*%|%\(\w+\)s|(?-i:\$[A-Z_][A-Z_]*\d?))$"
     r"|^\$(?:env:)?[a-z_]*(?:pass|pwd?|secret|token|key)[a-z_]*$"
-    r"|^(?:my|your|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|key|x+)$",
-    re.IGNORECASE,
+    r"|^(?:my|your|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|key|x+)$"
 )
 # Such as guest:guest@localhost: the password only repeats the user's name, on a host that is on no network.
-_DEFAULT_LOGIN = re.compile(r"://([^:]+):\1@(?:[\w-]+|127\.0\.0\.1|0\.0\.0\.0|\[)")
+_DEFAULT_LOGIN = r"://([^:]+):\1@(?:[\w-]+|127\.0\.0\.1|0\.0\.0\.0|\[)"
 
 
 @dataclass(frozen=True)
@@ -126,12 +126,12 @@ def findings(text: str) -> Iterator[Finding]:
         position = 0
         # The start is checked here, since a pattern that begins with a literal is searched ten times faster.
         while found := _compiled(pattern).search(text, position):
-            if _MID_WORD.match(text, found.start()):
+            if re.compile(_MID_WORD).match(text, found.start()):
                 position = found.start() + 1
                 continue
             position = found.end()
             start, end = found.span(found.lastindex or 0)
-            if not _PLACEHOLDER.search(text[start:end]) and not _DEFAULT_LOGIN.fullmatch(found[0]):
+            if not re.search(_PLACEHOLDER, text[start:end]) and not re.fullmatch(_DEFAULT_LOGIN, found[0]):
                 # The same key has one fingerprint, whether it is bare, quoted in an entry or escaped in JSON.
                 value = re.sub(r"[\s>]|\\[nr]", "", text[start:end])
                 yield Finding(kind, start, end, hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12])

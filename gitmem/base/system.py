@@ -23,6 +23,12 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def start_writing_out(descriptor: int) -> None:
+    """Have the disk begin on a file now, so that syncing several afterwards waits for them all at once."""
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def exchange(first: str, second: str) -> None:
     """Swap two files' names in one step."""
     import ctypes

@@ -24,7 +24,7 @@ from gitmem.store.refs import Tips, full_name
 from gitmem.store.store import ROOT_REF, Store
 from gitmem.store.trees import blob_id
 from gitmem.workspace import disk
-from gitmem.workspace.reconcile import DISPLACED_SECONDS
+from gitmem.workspace.state import DISPLACED_SECONDS
 from gitmem.workspace.swap import Swapper
 from gitmem.workspace.workspace import Workspace
 

@@ -8,7 +8,6 @@ from typing import Any
 from gitmem.base.errors import Forbidden, NotFound
 from gitmem.base.text import one_line
 from gitmem.memory.memory import Memory
-from gitmem.operations.arguments import validated
 from gitmem.operations.operation import Tool, invoke
 from gitmem.rules.access import Caller
 from gitmem.rules.config import Config
@@ -57,6 +56,8 @@ def require_offered(config: Config, name: str) -> None:
 
 
 def call_tool(memory: Memory, caller: Caller, name: str, raw: Mapping[str, Any]) -> dict[str, Any]:
+    from gitmem.operations.arguments import validated  # it loads pydantic, which hooks do without
+
     arguments = validated(load(name).arguments, raw)
     if not caller.pinned:
         caller = replace(caller, client=Caller.named(arguments.client_id, pinned=False).client)

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import islice
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -11,24 +10,11 @@ from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments
 from gitmem.operations.files.editing import size_warnings
 from gitmem.operations.operation import tool
-from gitmem.operations.proposals.memory_proposals import visible_open
+from gitmem.operations.proposals.overview import Decided, recent_decisions, visible_open
 from gitmem.rules import paths
 from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
-_RECENT_DECISIONS = 10
 _DISPUTES_SHOWN_FOR = timedelta(days=14)
-
-
-class Decided(TypedDict):
-    id: str
-    status: str
-    target: str
-    by: str
-    time: str
-    comment: str
-    # Accepted, but in the curator's own words; and accepted, but taken back since. memory_proposals shows more.
-    reworded: bool
-    undone: bool
 
 
 class Backup(TypedDict):
@@ -92,24 +78,6 @@ def memory_status(session: Session, arguments: Arguments) -> Status:
     return result
 
 
-def recent_decisions(session: Session) -> list[Decided]:
-    log = session.decision_log()
-    return [
-        Decided(
-            id=each.id[:64],
-            status=each.status,
-            target=paging.shortened(each.target, 100),
-            by=each.by[:80],
-            time=each.time[:32],
-            comment=paging.shortened(each.comment, 400),
-            reworded=outcome.reworded,
-            undone=outcome.undone,
-        )
-        for each in islice(log.proposed_by(session.rights.client), _RECENT_DECISIONS)
-        for outcome in [log.outcome_of(each)]
-    ]
-
-
 def disputes(session: Session) -> Iterator[str]:
     for each in session.decision_log().disputed_since(session.now - _DISPUTES_SHOWN_FOR):
         yield f"The proposal {each.id} stands {each.status} by {each.by}, though it was also {each.overruled}."
@@ -125,8 +93,8 @@ def conflict_copies(session: Session, branches: list[str] | None) -> Iterator[st
 def _warnings(session: Session) -> Iterator[str]:
     rights = session.rights
     yield from size_warnings(paths.MEMORY_FILE, session.snapshot.branch(paths.MAIN).text(paths.MEMORY_FILE), "has")
-    if rights.is_curator and session.config.unknown_keys:
-        yield f"The config has keys that gitmem does not use: {', '.join(session.config.unknown_keys)}."
+    if rights.is_curator and session.config.unknown:
+        yield f"The config has keys that gitmem does not use: {', '.join(session.config.unknown)}."
     yield from disk_warnings(session)
     if not rights.is_external:
         stray = (copy for copy in session.store.refs.copies(with_proposals=False) if rights.reads_branch(copy.branch))

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
 from typing_extensions import TypedDict
 
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.arguments import Arguments
 from gitmem.rules.access import Caller, Rights, require_owner
 from gitmem.rules.paths import Location
+
+if TYPE_CHECKING:
+    from gitmem.operations.arguments import Arguments
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -41,7 +43,7 @@ class Tool(Operation[[Any], Any]):
 
     name: str
     description: str
-    arguments: type[Arguments]
+    arguments: "type[Arguments]"
     # A TypedDict: it gives the schema and static checks, and costs nothing at run time.
     result: type
     # Method and path below /api/v1.

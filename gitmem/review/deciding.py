@@ -11,8 +11,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from gitmem.base import locks
 from gitmem.base.errors import Busy, Conflict, GitmemError, Unavailable
 from gitmem.base.times import iso
@@ -140,6 +138,8 @@ class Decider:
                 return
 
     def _resume(self, journal: bytes) -> None:
+        from pydantic import TypeAdapter, ValidationError  # slow to load, and hooks seldom need it
+
         try:
             acceptance = TypeAdapter(_Acceptance).validate_json(journal)
         except ValidationError:

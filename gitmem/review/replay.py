@@ -1,10 +1,11 @@
 """What a proposal would do to today's main, as it stands or in a curator's own words."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
 from gitmem.base.errors import Conflict, GitmemError, Invalid, NotFound
 from gitmem.markdown import edits
@@ -88,15 +89,17 @@ def recorded_edit(proposal: Proposal, location: Location, base: str | None, prop
     if not proposal.operation or proposal.mode not in REPLAYED_MODES:
         return None
     try:
-        edit = _edit_model().validate_python(proposal.operation)
+        edit = _edit_validator()(proposal.operation)
         return edit if edits.apply(edit, location, base) == proposed else None
     except (GitmemError, ValidationError):
         return None
 
 
 @cache
-def _edit_model() -> TypeAdapter[Edit]:
-    return TypeAdapter(Edit)
+def _edit_validator() -> Callable[[object], Edit]:
+    from pydantic import TypeAdapter  # slow to load, and hooks seldom need it
+
+    return TypeAdapter(Edit).validate_python
 
 
 def _texts(repository: Repository, proposal: Proposal, path: str) -> tuple[str | None, str | None]:

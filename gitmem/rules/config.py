@@ -1,13 +1,17 @@
-"""The config file: JSON laid over config/server.json. Anything unreadable lets nobody in."""
+"""The config file: JSON laid over config/server.json. Anything unreadable lets nobody in.
+
+It is checked by pydantic's core alone. Every prompt's hook reads it, and the rest of pydantic is slow to load.
+"""
 
 import json
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, ValidationError, field_validator
-from pydantic.alias_generators import to_camel
+from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from gitmem.base.errors import Unavailable
 from gitmem.base.purge_record import Purged
@@ -17,7 +21,7 @@ from gitmem.rules import paths
 
 
 def _client_pattern(raw: str) -> str:
-    name = raw.strip().lower()
+    name = _lowered(raw)
     if name not in ("external:*", "external") and not paths.is_client(name):
         raise ValueError("a client is a name such as claude, external:bot or external:*")
     return name
@@ -31,51 +35,83 @@ def _prefix(raw: str) -> str:
 
 
 def _host(raw: str) -> str:
-    if not (found := re.fullmatch(r"(?:https?://)?([\w.:\[\]-]+)/?", raw)):
+    if not (found := re.fullmatch(r"(?:https?://)?([\w.:\[\]-]+)/?", _lowered(raw))):
         raise ValueError("a host is a name such as memory.example.com, with no wildcard")
     return found[1]
 
 
-Lowered = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
-Clients = list[Annotated[str, AfterValidator(_client_pattern)]]
-Prefixes = list[Annotated[str, AfterValidator(_prefix)]]
+def _lowered(raw: str) -> str:
+    return raw.strip().lower()
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True)
+def _known_zone(name: str) -> str:
+    try:
+        _zone(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("a time zone is a name such as Asia/Shanghai") from None
+    return name
 
 
-class Namespace(Section):
-    write: Prefixes = []
-    read: Prefixes = []
+class Namespace(NamedTuple):
+    write: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
     prefix: str | None = None
 
 
-class Config(Section):
-    allowed_clients: Clients
-    curators: Clients
-    mirror: Clients
-    namespaces: dict[Lowered, Namespace]
+def _text(check: Callable[[str], str] = str) -> core_schema.CoreSchema:
+    return core_schema.no_info_after_validator_function(check, core_schema.str_schema())
+
+
+def _object(fields: dict[str, Any]) -> core_schema.CoreSchema:
+    """Other keys are left out."""
+    return core_schema.typed_dict_schema(
+        {key: core_schema.typed_dict_field(schema, required=False) for key, schema in fields.items()}
+    )
+
+
+_list, _or_null = core_schema.list_schema, core_schema.nullable_schema
+_NAMESPACE = core_schema.no_info_after_validator_function(
+    lambda given: Namespace(**given),
+    _object({"write": _list(_text(_prefix)), "read": _list(_text(_prefix)), "prefix": _or_null(_text())}),
+)
+# What each key may hold. Config has a field for each.
+_SETTINGS = {
+    "allowedClients": _list(_text(_client_pattern)),
+    "curators": _list(_text(_client_pattern)),
+    "mirror": _list(_text(_client_pattern)),
+    "namespaces": core_schema.dict_schema(_text(_lowered), _NAMESPACE),
+    "timezone": _or_null(_text(_known_zone)),
+    "allowedSecrets": _list(_text()),
+    "embeddingModel": _or_null(_text()),
+    "autoSync": core_schema.bool_schema(),
+    "syncTimeout": core_schema.float_schema(gt=0),
+    "pushPrivate": core_schema.bool_schema(),
+    "tools": _or_null(_list(_text(_lowered))),
+    "allowedHosts": _list(_text(_host)),
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    """Two are equal if their settings are."""
+
+    allowed_clients: list[str]
+    curators: list[str]
+    mirror: list[str]
+    namespaces: dict[str, Namespace]
     timezone: str | None
     allowed_secrets: list[str]
     embedding_model: str | None
     auto_sync: bool
-    sync_timeout: PositiveFloat
+    sync_timeout: float
     push_private: bool
-    tools: list[Lowered] | None
-    allowed_hosts: list[Annotated[Lowered, AfterValidator(_host)]]
+    tools: list[str] | None
+    allowed_hosts: list[str]
+    # What this version does not use.
+    unknown: dict[str, Any]
     # Where the allow-list was read, for refusals.
-    _origin: str = "the default config"
-    _purged: Purged = Purged()
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        try:
-            _zone(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError("a time zone is a name such as Asia/Shanghai") from None
-        return name
+    origin: str = field(compare=False)
+    purged: Purged = field(compare=False)
 
     @cached_property
     def zone(self) -> tzinfo | None:
@@ -83,15 +119,7 @@ class Config(Section):
 
     @cached_property
     def scanner(self) -> Scanner:
-        return Scanner(self.allowed_secrets, [*self._purged.texts, *self._purged.entries])
-
-    @property
-    def origin(self) -> str:
-        return self._origin
-
-    @property
-    def unknown_keys(self) -> list[str]:
-        return sorted(self.model_extra or ())
+        return Scanner(self.allowed_secrets, [*self.purged.texts, *self.purged.entries])
 
     def allows(self, client: str) -> bool:
         return client == paths.OWNER or _listed(client, self.allowed_clients)
@@ -133,25 +161,29 @@ def parse_settings(data: bytes, file: str) -> dict[str, Any]:
 
 def parse_config(data: bytes, file: str, purged: Purged | None = None) -> Config:
     settings, known = parse_settings(data, file), defaults()
-    for key in settings.keys() - known.keys():
+    unknown = {key: value for key, value in sorted(settings.items()) if key not in known}
+    for key in unknown:
         # Ignoring a misspelt allow-list would let the default clients in.
-        from difflib import get_close_matches
-
-        if meant := get_close_matches(to_camel(key), known, n=1, cutoff=0.8) or get_close_matches(
-            key.lower(), known, 1, 0.8
-        ):
-            raise _unreadable(file, _line_of(key, data), f"unknown key {key!r}; did you mean {meant[0]!r}?")
+        if meant := _key_like(key):
+            raise _unreadable(file, _line_of(key, data), f"unknown key {key!r}; did you mean {meant!r}?")
     try:
-        config = Config.model_validate(known | settings)
+        checked = SchemaValidator(_object(_SETTINGS)).validate_python(known | settings)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         where = ".".join(map(str, first["loc"]))
         problem = first["msg"].removeprefix("Value error, ")
         raise _unreadable(file, _line_of(str(first["loc"][0]), data), f"{where}: {problem}") from None
-    config._purged = purged or Purged()
-    if "allowedClients" in settings:
-        config._origin = f"{file}, line {_line_of('allowedClients', data)}"
-    return config
+    by_field = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in checked.items()}
+    listed_at = f"{file}, line {_line_of('allowedClients', data)}"
+    origin = listed_at if "allowedClients" in settings else "the default config"
+    return Config(**by_field, unknown=unknown, origin=origin, purged=purged or Purged())
+
+
+def _key_like(key: str) -> str | None:
+    from difflib import get_close_matches
+
+    known = {each.lower(): each for each in _SETTINGS}
+    return next((known[each] for each in get_close_matches(key.lower().replace("_", ""), known, 1, 0.8)), None)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]], data: bytes, file: str) -> dict[str, Any]:

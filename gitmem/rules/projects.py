@@ -142,6 +142,7 @@ class Projects:
         return {project: sure for project, sure in found.items() if bare(project) not in namesakes} | in_full
 
 
+@lru_cache(maxsize=1024)
 def _as_words(text: str) -> str:
     # Chinese and Japanese put no space round a Latin name.
     return " ".join(re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", paths.fold(text)))

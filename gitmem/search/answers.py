@@ -48,7 +48,7 @@ def _news_first(hits: list[Hit], view: View) -> list[Hit]:
             new = Gist.of(note.text, note.project)
             if (
                 new.announces_change
-                and Measure(new, view.counts(new.terms), view.passage_count).of(old) >= _NEWS_LIKENESS
+                and Measure(new, view.rough_counts(new.terms), view.passage_count).of(old) >= _NEWS_LIKENESS
             ):
                 news.append((note.entry.time, note))
     if not news:

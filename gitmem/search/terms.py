@@ -23,6 +23,7 @@ _ASCII_RUN = re.compile("()" + _IDENTIFIER.format(word="[A-Za-z0-9]++") + "()")
 # Python's \w leaves out the vowel signs of Indic scripts. Compiled on first use, since wide ranges take milliseconds.
 _WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])++"
 _ANY_RUN = f"([{_UNSPACED}]+)|{_IDENTIFIER.format(word=_WORD)}|([\u2600-\u27bf\U0001f300-\U0001faff])"
+_PLAIN_WORD = re.compile(r"([A-Za-z][a-z]*)[.,;:!?]?")
 _LONG_WORD = re.compile(r"\b[A-Za-z]{6,40}\b")
 _INFLECTION = re.compile(r"(?:ies|ied|ings?|ed|es|[sey])$")
 _CONNECTOR = re.compile(r"[_./:@-]+")
@@ -80,6 +81,8 @@ def run_terms(run: str) -> list[str]:
 
 
 def _expand(token: str) -> str:
+    if plain := _PLAIN_WORD.fullmatch(token):  # as most are; the rest of this would give the same, slowly
+        return _stem(plain[1])
     if not token.isascii():
         token = normalized("NFC", _ACCENTS.sub("", normalized("NFKD", token)))
     terms: list[str] = []
@@ -111,8 +114,14 @@ def _word_terms(word: str) -> list[str]:
 def _stem(word: str) -> str:
     folded = word[:_LONGEST_TERM].casefold().translate(_LETTERS)
     folded = BASE_FORM.get(folded, folded)
-    language = next((name for last, name in _STEMMERS if ord(folded[0]) <= last), "")
-    return str(_stemmer(language).stemWord(folded) or folded) if language else folded
+    stemmer = _stemmer_for(folded[0])
+    return str(stemmer.stemWord(folded) or folded) if stemmer else folded
+
+
+@cache
+def _stemmer_for(first_letter: str) -> Any:
+    language = next((name for last, name in _STEMMERS if ord(first_letter) <= last), "")
+    return _stemmer(language) if language else None
 
 
 @cache

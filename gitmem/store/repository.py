@@ -1,10 +1,7 @@
 """An open repository: commits, blobs and versions of the files."""
 
-import os
 import re
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property, lru_cache
@@ -18,8 +15,9 @@ from gitmem.base.errors import Unavailable
 from gitmem.base.text import one_line
 from gitmem.rules.paths import DISK, is_client
 from gitmem.store.git import Git
+from gitmem.store.loose_objects import LooseObjects
 from gitmem.store.message import Message
-from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id, object_id
+from gitmem.store.trees import EMPTY_TREE, FileChange, Trees, blob_id
 
 GitError = pygit2.GitError
 # Past this many, one pack is faster than a synced file for each blob.
@@ -80,6 +78,7 @@ class Repository:
         self.git = Git(git_dir, quarantine)
         self._packs = f"{git_dir}/objects/pack"
         self._quarantine = quarantine
+        self.objects = LooseObjects(f"{git_dir}/objects")
         self._open()
 
     def _open(self) -> None:
@@ -88,7 +87,7 @@ class Repository:
         self._odb = self._repo.odb
         if self._quarantine:
             self._odb.add_disk_alternate(self._quarantine)
-        self.trees = Trees(self._odb, self.write_object)
+        self.trees = Trees(self._odb, self.objects.write)
         # A write reads its file several times, and the next write to a note starts from what this one left.
         self._last_blob = "", b""
         self.commit: Callable[[str], Commit] = lru_cache(maxsize=32)(self._read_commit)
@@ -170,43 +169,28 @@ class Repository:
             commit = self.commit(commit.parents[0])
             yield commit
 
-    def write_object(self, kind: ObjectType, data: bytes) -> str:
-        self._remove_if_damaged(object_id(kind, data), data)
-        # Packing removes the folders that it empties, perhaps the one that libgit2 has just made for this object.
-        for _ in range(3):
-            with suppress(OSError, GitError, KeyError):
-                return str(self._odb.write(kind, data))
-        return str(self._odb.write(kind, data))
-
-    def _remove_if_damaged(self, name: str, data: bytes) -> None:
-        """A power cut can leave an object's file empty or cut short, and libgit2 would take it as written."""
-        path = f"{self.git_dir}/objects/{name[:2]}/{name[2:]}"
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            with suppress(zlib.error):
-                if zlib.decompress(file.read()).endswith(data):
-                    return
-            os.unlink(path)
-
     def write_tree(self, tree: str, contents: Mapping[str, bytes | None]) -> str:
-        blobs = iter(self._write_blobs([data for data in contents.values() if data is not None]))
-        return self.trees.write(tree, {path: None if data is None else next(blobs) for path, data in contents.items()})
+        with self.objects.together():
+            blobs = iter(self._write_blobs([data for data in contents.values() if data is not None]))
+            ids = {path: None if data is None else next(blobs) for path, data in contents.items()}
+            return self.trees.write(tree, ids)
 
     def write_commit(self, tree: str, parents: Sequence[str], message: Message, author: str, time: datetime) -> str:
         # Written raw: create_commit would read back and parse the tree and parents, to check what is known.
         who = f"{author} <{author.replace(':', '.')}@gitmem> {int(time.timestamp())} {time:%z}"
         header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
-        return self.write_object(ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
+        return self.objects.write(ObjectType.COMMIT, "\n".join([*header, "", message.render()]).encode())
 
     def write_like(self, source: "Repository", original: str, tree: str, parents: Sequence[str], message: str) -> str:
         """A commit by the same people, at the same times."""
         original_header = source.read_blob(original).partition(b"\n\n")[0].split(b"\n")
         people = [line for line in original_header if line.startswith((b"author ", b"committer "))]
         header = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents), *people]
-        return self.write_object(ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
+        return self.objects.write(ObjectType.COMMIT, b"\n".join([*header, b"", message.encode()]))
 
     def _write_blobs(self, blobs: list[bytes]) -> list[str]:
         if len(blobs) < _MANY_BLOBS:
-            ids = [self.write_object(ObjectType.BLOB, data) for data in blobs]
+            ids = [self.objects.write(ObjectType.BLOB, data) for data in blobs]
             self._last_blob = (ids[-1], blobs[-1]) if ids else self._last_blob
             return ids
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in blobs)

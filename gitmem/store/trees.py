@@ -25,8 +25,12 @@ class FileChange(NamedTuple):
     regular: bool = True
 
 
+def object_header(kind: ObjectType, data: bytes) -> bytes:
+    return b"%b %d\0" % (kind.name.lower().encode(), len(data))
+
+
 def object_id(kind: ObjectType, data: bytes) -> str:
-    digest = hashlib.sha1(b"%b %d\0" % (kind.name.lower().encode(), len(data)), usedforsecurity=False)
+    digest = hashlib.sha1(object_header(kind, data), usedforsecurity=False)
     digest.update(data)
     return digest.hexdigest()
 

@@ -129,5 +129,6 @@ class Writer:
         )
         token = self.rights.caller.token if self.rights else None
         message = message._replace(client=self.author, token=token or "")
-        tree = self.store.write_tree(version.tree, change.files) if change.files else version.tree
-        return self.store.write_commit(tree, [version.commit, *change.merges], message, self.author, self.now)
+        with self.store.objects.together():
+            tree = self.store.write_tree(version.tree, change.files) if change.files else version.tree
+            return self.store.write_commit(tree, [version.commit, *change.merges], message, self.author, self.now)

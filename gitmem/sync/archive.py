@@ -70,10 +70,7 @@ def restore(memory: Memory, file: Path) -> int:
 
         def finish(store: Store, tips: Tips) -> None:
             differing = _differing_on_disk(store, tips, disk.Disk(places.root, places.wiki))
-            if (
-                places.config.exists()
-                and parse_config(places.config.read_bytes(), "").model_dump() != config.model_dump()
-            ):
+            if places.config.exists() and parse_config(places.config.read_bytes(), "") != config:
                 differing.append(str(places.config))
             if differing:
                 raise Conflict(

@@ -3,7 +3,6 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -101,14 +100,20 @@ class Disk:
         """The signature of every file that counts. `skipped` gets the names that were passed over, and why."""
         wanted = ("memory.md", "memory") if self.wiki else ("memory.md", "memory", "wiki")
         tops = [entry for entry in _entries(str(self.root)) if _is_wanted(entry.name, wanted)]
-        found = dict(self._walk("", tops, skipped, ()))
+        found: dict[str, str] = {}
+        self._walk("", tops, found, skipped, ())
         if self.wiki:
-            found.update(self._walk("wiki/", _entries(str(self.wiki)), skipped, ()))
+            self._walk("wiki/", _entries(str(self.wiki)), found, skipped, ())
         return found
 
     def _walk(
-        self, prefix: str, entries: list[os.DirEntry[str]], skipped: dict[str, str], followed: tuple[str, ...]
-    ) -> Iterator[tuple[str, str]]:
+        self,
+        prefix: str,
+        entries: list[os.DirEntry[str]],
+        found: dict[str, str],
+        skipped: dict[str, str],
+        followed: tuple[str, ...],
+    ) -> None:
         for entry in entries:
             name = prefix + entry.name
             if entry.name[0] == ".":
@@ -126,9 +131,9 @@ class Disk:
                     links = (*followed, real)
                 if not is_folder:
                     if stat.S_ISREG((status := entry.stat()).st_mode):
-                        yield name, signature_of(status)
+                        found[name] = signature_of(status)
                 elif not (self.wiki and entry.name == self.wiki.name and entry.path == str(self.wiki)):
-                    yield from self._walk(name + "/", _entries(entry.path), skipped, links)
+                    self._walk(name + "/", _entries(entry.path), found, skipped, links)
             except FileNotFoundError:
                 continue
             except OSError as error:

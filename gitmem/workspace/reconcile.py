@@ -15,11 +15,9 @@ from gitmem.store.writing import Writer
 from gitmem.workspace import disk as disk_files
 from gitmem.workspace.disk import Disk, Reading
 from gitmem.workspace.recording import DiskEdit, Recorder, problem_of
-from gitmem.workspace.state import State, Swap, Tracked
+from gitmem.workspace.state import DISPLACED_SECONDS, State, Swap, Tracked
 from gitmem.workspace.swap import Swapper
 
-# A writer that opened a file just before it was swapped out may write to it just after.
-DISPLACED_SECONDS = 1.0
 # After this long, a file that is still open for writing is taken as it is.
 _SAVING_SECONDS = 10.0
 _ROUNDS = 8

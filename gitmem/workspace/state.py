@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from gitmem.base.database import Database
 from gitmem.rules.paths import fold
 
+# A writer that opened a file just before it was swapped out may write to it just after.
+DISPLACED_SECONDS = 1.0
 _SCHEMA = """
 CREATE TABLE files (key TEXT PRIMARY KEY, path, name, base, signature, problem) WITHOUT ROWID;
 CREATE TABLE swaps (staged TEXT PRIMARY KEY, path, name, base, signature, inode, new, time) WITHOUT ROWID;

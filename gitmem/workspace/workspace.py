@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gitmem.base import locks, secret_scan
 from gitmem.base.errors import BY_CODE, Busy, GitmemError, Invalid
@@ -23,8 +23,10 @@ from gitmem.store.trees import blob_id
 from gitmem.store.writing import Writer
 from gitmem.workspace import disk as disk_files
 from gitmem.workspace.disk import Disk
-from gitmem.workspace.reconcile import DISPLACED_SECONDS, Reconciler
-from gitmem.workspace.state import State, Tracked
+from gitmem.workspace.state import DISPLACED_SECONDS, State, Tracked
+
+if TYPE_CHECKING:
+    from gitmem.workspace.reconcile import Reconciler
 
 _SCAN_EVERY = 1.5
 _LOCK_WAIT = 20.0
@@ -166,14 +168,16 @@ class Workspace:
                 yield path, notice
 
     @contextmanager
-    def _pass(self, wait: float) -> Iterator[Reconciler | None]:
+    def _pass(self, wait: float) -> Iterator["Reconciler | None"]:
+        from gitmem.workspace.reconcile import Reconciler  # most hooks and commands have no need to load it
+
         self.passes += 1
         with locks.lock_if_free(self._store.local / "mirror.lock", wait) as held:
             writer = Writer(self._store, self.config, self._clock().astimezone(self.config.zone))
             yield Reconciler(self.state, self.disk, writer, self._queue) if held else None
 
     def _follow_branches(
-        self, reconciler: Reconciler, names: dict[str, str | None] | None = None, *, deletions: bool = False
+        self, reconciler: "Reconciler", names: dict[str, str | None] | None = None, *, deletions: bool = False
     ) -> None:
         names = dict.fromkeys(reconciler.recover()) | (names or {})
         for _ in range(3):  # recording can add a file beside the edited one
@@ -198,7 +202,7 @@ class Workspace:
                 if paths.can_be_mirrored(path, branch) and (not change.new or snapshot.locate(path).branch == branch):
                     yield path
 
-    def _take_in_everything(self, reconciler: Reconciler) -> None:
+    def _take_in_everything(self, reconciler: "Reconciler") -> None:
         late = dict.fromkeys(reconciler.recover())
         changed, missing = self._differences()
         while missing:

@@ -9,7 +9,6 @@ from typing import Any
 from unittest.mock import patch
 
 import harness
-import pygit2
 
 from bench.prose import Prose
 from gitmem import operations
@@ -58,12 +57,10 @@ def calling(root: Path, step: timedelta, count: int) -> Iterator[Callable[..., A
         made += 1
         if made % 1000 == 0:
             upkeep.tidy(store)
-        pygit2.settings.enable_fsync_gitdir(False)
         return operations.call_tool(memory, Caller(client, pinned=True), tool, arguments)
 
     with patch("os.fsync"):
         yield call
-    pygit2.settings.enable_fsync_gitdir(True)
     memory.close()
 
 
@@ -101,10 +98,10 @@ def wiki_pages(root: Path, prose: Prose) -> None:
 
 def open_proposals(root: Path, prose: Prose) -> None:
     imported(root, prose, 100, 3)
-    with calling(root, timedelta(seconds=1), 500) as call:
-        for number in range(500):
+    with calling(root, timedelta(seconds=1), 5000) as call:
+        for number in range(5000):
             call(
-                CLIENTS[number % 2],
+                f"external:bot-{number % 10}",
                 "memory_propose_update",
                 target="MEMORY.md",
                 content=prose.line(),
@@ -122,7 +119,7 @@ SHAPES: dict[str, Callable[[Path, Prose], None]] = {
     "ten years": lambda root, prose: imported(root, prose, 10_000, 3650, ("claude",)),
     "a day of 5,000": lambda root, prose: imported(root, prose, 5000, 0, ("claude",)),
     "5,000 pages": wiki_pages,
-    "500 proposals": open_proposals,
+    "5,000 proposals": open_proposals,
     "long history": long_history,
 }
 

@@ -14,14 +14,13 @@ from gitmem.memory.memory import WHOLE_STORE
 from gitmem.operations import purging
 from gitmem.operations.operation import invoke
 from gitmem.store.git import Git
-from gitmem.store.repository import Repository
 from gitmem.workspace import reconcile, workspace
 from gitmem.workspace.state import State
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 START = "# Memory\n\n- one\n- two\n"
 STEPS = [(os, name) for name in ("link", "rename", "replace", "unlink", "fsync", "mkdir")]
-STEPS += [(system, "exchange"), (State, "save"), (Repository, "write_object"), (Git, "run")]
+STEPS += [(system, "exchange"), (State, "save"), (Git, "run")]
 
 
 def dies_at(step, act):

@@ -247,6 +247,7 @@ def test_a_write_is_on_the_disk_before_it_is_acknowledged(world, tmp_path):
     subprocess.run(command, env=world.environment("claude"), check=True, capture_output=True)
     steps = {
         "object": r"fsync.*/objects/tmp_",
+        "name": r"rename.*/objects/tmp_",
         "lock": r"fsync.*/gitmem/refs/",
         "move": r"rename.*/claude\.lock",
         "folder": r"fsync.*/refs/heads/ns>",
@@ -255,7 +256,7 @@ def test_a_write_is_on_the_disk_before_it_is_acknowledged(world, tmp_path):
     lines = trace.read_text().splitlines()
     seen = [step for line in lines for step, pattern in steps.items() if re.match(pattern, line)]
     # A blob, three trees and a commit.
-    assert seen == ["object"] * 5 + ["lock", "move", "folder", "reply"]
+    assert seen == ["object"] * 5 + ["name"] * 5 + ["lock", "move", "folder", "reply"]
 
 
 def test_macos_gets_its_full_sync(world, monkeypatch):

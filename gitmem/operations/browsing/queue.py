@@ -5,7 +5,8 @@ from typing import Any
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.operation import operation
 from gitmem.operations.proposals import previews
-from gitmem.operations.proposals.memory_proposals import listed_decision, listed_proposal, of_project, visible_open
+from gitmem.operations.proposals.memory_proposals import listed_decision, listed_proposal, of_project
+from gitmem.operations.proposals.overview import visible_open
 
 _PAGE = 25
 

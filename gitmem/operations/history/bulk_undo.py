@@ -13,7 +13,7 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations import call_tool
 from gitmem.operations.history.memory_revert import AlreadyUndone
 from gitmem.operations.operation import operation, task
-from gitmem.operations.proposals.memory_proposals import visible_open
+from gitmem.operations.proposals.overview import visible_open
 from gitmem.rules import paths
 from gitmem.rules.access import Caller
 

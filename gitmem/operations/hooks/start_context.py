@@ -13,9 +13,8 @@ from gitmem.markdown.lines import Document
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.hooks.quoting import may_quote, note_line, where_work_stopped
 from gitmem.operations.hooks.shortening import first_lines, json_size, whole_sections
-from gitmem.operations.memory_status import recent_decisions
 from gitmem.operations.operation import operation
-from gitmem.operations.proposals.memory_proposals import visible_open
+from gitmem.operations.proposals.overview import recent_decisions, visible_open
 from gitmem.rules import paths, projects
 from gitmem.rules.projects import Projects
 from gitmem.rules.tool_names import name_for

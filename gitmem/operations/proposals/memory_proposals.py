@@ -14,6 +14,7 @@ from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OptionalLab
 from gitmem.operations.notes.marks import Marks, marks_of
 from gitmem.operations.operation import operation, tool
 from gitmem.operations.proposals import previews
+from gitmem.operations.proposals.overview import visible_open
 from gitmem.operations.proposals.similar_lines import SimilarLine, similar_lines
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
@@ -117,10 +118,6 @@ def of_project(session: Session, name: str | None) -> Callable[[Proposal], bool]
     known = session.known_projects()
     only = known.meant_by(name)
     return lambda proposal: only in (known.resolve(proposal.project), projects.bare(proposal.project))
-
-
-def visible_open(session: Session) -> list[Proposal]:
-    return [each for each in session.queue.open_proposals() if session.rights.reads_proposals_of(each.client)]
 
 
 def _open(session: Session, found: Iterable[Proposal], cursor: str | None) -> Listing:
