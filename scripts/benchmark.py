@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from bench import stores, targets
+from bench import features, stores, targets
 from bench.prose import Prose
 from bench.timing import Times, peak_megabytes
 
@@ -32,6 +32,8 @@ def one_of_each(times: Times, column: str, claude: Any, curator: Any, prose: Pro
     timed(claude, "memory_search", query=prose.question())
     timed(claude, "memory_search", "no query")
     note = timed(claude, "memory_append", content=prose.note())
+    later = timed(claude, "memory_append", "a handoff", content=prose.note(), metadata={"handoff": True})
+    timed(claude, "memory_update", "marking", target=later["id"], metadata={"supersedes": note["id"]})
     timed(claude, "memory_search", "after a write", query=prose.question())
     timed(claude, "memory_get", "an entry", path=note["id"])
     timed(claude, "memory_get", "a file", path="MEMORY.md")
@@ -170,7 +172,7 @@ def whole_store(work: Path, prose: Prose) -> None:
 
 
 def main() -> None:
-    parts = ("peers", "growth", "stdio", "shapes", "http", "rest", "cli", "git", "store")
+    parts = ("peers", "growth", "stdio", "shapes", "http", "rest", "cli", "page", "commands", "git", "store")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
@@ -183,14 +185,15 @@ def main() -> None:
         if special := {
             "peers": targets.beside_peers,
             "growth": targets.growth,
+            "page": features.pages,
+            "commands": features.commands,
             "git": beside_git,
             "store": whole_store,
         }.get(part):
             special(work, prose)
             continue
-        roots = {
-            shape: stores.fresh_copy(work, shape, prose) for shape in (SHAPES if part == "shapes" else stores.SIZES)
-        }
+        shapes = SHAPES if part == "shapes" else (*stores.SIZES, "with the model")
+        roots = {shape: stores.fresh_copy(work, shape, prose) for shape in shapes}
         every_operation("Milliseconds", roots, "stdio" if part == "shapes" else part, prose, 3 if part == "cli" else 41)
 
 

@@ -17,8 +17,9 @@ from gitmem.clients.standing import parts_of
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.operation import task
-from gitmem.rules import paths
+from gitmem.operations.operation import invoke, task
+from gitmem.operations.setting_up import check_model
+from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.git import GitFailed
@@ -79,16 +80,19 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
         run("copies", lambda: _ref_copies(memory, caller))
     run("store", lambda: _store(Store(memory.places.store)))
     if usable:
+        run("index", lambda: invoke(memory, caller, check_model) or ())
         run("store", lambda: memory.call(caller, in_session, Needs.PROPOSALS))  # a failure to open is the store's
         if not (caller.client or "").startswith(paths.EXTERNAL):
             for name, client in known_clients().items():
                 if found := list(_client(memory, name, client)):
                     report.setdefault(name, []).extend(found)
+    if not report.get("openclaw"):  # of no interest to someone who does not use it
+        report.pop("openclaw", None)
     return report
 
 
 def _client(memory: Memory, name: str, client: Client) -> Iterator[Finding]:
-    """What is wrong with a client's set-up harms no store, so it is only advice."""
+    """What is wrong with a client's set-up is only advice, unless its server cannot start."""
     try:
         parts = parts_of(name, client, memory.places, is_curator=name in memory.config().curators)
     except GitmemError as error:
@@ -96,7 +100,7 @@ def _client(memory: Memory, name: str, client: Client) -> Iterator[Finding]:
         return
     for part in parts:
         advice = "" if part.in_place or part.by_choice else f"Run `gitmem connect {name}`."
-        yield Finding(f"{part.name}: {part.told}.", advice, advisory=True, is_well=part.in_place)
+        yield Finding(f"{part.name}: {part.told}.", advice, advisory=not part.is_broken, is_well=part.in_place)
 
 
 def _config(memory: Memory) -> Iterator[Finding]:
@@ -292,6 +296,17 @@ def _backup(session: Session) -> Iterator[Finding]:
     yield from (Finding(warning, "") for warning in left)
 
 
+def _project(session: Session) -> Iterator[Finding]:
+    """A repository with no `origin` goes by its folder's name, which can mislead."""
+    known, here = session.known_projects(), session.here
+    if here and "/" not in here and projects.bare(known.current) == here != known.current:
+        problem = f"This repository has no origin, and by its folder's name is taken for {known.current}."
+        yield Finding(problem, "If it is another project, run: git config gitmem.project NAME", advisory=True)
+    elif here and known.all and known.current not in known.all:
+        advice = f"If it had another name before, run: gitmem projects rename OLD {shlex.quote(known.current)}"
+        yield Finding(f"Nothing has been saved for {known.current} yet.", advice, advisory=True)
+
+
 def _openclaw(session: Session) -> Iterator[Finding]:
     if openclaw.lacks_block(session.places.root):
         plan = Plan()
@@ -312,6 +327,7 @@ _SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "index": _index,
     "mirror": _mirror,
     "copies": _doubled_entries,
+    "project": _project,
     "backup": _backup,
     "openclaw": _openclaw,
 }

@@ -37,7 +37,7 @@ def _show_status(result: dict[str, Any]) -> None:
     for each in result["decisions"]:
         reason = f": {' '.join(each['comment'].split())}" if each["comment"] else ""
         told = verdict(each["status"], each["by"], reworded=each["reworded"], undone=each["undone"])
-        say(f"{'':11}{each['id']} ({each['target']}) was {told}{reason}")
+        say(Styled(f"{'Decided':11}", "bold"), f"{each['id']} ({each['target']}) was {told}{reason}")
     for warning in result["warnings"]:
         say(Styled(f"{'Warning':11}", "bold yellow"), warning)
 

@@ -23,6 +23,10 @@ def embeddings(app: App, switch: str | None, model: str | None) -> None:
     if switch == "off" and model:
         raise Invalid("--model goes with `on`.", "Leave it out to turn the model off.")
     done = _switch(app, model, on=switch != "off") if switch or model else 0
+    if not switch and not model:
+        from gitmem.operations.setting_up import check_model
+
+        app.run(check_model)
     app.show({"model": _model_in_use(app), "embedded": done}, _report(app, done))
 
 

@@ -52,6 +52,15 @@ COMMANDS = {
 _MODULES = {
     name: module for section in COMMANDS.values() for module, names in section.items() for name in names.split()
 }
+# What people try, and the command that does it.
+_OTHER_WORDS = {
+    "help": "--help",
+    "delete": "update TARGET --mode delete",
+    "rm": "update TARGET --mode delete",
+    "disconnect": "connect CLIENT --remove",
+    "log": "history",
+    "undo": "revert",
+}
 _TAKING_A_PROJECT = (
     "serve context add search get update tags review tidy propose proposals accept history why import export status"
 )
@@ -121,8 +130,8 @@ class App:
         if default == self.places.root:
             return None
         return (
-            f"Your default memory is still {default}. To use this one, give --root {root}; "
-            f"to make it the default, run: gitmem init --default {root}"
+            f"Your default memory, which connected agents use, is still {default}. Commands use this one when you run "
+            f"them in {root}, or give --root. To make it the default, run: gitmem init --default {root}"
         )
 
     def call(self, name: str, /, **arguments: Any) -> dict[str, Any]:
@@ -213,7 +222,12 @@ class Command(click.Command):
                 options.append(word)
             else:
                 texts.append(word)
-        return super().parse_args(ctx, [*options, "--", *texts] if texts else options)
+        try:
+            return super().parse_args(ctx, [*options, "--", *texts] if texts else options)
+        except click.UsageError as error:
+            if "extra argument" in error.message:
+                ctx.fail(f"{error.message}. Put text that has spaces in quotes.")
+            raise
 
 
 class Group(click.Group):
@@ -233,6 +247,16 @@ class TopGroup(Group):
             return None
         defined = vars(import_module(f"gitmem.cli.{_MODULES[cmd_name]}")).values()
         return next(each for each in defined if isinstance(each, click.Command) and each.name == cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            meant = _OTHER_WORDS.get(args[0]) or "".join(get_close_matches(args[0], _MODULES, 1, 0.7))
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean `gitmem {meant}`?" if meant else ""))
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in COMMANDS.items():

@@ -10,6 +10,7 @@ import click
 from gitmem.base.errors import Invalid
 from gitmem.base.text import counted
 from gitmem.cli import output
+from gitmem.cli.embeddings import offer_model
 from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.history import confirmed
 from gitmem.cli.output import Styled, say
@@ -67,6 +68,7 @@ def clone(app: App, url: str, folder: str | None) -> None:
     """Set this machine up from a remote."""
     app.choose_root(folder)
     _copy_store(app, "Cloned", url)
+    offer_model(app)
 
 
 @command()

@@ -7,16 +7,19 @@ from gitmem.cli import output
 from gitmem.cli.marks import marks_of
 from gitmem.cli.output import Styled, indented, say
 from gitmem.markdown.marked_diff import marked
+from gitmem.markdown.statements import is_frame
 
 _COLOURS = {"file": "bold", "hunk": "cyan", "context": "", "added": "green", "removed": "red"}
 
 
 def show_diff(diff: str, indent: str = "") -> None:
+    is_page = False
     for kind, pieces in marked(diff):
-        say(
-            indent,
-            *(Styled(text, f"{_COLOURS[kind]} reverse" if changed else _COLOURS[kind]) for text, changed in pieces),
-        )
+        line = "".join(text for text, _ in pieces)
+        is_page = line.startswith("+++ b/wiki/") if kind == "file" else is_page
+        # So that what a new page says stands out from the lines that every page has.
+        colour = "dim" if is_page and kind == "added" and is_frame(line[1:]) else _COLOURS[kind]
+        say(indent, *(Styled(text, f"{colour} reverse" if changed else colour) for text, changed in pieces))
 
 
 def show_sources(sources: list[dict[str, Any]]) -> None:

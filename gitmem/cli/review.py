@@ -48,7 +48,7 @@ def review(app: App) -> None:
     except EOFError:
         say()
     left = app.call("memory_status")["openProposals"]
-    say(f"{left} still open." if left else "No proposals are waiting.")
+    say(f"{left} still open." if left else "No proposals are waiting. `gitmem tidy` looks for what has gone stale.")
 
 
 def _settle(app: App, proposal: dict[str, Any]) -> None:

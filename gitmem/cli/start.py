@@ -80,6 +80,8 @@ def serve(app: App, http: bool, host: str | None, port: int | None, socket_path:
     caller = app.placed(Caller.named(app.acting_as or os.environ.get(CLIENT_VARIABLE), pinned=True))
     if caller.client and conversations.TRIAL_VARIABLE not in os.environ:
         conversations.note_run(app.places, caller.client, "server")
+    if os.isatty(0):
+        output.note("Serving MCP on standard input, for an agent. For the web page, press Ctrl-C and add --http.")
     stdio.serve(app.places, caller)
 
 

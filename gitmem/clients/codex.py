@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from pydantic.alias_generators import to_snake
 
 from gitmem.clients import settings_files
 from gitmem.clients.hook_settings import is_ours
@@ -72,3 +73,24 @@ def trust(config: Path, commands: set[str]) -> bool:
         settings_files.change(config, record)
         untrusted = untrusted_hooks(commands.__contains__)
     return untrusted == {}
+
+
+def trust_keys(file: Path, settings: Any) -> set[str]:
+    """Codex's keys for gitmem's hooks in its hooks file: the file, the event, and the hook's place."""
+    return {
+        f"{file}:{to_snake(event)}:{group_at}:{hook_at}"
+        for event, groups in settings.get("hooks", {}).items()
+        for group_at, group in enumerate(groups if isinstance(groups, list) else ())
+        for hook_at, hook in enumerate(group.get("hooks", ()))
+        if is_ours(hook.get("command"))
+    }
+
+
+def drop_trust(config: Any, keys: set[str]) -> None:
+    state = settings_files.below(config, ("hooks", "state")) or {}
+    for key in keys & set(state):
+        del state[key]
+        if not state:
+            del config["hooks"]["state"]
+        if not config["hooks"]:
+            del config["hooks"]

@@ -96,6 +96,8 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, captur
     hooks = hook_settings.wanted_hooks(client.events, launch, capture=capture) if client.events and not remove else {}
     if client.hooks:
         settings_files.inspect(client.hooks, partial(hook_settings.keep_tuning, hooks))
+    if client.program == "openclaw" and installed:
+        openclaw.plan_copy_of_settings(plan)
     if installed and remove:
         _plan_removal(plan, client, servers.get(SERVER_NAME))
     elif installed:
@@ -149,10 +151,10 @@ def _plan_registration(plan: Plan, client: Client, launch: Launch, existing: Any
     is_moving = present.get("MCP_MEMORY_ROOT") != str(launch.places.root)
     stale = {name for name in present if is_moving and name.startswith("MCP_MEMORY_") and name != PROJECT_VARIABLE}
     variables = {name: str(value) for name, value in present.items() if name not in stale} | launch.variables
-    if existing.get("command") == launch.command and existing.get("env") == variables and not existing.get("args"):
+    wanted = {"command": launch.command, "env": variables} | client.passing_on(list(existing.get("env_vars", ())))
+    if all(existing.get(key) == value for key, value in wanted.items()) and not existing.get("args"):
         return
-    entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS}
-    entry |= {"command": launch.command, "env": variables}
+    entry = {key: value for key, value in existing.items() if key not in _OWN_KEYS} | wanted
 
     def put(settings: Any) -> None:
         for key in client.servers:
@@ -220,6 +222,9 @@ def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
             plan.notes.append(f"Take gitmem's hooks out of {client.hooks} yourself: gitmem would lose its comments.")
         return
     is_codex = client.program == "codex"
+    if is_codex and not wanted:
+        keys = settings_files.inspect(client.hooks, partial(codex.trust_keys, client.hooks))
+        plan.change("take the trust in the hooks out of", client.settings, partial(codex.drop_trust, keys=keys))
     what = f"put the hooks for {', '.join(wanted)} in" if wanted else "take the hooks out of"
     is_changed = plan.change(what, client.hooks, partial(hook_settings.set_hooks, wanted=wanted, keep_places=is_codex))
     if is_codex and wanted and (is_changed or codex.untrusted_hooks()):

@@ -43,9 +43,16 @@ class Client:
     hooks: Path | None = None
     events: Events | None = None
     note: str = ""
+    # Variables that it gives a server only if the server's `env_vars` names them.
+    passed_on: tuple[str, ...] = ()
+
+    def passing_on(self, already: list[Any]) -> dict[str, Any]:
+        """The part of the server's entry that names those variables, after any of the person's own."""
+        missing = [name for name in self.passed_on if name not in already]
+        return {"env_vars": [*already, *missing]} if missing else {}
 
     def snippet(self, launch: Launch) -> str:
-        nested: dict[str, Any] = {SERVER_NAME: launch.entry()}
+        nested: dict[str, Any] = {SERVER_NAME: launch.entry() | self.passing_on([])}
         for key in reversed(self.servers):
             nested = {key: nested}
         if self.settings and self.settings.suffix == ".toml":
@@ -95,10 +102,11 @@ def known_clients() -> dict[str, Client]:
             codex / "config.toml",
             ("mcp_servers",),
             program="codex",
-            add=lambda command, env: ["mcp", "add", SERVER_NAME, *_each("--env", env), "--", command],
             remove=("mcp", "remove", SERVER_NAME),
             hooks=codex / "hooks.json",
             events=Events(approval="PermissionRequest"),
+            # For a sync over SSH, and for the dates of notes.
+            passed_on=("SSH_AUTH_SOCK", "TZ"),
         ),
         "openclaw": Client(
             "OpenClaw",

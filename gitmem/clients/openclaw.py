@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.base.shipped import shipped_text
+from gitmem.base.text import fingerprint
 from gitmem.clients.known import known_clients, openclaw_folder, openclaw_path
 from gitmem.clients.plan import Plan
-from gitmem.clients.settings_files import below, read
+from gitmem.clients.settings_files import below, has_comments, read
 from gitmem.markdown.lines import line_end
 from gitmem.rules.paths import MEMORY_FILE
 
@@ -86,6 +87,15 @@ def plan_workspace(plan: Plan, root: Path, wiki: Path, *, remove: bool) -> None:
             f"`openclaw config set {'.'.join(_VAULT_SETTING)} {shlex.quote(str(wiki))}`."
         )
     plan.notes.append(f"To have the curator work the queue each hour, with OpenClaw's gateway running: {SCHEDULE}")
+
+
+def plan_copy_of_settings(plan: Plan) -> None:
+    """OpenClaw's own commands drop the comments from its config."""
+    file = known_clients()["openclaw"].settings
+    if file and has_comments(file):
+        data = file.read_bytes()
+        copy = file.with_name(f"{file.name}.{fingerprint(data.decode(errors='replace'))[:8]}.commented")
+        plan.write("keep the config with its comments, which OpenClaw drops, as", copy, data)
 
 
 def plan_guard(plan: Plan, root: Path, *, remove: bool) -> None:

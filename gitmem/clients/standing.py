@@ -21,22 +21,24 @@ class Part(NamedTuple):
     told: str
     # The person's own setting is the cause, so connecting again would not help.
     by_choice: bool = False
+    # The client has no memory at all.
+    is_broken: bool = False
 
 
 def parts_of(name: str, client: Client, places: Places, *, is_curator: bool) -> list[Part]:
-    """Nothing, for a client that has neither a server nor a hook for this memory."""
+    """Nothing, for a client that is not connected."""
     entry = table_at(client.settings, (*client.servers, SERVER_NAME)) if client.settings else {}
     root = below(entry, ("env", "MCP_MEMORY_ROOT"))
     has_server = bool(root) and absolute(str(root)).resolve() == places.root.resolve()
     hooks = {event: line for event, line in hooks_of(client).items() if shlex.quote(str(places.root)) in line}
     if root and not absolute(str(root)).exists():
-        return [Part("server", False, f"it is registered for {root}, which is not there")]
+        return [Part("server", False, f"it is registered for {root}, which is not there", is_broken=True)]
     if not (has_server or hooks):
-        return []
+        return [Part("server", False, f"it uses another memory, {root}")] if root else []
     if not has_server:
         server = Part("server", False, "it is not registered for this memory")
     elif not shutil.which(command := str(entry.get("command"))):
-        server = Part("server", False, f"its command {command} is not there")
+        server = Part("server", False, f"its command {command} is not there", is_broken=True)
     else:
         server = Part("server", True, _last_run(places, name, "server"))
     parts, off = (

@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 
 from gitmem.base import limits
-from gitmem.base.errors import NotFound
 from gitmem.importers import markdown_folder
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.rules import projects
@@ -34,9 +33,7 @@ def read(folders: Sequence[Path] | None = None) -> Source:
             elif item.content.strip():  # it makes its index before it has anything to put there
                 items.append(replace(item, where=name, key=name, client="claude"))
     if not items and not folders:
-        raise NotFound(
-            f"Claude Code has no memory in {_top()}.", "If it keeps its files elsewhere, set CLAUDE_CONFIG_DIR."
-        )
+        warnings.append(f"Claude Code has no memory in {_top()}. If it keeps it elsewhere, set CLAUDE_CONFIG_DIR.")
     return Source(items, len(items), warnings=warnings)
 
 

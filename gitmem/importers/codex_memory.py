@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from gitmem.base.errors import NotFound
 from gitmem.base.times import parsed_time
 from gitmem.importers import markdown_folder
 from gitmem.importers.claude_memory import project_at
@@ -36,10 +35,8 @@ def read() -> Source:
             level = _CUT_AT.get(str(each.relative_to(folder)))
             items += [whole] if isinstance(whole, Skipped) else map(_placed, _cut(whole, level) if level else [whole])
     if not items:
-        raise NotFound(
-            f"Codex has no memory in {folder}.",
-            "It keeps one only if its `memories` feature is on. Check CODEX_HOME too.",
-        )
+        why = "It keeps one only if its `memories` feature is on. If it keeps it elsewhere, set CODEX_HOME."
+        return Source([], 0, warnings=[f"Codex has no memory in {folder}. {why}"])
     return Source(items, len(items), is_one_project=False)
 
 

@@ -57,8 +57,8 @@ def lines_changed(path: str, old: str | None, new: str | None) -> tuple[list[str
     added, removed = changed_lines(*(Document(text or "").lines for text in (old, new)))
     if not path.startswith("wiki/"):
         return added, removed
-    return [line for line in added if not _is_frame(line)], [line for line in removed if not _is_frame(line)]
+    return [line for line in added if not is_frame(line)], [line for line in removed if not is_frame(line)]
 
 
-def _is_frame(line: str) -> bool:
+def is_frame(line: str) -> bool:
     return bool(_FRAME.fullmatch(line.strip()))

@@ -93,6 +93,15 @@ def switch_model(memory: Memory, caller: Caller, name: str | None, *, on: bool) 
     return complete_index(memory)
 
 
+@task()
+def check_model(memory: Memory, caller: Caller) -> None:
+    """Raise Unavailable, with the cause, if a model is turned on and cannot be used."""
+    from gitmem.search.embeddings import load_model
+
+    if name := memory.config().embedding_model:
+        load_model(name)
+
+
 def complete_index(memory: Memory) -> Iterator[tuple[int, int]]:
     """Bring the index up to date, with the vectors if a model is on. Yields how many are done, and of how many.
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.base.errors import Unavailable
+from gitmem.base.extras import missing_extra
 from gitmem.rules.store_places import absolute
 from gitmem.search.index import Index, digest_of
 from gitmem.search.model_recipe import recipe_of
@@ -16,14 +17,16 @@ from gitmem.search.stop_words import is_english
 
 # The smallest that is there is used.
 MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-INSTALL_HINT = "Install gitmem with its extra, as in: pipx install --force '.[cel,embeddings]'"
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _TOKENS = 256
 _CHARS = 2000
 _BATCH = 64
 # A vocabulary this small holds one language.
 _ENGLISH_VOCABULARY = 60_000
-_MISSING = "FROM passages WHERE digest NOT IN (SELECT digest FROM vectors WHERE model = ?)"
+_MISSING = (
+    "FROM arrivals a CROSS JOIN passages p USING (digest) "
+    "WHERE a.no > ? AND NOT EXISTS (SELECT 1 FROM vectors v WHERE model = ? AND v.digest = a.digest)"
+)
 
 
 def model_folder(name: str) -> Path:
@@ -45,19 +48,20 @@ class Model:
             import onnxruntime
             import tokenizers
         except ImportError:
-            raise Unavailable("The `embeddings` extra is not installed.", INSTALL_HINT) from None
+            raise missing_extra("embeddings") from None
         self.name, self.np, folder = name, numpy, model_folder(name)
         if not (file := weights_in(folder)):
             raise Unavailable(f"The model {name} is not in {folder}.", "Run `gitmem embeddings on` to download it.")
         self._recipe = recipe_of(name, folder)
         options = onnxruntime.SessionOptions()
-        options.enable_cpu_mem_arena, options.log_severity_level = False, 4
+        options.enable_mem_pattern = False  # it would keep a plan, and its memory, for each length of text
+        options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
             tokenizer = tokenizers.Tokenizer.from_file(folder / "tokenizer.json")
             tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(max_length=_TOKENS), None
             self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no narrower common base
             raise Unavailable(
                 f"The model in {folder} cannot be loaded: {error}", "Delete it, and turn it on again."
@@ -100,7 +104,8 @@ class Vectors:
     def __init__(self, index: Index, model: Model) -> None:
         self.model = model
         self._database = index.database
-        self._complete_at: object = None
+        # A connection, and the last of its index's arrivals up to which every passage has a vector.
+        self._complete: tuple[object, int] = None, 0
         self._connection: object = None
         self._loaded_to = 0
         self._row_of: dict[int, int] = {}
@@ -110,17 +115,21 @@ class Vectors:
 
     def count_missing(self) -> int:
         sql = self._database.sql
-        tips = sql, sql.execute("SELECT group_concat(tip) FROM branches").fetchone()
-        if tips == self._complete_at:
-            return 0
-        count: int = sql.execute(f"SELECT count(DISTINCT digest) {_MISSING}", [self.model.name]).fetchone()[0]
-        self._complete_at = None if count else tips
+        [last] = sql.execute("SELECT coalesce(max(no), 0) FROM arrivals").fetchone()
+        count: int = sql.execute(f"SELECT count(DISTINCT a.digest) {_MISSING}", self._unchecked()).fetchone()[0]
+        if not count:
+            self._complete = sql, last
         return count
+
+    def _unchecked(self) -> tuple[int, str]:
+        """The values for _MISSING."""
+        connection, last = self._complete
+        return last if connection is self._database.sql else 0, self.model.name
 
     def fill(self, most: int) -> int:
         """Embed some passages that have no vector, newest first. Returns how many."""
-        newest = f"SELECT digest {_MISSING} GROUP BY digest ORDER BY max(time) DESC LIMIT ?"
-        wanted = self._database.sql.execute(newest, [self.model.name, most]).fetchall()
+        newest = f"SELECT a.digest {_MISSING} GROUP BY a.no ORDER BY max(time) DESC LIMIT ?"
+        wanted = self._database.sql.execute(newest, [*self._unchecked(), most]).fetchall()
         for start in range(0, len(wanted), _BATCH):
             self._database.stop_reading()
             rows = []

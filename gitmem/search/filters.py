@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gitmem.base.errors import Invalid, TooLarge, Unavailable
+from gitmem.base.errors import Invalid, TooLarge
+from gitmem.base.extras import missing_extra
 from gitmem.base.text import one_line
 from gitmem.markdown.metadata import Metadata
 from gitmem.markdown.tags import tags_in
@@ -104,9 +105,7 @@ def _compiled(expression: str) -> tuple[Any, list[str], bool]:
     try:
         from cel_expr_python import cel
     except ImportError:
-        raise Unavailable(
-            "Filters need the `cel` extra.", "Install gitmem with it, as in: pip install '.[cel]'"
-        ) from None
+        raise missing_extra("cel") from None
     source = _as_plain_cel(expression)
     named = set(re.findall(r"\w+", re.sub(STRING_LITERAL, "", source)))
     problems = []

@@ -28,7 +28,7 @@ from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 6
+VERSION = 7
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -45,7 +45,7 @@ CREATE TABLE passages (
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
-CREATE INDEX timeline ON passages (pinned, time) WHERE entry NOTNULL;
+CREATE INDEX timeline ON passages (pinned, time, id, client, project) WHERE entry NOTNULL;
 -- What choosing candidates reads, without the text that makes a row long.
 CREATE INDEX narrow ON passages (id, aside, archived, time, day, in_wiki, client, project);
 CREATE INDEX by_project ON passages (project, pinned, time) WHERE project NOTNULL;
@@ -53,6 +53,8 @@ CREATE INDEX by_project ON passages (project, pinned, time) WHERE project NOTNUL
 CREATE INDEX handoffs ON passages (handoff, project, time) WHERE handoff NOTNULL;
 CREATE INDEX captures ON passages (project, time) WHERE captured;
 CREATE INDEX by_digest ON passages (digest);
+-- Each text, in the order in which it last came, so that only the latest need be checked for a vector.
+CREATE TABLE arrivals (no INTEGER PRIMARY KEY, digest UNIQUE);
 CREATE TABLE vectors (model, digest, vector, UNIQUE (model, digest));
 CREATE INDEX by_time ON passages (time) WHERE time NOTNULL AND NOT in_wiki;
 CREATE INDEX by_day ON passages (day);
@@ -232,6 +234,7 @@ class Index:
         if rows:
             insert = f"INSERT INTO passages ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
             sql.executemany(insert, [tuple(row.values()) for row in rows])
+        sql.executemany("REPLACE INTO arrivals (digest) VALUES (:digest)", rows)
         sql.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", sorted(new.items() - old.items()))
         links = ((passage_id, *link) for passage_id, passage in numbered for link in _links(passage))
         sql.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)

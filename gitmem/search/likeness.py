@@ -4,6 +4,7 @@ It only chooses what to show. Words cannot tell a correction from its neighbour,
 """
 
 import math
+import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -41,7 +42,7 @@ class Gist(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _read(text: str) -> tuple[frozenset[str], bool, bool]:
-    terms = frozenset([*telling_terms(text), *topics_in(terms_of(text))])
+    terms = frozenset(map(sys.intern, [*telling_terms(text), *topics_in(terms_of(text))]))  # thousands are kept
     return terms, tense.announces_change(text), tense.only_reports_work(text)
 
 

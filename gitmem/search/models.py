@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gitmem.base.errors import Invalid, Unavailable
+from gitmem.base.extras import missing_extra
 from gitmem.base.text import one_line
 from gitmem.rules.store_places import absolute
-from gitmem.search.embeddings import INSTALL_HINT, MODEL_FILES, model_folder, weights_in
+from gitmem.search.embeddings import MODEL_FILES, model_folder, weights_in
 from gitmem.search.model_recipe import CONFIG, DEFAULT_MODEL, POOLING, RECIPE_FILES, original_of, recipe_of
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -34,7 +35,7 @@ def fetch_model(given: str) -> str:
     try:
         import huggingface_hub as hub
     except ImportError:
-        raise Unavailable("The `embeddings` extra is not installed.", INSTALL_HINT) from None
+        raise missing_extra("embeddings") from None
     try:
         offered = hub.list_repo_files(name)
         weights = next((each for each in MODEL_FILES if each in offered), None)

@@ -102,7 +102,8 @@ def _sections(
         if len(body) > bool(heading) or (body and not skip_empty and not has_subsections):
             for part in _parts(lines, body):
                 above = [each.title for each in [*trail, *([heading] if heading and part[0] != first else [])]]
-                text = "\n".join(line for line in lines[part[0] : part[-1] + 1] if not wiki.MARKER_LINE.match(line))
+                # A marker leaves an empty line, so that a line's place in the text gives its number in the file.
+                text = "\n".join("" if wiki.MARKER_LINE.match(line) else line for line in lines[part[0] : part[-1] + 1])
                 context = " ".join(dict.fromkeys([title, *above]))
                 yield Passage(part[0] + 1, part[-1] + 1, text, context, time, fence=fences.get(part[0]))
         trail += [heading] if heading else []

@@ -15,6 +15,7 @@ from gitmem.store.refs import HEADS, Tips
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _SETTINGS = ("-c", "credential.interactive=false")
+_ONLY_OBJECTS_SYNCED = "-c", "core.fsync=objects,derived-metadata"
 _BOTH_WAYS = "--progress", "--recurse-submodules=no"
 _FETCH_OPTIONS = *_BOTH_WAYS, "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-write-commit-graph"
 _PUSH_OPTIONS = *_BOTH_WAYS, "--atomic", "--no-verify", "--no-signed", "--no-follow-tags"
@@ -38,7 +39,8 @@ class Remote:
     interactive: bool
 
     def fetch_branches(self) -> Reply:
-        return self._ask("fetch", *_FETCH_OPTIONS, self.name, f"+{HEADS}*:{HEADS}*")
+        """Make the repository's branches the remote's. It is a temporary one, so its refs are not synced to disk."""
+        return self._ask(*_ONLY_OBJECTS_SYNCED, "fetch", "--prune", *_FETCH_OPTIONS, self.name, f"+{HEADS}*:{HEADS}*")
 
     def push(self, wanted: Mapping[str, str | None], replacing: Tips | None) -> Reply:
         """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""

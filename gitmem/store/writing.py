@@ -8,6 +8,7 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.markdown import edits
 from gitmem.markdown.edit import Edit
+from gitmem.markdown.front_matter import marks_private
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.config import Config
@@ -51,6 +52,16 @@ def check_file(location: Location, old: bytes | None, new: bytes, config: Config
     unchanged = old.rfind(b"\n") + 1 if old and new.startswith(old) else 0
     check_form(location, new, unchanged)
     check_no_secret(location.path, old, new, config, unchanged)
+    is_shared_text = not (location.private or location.is_attachment)
+    if is_shared_text and _is_marked_private(new) and not _is_marked_private(old or b""):
+        raise Invalid(
+            f"{location.path} is marked as private, but other agents can read what is stored there.",
+            "Move it to memory/owner/private/ (an agent: to memory/<its name>/private/), or take the mark out.",
+        )
+
+
+def _is_marked_private(data: bytes) -> bool:
+    return b"---" in data[:64] and marks_private(data.decode(errors="replace"))
 
 
 def check_form(location: Location, data: bytes, start: int = 0) -> None:

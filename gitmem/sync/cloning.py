@@ -46,6 +46,12 @@ def create_from(
 
 
 def clone(memory: Memory, url: str, *, interactive: bool) -> int:
+    if is_store(memory.places.store):
+        raise Conflict(
+            f"There is a store at {memory.places.store} already.",
+            "To join it with the remote's, run `gitmem remote URL` and then `gitmem sync --join`.",
+        )
+
     def finish(store: Store, tips: Tips) -> None:
         check_arrivals(store, tips, {}, memory.config())
         store.set_setting(URL_SETTING, url)

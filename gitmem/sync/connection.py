@@ -108,7 +108,7 @@ class Connection:
 def _cure(said: str, forced: bool) -> str:
     if "Permission denied (" in said and not os.environ.get("SSH_AUTH_SOCK"):
         return (
-            "This process has no SSH agent: Codex and OpenClaw do not pass SSH_AUTH_SOCK on. In ~/.ssh/config, "
+            "This process has no SSH agent: OpenClaw, for one, does not pass SSH_AUTH_SOCK on. In ~/.ssh/config, "
             "give the host an IdentityFile with no passphrase, or an IdentityAgent; or run `gitmem sync` in a shell."
         )
     for signs, cure in _CURES.items():

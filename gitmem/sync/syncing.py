@@ -97,6 +97,9 @@ class Sync:
         if not (url := url or self.store.setting(URL_SETTING)):
             raise Invalid("No remote is set.", "Set one with `gitmem remote URL`.")
         with annex_of(self.store) as annex:
+            # git writes a file for each branch that it fetches, but not for one that is there already.
+            last_seen = SyncRecord.load(self.store).tips
+            annex.set_branches(dict(last_seen.items() & self.store.all_tips().items()))
             yield Connection(annex, url, self._memory.config(), interactive=self._interactive)
 
     def set_remote(self, url: str | None) -> Relation:

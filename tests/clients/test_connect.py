@@ -216,3 +216,33 @@ def test_openclaw_gets_the_skill_and_the_block(tmp_path, home, installed):
         world.cli("doctor")
         world.cli("connect", "openclaw", "--remove")
         assert agents.read_bytes() == b"# Mine\r\n\r\nBe kind.\r\n"
+
+
+def test_codex_passes_on_the_ssh_agent_and_keeps_no_trust_in_removed_hooks(world, home, installed):
+    installed("codex")
+    hooks = put(home / ".codex/hooks.json", THEIRS)
+    theirs, ours = (f"{hooks}:session_start:{place}:0" for place in (0, 1))
+    trust = "".join(f'[hooks.state."{key}"]\ntrusted_hash = "x"\n' for key in (theirs, ours))
+    config = put(home / ".codex/config.toml", f'[mcp_servers.gitmem]\nenv_vars = ["MINE", "TZ"]\n{trust}')
+    world.cli("connect", "codex")
+    assert tomllib.loads(config.read_text())["mcp_servers"]["gitmem"]["env_vars"] == ["MINE", "TZ", "SSH_AUTH_SOCK"]
+    world.cli("connect", "codex", "--remove")
+    assert list(tomllib.loads(config.read_text())["hooks"]["state"]) == [theirs]
+
+
+def test_openclaws_comments_are_kept_before_its_command_runs(world, home, installed):
+    installed("openclaw")
+    commented = "{\n  // why\n}\n"
+    put(home / ".openclaw/openclaw.json", commented)
+    steps = world.cli_json("connect", "openclaw")["steps"]
+    assert [file.read_text() for file in home.glob(".openclaw/*.commented")] == [commented]
+    assert "comments" in next(step for step in steps if "comments" in step or step.startswith("run openclaw"))
+
+
+def test_doctor_names_a_client_that_has_another_memory_or_none(world, home, tmp_path, installed):
+    world.cli("init")
+    (other := tmp_path / "other").mkdir()
+    put(home / ".claude.json", {"mcpServers": {"gitmem": {"env": {"MCP_MEMORY_ROOT": str(other)}}}})
+    assert f"note    claude: server: it uses another memory, {other}" in world.cli("doctor").stdout
+    other.rmdir()
+    assert "problem claude: server" in world.cli("doctor", code=1).stdout

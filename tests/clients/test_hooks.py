@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -264,3 +265,22 @@ def test_a_captured_answer_is_not_offered_to_its_own_conversation_or_after_the_w
     fire(world, "codex", "Stop", shop, "--capture", last_assistant_message="Coupons still remain.")
     world.at(shop, "claude").add("Coupons are merged.", supersedes=handoff)
     assert "Where work stopped" not in told(world, "codex", "SessionStart", shop, session="s2")
+
+
+@pytest.mark.parametrize("name", ["SessionStart", "UserPromptSubmit"])
+def test_a_hook_does_not_load_pydantics_models(world, shop, name):
+    """The person waits for it, and they take a third of its time."""
+    world.at(shop, "claude").add("The quokka service listens on port 5672.")
+    event = json.dumps({"hook_event_name": name, "cwd": str(shop), "prompt": "Which port has our quokka service?"})
+    without = "import sys; sys.modules['pydantic'] = None; from gitmem.cli import main; main()"
+    command = [sys.executable, "-c", without, "context", "--hook"]
+    done = subprocess.run(command, input=event, env=world.environment("claude"), capture_output=True, text=True)
+    assert "port 5672" in done.stdout
+
+
+def test_another_clients_correction_is_called_one(world, shop):
+    old = world.at(shop, "claude").add("The quokka service listens on port 5671.")
+    new = world.at(shop, "codex").add("The quokka service listens on port 5672.", supersedes=old["id"])
+    said = told(world, "claude", "UserPromptSubmit", shop, prompt="Which port has our quokka service?")
+    assert f"by codex, corrects an earlier note, id {new['id']}" in said
+    assert "567" not in said.replace(new["id"], "")

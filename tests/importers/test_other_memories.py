@@ -34,7 +34,7 @@ def claude_folder(tmp_path, worked_in):
 
 
 def test_claude_codes_memory_goes_under_each_project(world, tmp_path):
-    assert "no memory" in world.cli("import", "claude", code=1).stderr
+    assert "no memory" in world.cli("import", "claude").stderr
     shop = world.repository("code/my.web_shop", "git@example.com:acme/shop")
     fact = (
         "---\nname: Lint first\ndescription: House rule: lint first\nmetadata:\n  type: feedback\n---\nSee [[ports]]."

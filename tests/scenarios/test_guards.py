@@ -247,7 +247,7 @@ def test_a_write_is_on_the_disk_before_it_is_acknowledged(world, tmp_path):
     subprocess.run(command, env=world.environment("claude"), check=True, capture_output=True)
     steps = {
         "object": r"fsync.*/objects/tmp_",
-        "name": r"rename.*/objects/tmp_",
+        "name": r"rename.*/objects/tmp_.* = 0",
         "lock": r"fsync.*/gitmem/refs/",
         "move": r"rename.*/claude\.lock",
         "folder": r"fsync.*/refs/heads/ns>",

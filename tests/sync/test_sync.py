@@ -481,3 +481,13 @@ def test_an_entry_that_one_machine_deleted_and_the_other_edited_keeps_its_attach
     settle(*((here, there) if deleter_first else (there, here)))
     assert [path.rpartition("/")[2] for path in here["claude"].paths(pattern="*.txt")] == ["new.txt", "old.txt"]
     assert here["claude"].search("edited")
+
+
+def test_a_remote_that_was_emptied_is_filled_again(here, remote):
+    here["claude"].propose("- four")
+    sync(here)
+    shutil.rmtree(remote)
+    before = heads(here.store)
+    bare(remote)
+    assert "main" in sync(here).sent
+    assert heads(remote) == before

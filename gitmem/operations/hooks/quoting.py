@@ -29,6 +29,7 @@ def note_line(session: Session, found: Found, width: int, words: Sequence[str] =
         "pinned" if about.pinned else "",
         "global" if session.here and not found.project else "",
         "handoff" if about.handoff else "",
+        "corrects an earlier note" if about.supersedes and not about.handoff else "",
         ("on this git branch" if on_this_branch else "on another git branch") if about.git_branch else "",
         f"id {found.entry.id}",
     ]

@@ -66,8 +66,8 @@ def is_mergeable(session: Session, proposal: Proposal) -> bool:
     if proposal.change.by_gitmem and (proposal.mode, proposal.targets) == ("append", [paths.MEMORY_FILE]):
         heading = str((proposal.operation or {}).get("heading", ""))
         key = "heading", heading, main.blob(paths.MEMORY_FILE)
-        return not heading or _remembered(key, lambda: _names_one_place(heading, main.text(paths.MEMORY_FILE)))
-    return _remembered(
+        return not heading or remembered(key, lambda: _names_one_place(heading, main.text(paths.MEMORY_FILE)))
+    return remembered(
         ("merges", proposal.change.id, *map(main.blob, proposal.targets)),
         lambda: isinstance(outcome(session, proposal), dict),
     )
@@ -88,7 +88,7 @@ def said_by(session: Session, proposal: Proposal) -> tuple[list[str], list[str]]
         added, removed = said_differently(as_proposed(session, proposal))
         return [line[:2000] for line in added[:LINES_COMPARED]], [line[:2000] for line in removed[:LINES_COMPARED]]
 
-    return _remembered(("says", proposal.change.id), first_ones)
+    return remembered(("says", proposal.change.id), first_ones)
 
 
 def start_of_change(session: Session, proposal: Proposal, heading: str) -> tuple[str, str]:
@@ -101,7 +101,7 @@ def start_of_change(session: Session, proposal: Proposal, heading: str) -> tuple
         ]
         return "\n".join(added)[:1000], "\n".join(line for _, lines in changes for line in lines)[:1000]
 
-    return _remembered(("starts", proposal.change.id), starts)
+    return remembered(("starts", proposal.change.id), starts)
 
 
 def said_differently(texts: Texts) -> tuple[list[str], list[str]]:
@@ -110,7 +110,7 @@ def said_differently(texts: Texts) -> tuple[list[str], list[str]]:
     return [line for added, _ in changes for line in added], [line for _, removed in changes for line in removed]
 
 
-def _remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
+def remembered(key: tuple[str | None, ...], work: Callable[[], T]) -> T:
     """Cache what depends only on git objects. With 400 proposals open, showing one takes 13 ms in place of 220."""
     if (known := _known.get(key)) is None:
         if len(_known) > _MOST_REMEMBERED:

@@ -1,0 +1,71 @@
+"""What someone meets on the first day."""
+
+import pytest
+from support.machines import bare, first_machine
+from support.world import refused
+
+from gitmem.base.extras import missing_extra
+
+MARKED_PRIVATE = [
+    "---\nprivate: true\n---\nMy quokka.\n",
+    "\ufeff---\r\ntitle: a: b\r\nVisibility: 'Private'  # mine\r\n---\r\nMy quokka.\r\n",
+]
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_client_with_no_memory_yet_is_no_error(world, client):
+    done = world.cli("import", client)
+    assert ("Imported 0 entries" in done.stdout, "has no memory in" in done.stderr) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "words, told",
+    [("serach x", "`gitmem search`"), ("disconnect claude", "connect CLIENT --remove"), ("add two words", "quotes")],
+)
+def test_a_slip_is_answered_with_what_to_type(world, words, told):
+    assert told in world.cli(*words.split(), code=2).stderr
+
+
+def test_the_hint_for_an_extra_names_its_packages_and_not_gitmems_namesake():
+    assert "pipx inject gitmem 'cel-expr-python" in missing_extra("cel").hint
+    assert "onnxruntime" in missing_extra("embeddings").hint
+    assert "onnxruntime" not in missing_extra("cel").hint
+
+
+def test_a_model_that_cannot_be_used_is_not_reported_as_in_use(world):
+    world.cli("init")
+    world.configure(embeddingModel="acme/gone")
+    assert "acme/gone is not in" in world.cli("embeddings", code=1).stderr
+    assert "problem index: The model acme/gone" in world.cli("doctor", code=1).stdout
+
+
+def test_doctor_says_what_became_of_a_repository_with_no_origin(world):
+    world.within("acme/api", "claude").add("Run make test.")
+    assert "is taken for acme/api" in world.cli("doctor", cwd=world.repository("api")).stdout
+    assert "projects rename OLD parser" in world.cli("doctor", cwd=world.repository("parser")).stdout
+
+
+def test_cloning_onto_a_store_says_how_to_join(world, tmp_path):
+    first_machine(world, remote := bare(tmp_path / "remote.git"))
+    assert "sync --join" in world.cli("clone", remote, code=1).stderr
+
+
+def test_a_similar_line_on_a_page_has_its_number_in_the_file(world):
+    owner = world.within("acme/api", "owner")
+    page = owner.update("project", "- The quokka queue listens on port 5671.")["path"]
+    [similar] = owner.add("The quokka queue now listens on port 5672.")["similar"]
+    assert world.read(page).split("\n")[similar["line"] - 1] == similar["text"]
+
+
+@pytest.mark.parametrize("text", MARKED_PRIVATE)
+def test_a_file_that_is_marked_private_is_not_shared(world, text):
+    world.write("memory/diary.md", text)
+    world.write("memory/other.md", "---\nprivate: false\n---\nprivate: true\n\nA shared wombat.\n")
+    assert "marked as private" in world.cli("init").stderr
+    assert (world["claude"].snippets("quokka"), len(world["claude"].snippets("wombat"))) == ([], 1)
+    assert b"quokka" not in world.all_objects()
+    with refused("invalid", "marked as private"):
+        world["claude"].update("memory/claude/mine.md", text, mode="rewrite")
+    world.write("memory/owner/private/diary.md", text)
+    assert len(world.fresh("owner").snippets("quokka")) == 1
+    assert world.fresh("claude").snippets("quokka") == []
