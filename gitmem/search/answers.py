@@ -5,6 +5,7 @@ from itertools import chain, islice
 from operator import itemgetter
 
 from gitmem.markdown.claims import CONTESTED
+from gitmem.search import tense
 from gitmem.search.currency import Currency
 from gitmem.search.likeness import Gist, Measure
 from gitmem.search.ranking import Ranking
@@ -35,8 +36,7 @@ def _news_first(hits: list[Hit], view: View) -> list[Hit]:
     before the best hit. Both stay."""
     if not hits or not (best := hits[0][0]).entry or hits[0][1] >= _ASKED_FOR:
         return hits
-    old, least = Gist.of(best.text, best.project), hits[0][1] * _NEWS_SHARE
-    news = []
+    least, news = hits[0][1] * _NEWS_SHARE, []
     for note, score in hits[1:]:
         if (
             note.entry
@@ -44,12 +44,10 @@ def _news_first(hits: list[Hit], view: View) -> list[Hit]:
             and note.entry.time > best.entry.time
             and note.project == best.project
             and score >= least
+            and tense.announces_change(note.text)
         ):
-            new = Gist.of(note.text, note.project)
-            if (
-                new.announces_change
-                and Measure(new, view.rough_counts(new.terms), view.passage_count).of(old) >= _NEWS_LIKENESS
-            ):
+            old, new = (Gist.of(each.text, each.project) for each in (best, note))
+            if Measure(new, view.rough_counts(new.terms), view.passage_count).of(old) >= _NEWS_LIKENESS:
                 news.append((note.entry.time, note))
     if not news:
         return hits

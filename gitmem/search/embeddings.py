@@ -17,6 +17,8 @@ from gitmem.search.stop_words import is_english
 
 # The smallest that is there is used.
 MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+# A downloaded model again, with its weights in a file of their own.
+MAPPED_MODEL = "mapped/model.onnx"
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 _TOKENS = 256
 _CHARS = 2000
@@ -36,16 +38,24 @@ def model_folder(name: str) -> Path:
 
 def weights_in(folder: Path) -> Path | None:
     """None unless the tokeniser is there too."""
-    found = (folder / each for each in MODEL_FILES if (folder / each).is_file())
+    found = (folder / each for each in (MAPPED_MODEL, *MODEL_FILES) if (folder / each).is_file())
     return next(found, None) if (folder / "tokenizer.json").is_file() else None
+
+
+def load_runtime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    try:
+        import onnxruntime
+    except ImportError:
+        raise missing_extra("embeddings") from None
+    return onnxruntime
 
 
 class Model:
     def __init__(self, name: str) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        onnxruntime = load_runtime()
         try:
             import numpy
-            import onnxruntime
             import tokenizers
         except ImportError:
             raise missing_extra("embeddings") from None
@@ -178,7 +188,7 @@ class Vectors:
             self._connection, self._loaded_to, self._row_of, self._digests, self._blocks = sql, 0, {}, [], []
         query = "SELECT rowid, digest, vector FROM vectors WHERE rowid > ? AND +model = ? AND length(vector) = ?"
         found = sql.execute(query, [self._loaded_to, self.model.name, width])
-        while rows := found.fetchmany(4096):
+        while rows := found.fetchmany(1024):
             block = np.frombuffer(b"".join(row[2] for row in rows), dtype=np.int8).reshape(-1, width)
             if self._blocks and len(self._blocks[-1][0]) < 256:
                 block = np.concatenate([self._blocks.pop()[0], block])

@@ -1,6 +1,8 @@
 """Fetching an embedding model. Only `gitmem embeddings on` and `gitmem init` do this, never a server."""
 
+import os
 import re
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from gitmem.base.errors import Invalid, Unavailable
 from gitmem.base.extras import missing_extra
 from gitmem.base.text import one_line
 from gitmem.rules.store_places import absolute
-from gitmem.search.embeddings import MODEL_FILES, model_folder, weights_in
+from gitmem.search.embeddings import MAPPED_MODEL, MODEL_FILES, load_runtime, model_folder, weights_in
 from gitmem.search.model_recipe import CONFIG, DEFAULT_MODEL, POOLING, RECIPE_FILES, original_of, recipe_of
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -31,7 +33,7 @@ def fetch_model(given: str) -> str:
     folder = model_folder(name)
     with suppress(Unavailable):
         if weights_in(folder) and recipe_of(name, folder):
-            return name
+            return _with_mapped_copy(name)
     try:
         import huggingface_hub as hub
     except ImportError:
@@ -54,6 +56,24 @@ def fetch_model(given: str) -> str:
         raise Invalid(
             f"{name} has no ONNX file.", "Choose a model that has onnx/model.onnx, or export one to a folder."
         )
+    return _with_mapped_copy(name)
+
+
+def _with_mapped_copy(name: str) -> str:
+    """Weights in a file of their own are mapped into memory, and not read. That saves each server 20 MB."""
+    folder, runtime = model_folder(name), load_runtime()
+    mapped = folder / MAPPED_MODEL
+    if not mapped.exists():
+        # If this fails, the model is used as it came, or loading it says what is wrong.
+        with suppress(Exception), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            options = runtime.SessionOptions()
+            # The same graph, so that the copy suits any processor.
+            options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.log_severity_level = 4
+            options.optimized_model_filepath = f"{scratch}/{mapped.name}"
+            options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
+            runtime.InferenceSession(weights_in(folder), options, providers=["CPUExecutionProvider"])
+            os.rename(scratch, mapped.parent)
     return name
 
 

@@ -305,6 +305,10 @@ def test_search_by_meaning(world, claude):
     assert claude.snippets("预算") == [OTHERS[1]]
     claude.add("The office kitchen is cleaned by a firm that comes at dawn.")
     assert "kitchen" in claude.add("Our cleaners do the pantry each evening now.")["similar"][0]["text"]
+    # A note that comes from elsewhere has no vector yet.
+    world.cli("import", "-", stdin=json.dumps({"content": "The automobile needs new tyres."}))
+    assert "automobile" in claude.snippets("car wheels")[0]
+    assert list(world.root.parent.glob("home/.cache/gitmem/models/*/mapped/weights"))
     world.cli("embeddings", "off")
     assert claude.snippets("doctor medicine") == []
 
