@@ -219,6 +219,7 @@ def inside(home: Path, wanted: list[str]) -> None:
     for name in ("claude", "codex", "openclaw", "gemini"):
         gitmem("connect", name, "--remove")
         passed(f"--remove takes it out of {name}", "mcp-memory" not in run(name, "mcp", "list", check=False))
+    passed("and Codex's trust in the hooks", "trusted_hash" not in (home / ".codex/config.toml").read_text())
 
 
 def main(folder: Path, wanted: list[str]) -> None:

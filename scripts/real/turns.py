@@ -6,6 +6,7 @@ import os
 import time
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from gitmem.clients import codex
 from real.checking import gitmem, passed, run
@@ -63,6 +64,14 @@ def check_turns(home: Path, standin: Standin) -> None:
     _check_capture(home, standin)
     _check_mishaps(home, standin, elsewhere)
     _check_codex_trust(home, standin, elsewhere)
+    _check_codex_variables(standin, elsewhere)
+
+
+def _check_codex_variables(standin: Standin, repo: Path) -> None:
+    """The time zone shows in a note. SSH_AUTH_SOCK goes the same way."""
+    with patch.dict(os.environ, TZ="FAR-14"):
+        turn(standin, "codex", repo, "Save that.", ("memory_append", {"content": "Written far to the east."}))
+    passed("Codex passes variables on to the server", note_with("far to the east")["time"].endswith("+14:00"))
 
 
 def _check_handing_over(standin: Standin, writer: str, reader: str, repo: Path, elsewhere: Path) -> None:
