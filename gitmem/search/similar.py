@@ -48,7 +48,9 @@ class Comparison:
         counts = view.rough_counts(self._gist.terms)
         self._measure = Measure(self._gist, counts, view.passage_count)
         self._rare = rarest(counts)
-        self._weights = {any_of([term]): view.rarity(count) for term, count in counts.items() if count}
+        # All of them, unless main is large.
+        for_main = rarest(counts, view.trusted_count / max(view.passage_count, 1))
+        self._weights = {any_of([term]): view.rarity(counts[term]) for term in for_main}
 
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
@@ -105,7 +107,7 @@ class Comparison:
         return self._found(query, any_of(self._rare)) if self._rare else ()
 
     def _best_on_main(self) -> Iterable[Found]:
-        """By all of the terms. FTS5's own bm25() would first count each of them in every branch."""
+        """FTS5's own bm25() would first count each term in every branch."""
         first = self._view.main_no << BRANCH_SHIFT
         query = (
             "SELECT p.id FROM json_each(?) term CROSS JOIN words CROSS JOIN passages p ON p.id = words.rowid "

@@ -81,6 +81,7 @@ class View:
         branches = [(*row, rights.reads_branch(row[1])) for row in rows]
         readable = [branch for branch in branches if branch[4]]
         self.main_no = next((branch[0] for branch in branches if branch[1] == paths.MAIN), -1)
+        self.trusted_count: int = sum(branch[2] for branch in readable if branch[1] == paths.MAIN)
         # Statistics of what is readable only, or scores would tell of words in other people's notes.
         self.passage_count: int = sum(branch[2] for branch in readable)
         self.mean_length: float = sum(branch[3] for branch in readable) / max(self.passage_count, 1) or 1
@@ -325,11 +326,11 @@ def with_tag(passage_id: str, tag: str) -> tuple[str, list[str]]:
     return f"{passage_id} IN (SELECT source FROM links WHERE {tagged})", [tag, tag + "0", tag, tag + "/"]
 
 
-def rarest(counts: Mapping[str, int]) -> list[str]:
+def rarest(counts: Mapping[str, int], share_searched: float = 1) -> list[str]:
     """The terms to find candidates by: the rarest, up to a number of occurrences, but a few in any case."""
     by_rarity = sorted(filter(counts.get, counts), key=lambda term: (counts[term], term))
     totals = accumulate(map(counts.__getitem__, by_rarity))
-    return by_rarity[: max(sum(total <= _POSTINGS for total in totals), _FEWEST_TERMS)]
+    return by_rarity[: max(sum(total * share_searched <= _POSTINGS for total in totals), _FEWEST_TERMS)]
 
 
 def any_of(terms: Iterable[str]) -> str:
