@@ -219,7 +219,8 @@ def inside(home: Path, wanted: list[str]) -> None:
     for name in ("claude", "codex", "openclaw", "gemini"):
         gitmem("connect", name, "--remove")
         passed(f"--remove takes it out of {name}", "mcp-memory" not in run(name, "mcp", "list", check=False))
-    passed("and Codex's trust in the hooks", "trusted_hash" not in (home / ".codex/config.toml").read_text())
+    # gitmem's hooks are the first of each event here. A later one is the user's, whose trust stays.
+    passed("and Codex's trust in the hooks", ':0:0"]' not in (home / ".codex/config.toml").read_text())
 
 
 def main(folder: Path, wanted: list[str]) -> None:

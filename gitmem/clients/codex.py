@@ -3,7 +3,7 @@
 import json
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -75,12 +75,13 @@ def trust(config: Path, commands: set[str]) -> bool:
     return untrusted == {}
 
 
-def trust_keys(file: Path, settings: Any) -> set[str]:
+def trust_keys(file: Path, except_events: Collection[str], settings: Any) -> set[str]:
     """Codex's keys for gitmem's hooks in its hooks file: the file, the event, and the hook's place."""
     return {
         f"{file}:{to_snake(event)}:{group_at}:{hook_at}"
         for event, groups in settings.get("hooks", {}).items()
-        for group_at, group in enumerate(groups if isinstance(groups, list) else ())
+        if event not in except_events and isinstance(groups, list)
+        for group_at, group in enumerate(groups)
         for hook_at, hook in enumerate(group.get("hooks", ()))
         if is_ours(hook.get("command"))
     }

@@ -222,9 +222,9 @@ def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
             plan.notes.append(f"Take gitmem's hooks out of {client.hooks} yourself: gitmem would lose its comments.")
         return
     is_codex = client.program == "codex"
-    if is_codex and not wanted:
-        keys = settings_files.inspect(client.hooks, partial(codex.trust_keys, client.hooks))
-        plan.change("take the trust in the hooks out of", client.settings, partial(codex.drop_trust, keys=keys))
+    if is_codex:
+        going = settings_files.inspect(client.hooks, partial(codex.trust_keys, client.hooks, wanted))
+        plan.change("take the trust in removed hooks out of", client.settings, partial(codex.drop_trust, keys=going))
     what = f"put the hooks for {', '.join(wanted)} in" if wanted else "take the hooks out of"
     is_changed = plan.change(what, client.hooks, partial(hook_settings.set_hooks, wanted=wanted, keep_places=is_codex))
     if is_codex and wanted and (is_changed or codex.untrusted_hooks()):
