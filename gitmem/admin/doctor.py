@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gitmem import operations
 from gitmem.base.errors import Conflict, GitmemError
 from gitmem.base.text import counted
 from gitmem.clients import openclaw
@@ -19,6 +20,9 @@ from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.operation import invoke, task
 from gitmem.operations.setting_up import check_model
+from gitmem.review.deciding import Decider
+from gitmem.review.proposal import read_proposal
+from gitmem.review.queue import ID
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
 from gitmem.store import commit_checks, upkeep
@@ -107,6 +111,8 @@ def _config(memory: Memory) -> Iterator[Finding]:
     config = memory.config()
     if config.unknown:
         yield Finding(f"gitmem does not use the keys {', '.join(config.unknown)}.", "Remove them.", advisory=True)
+    if misspelt := sorted(set(config.tools or ()) - set(operations.NAMES)):
+        yield Finding(f"`tools` has names that are no tool's: {', '.join(misspelt)}.", "Mend them.", advisory=True)
     for curator in config.curators:
         if not config.allows(curator):
             problem = f"The curator {curator} is not in allowedClients."
@@ -236,11 +242,20 @@ def _size(path: Path) -> int:
 
 def _branches(session: Session) -> Iterator[Finding]:
     for proposal_id in session.queue.branch_ids():
-        if not session.queue.on_branch(proposal_id) and session.store.refs.read(paths.PROPOSALS + proposal_id):
+        tip = session.store.refs.read(paths.PROPOSALS + proposal_id)
+        if tip and not session.queue.on_branch(proposal_id):
             problem = (
                 f"proposals/{proposal_id} changes nothing, or more than trusted memory, so it is not in the queue."
             )
-            yield Finding(problem, "Look at it with `gitmem git log`, and delete the branch.", advisory=True)
+            can_close = session.rights.is_owner and ID.fullmatch(proposal_id)
+            advice = "See `gitmem git log`. The owner's `gitmem doctor --fix` rejects it, and keeps its commits."
+            yield Finding(problem, advice, partial(_reject, session, proposal_id, tip) if can_close else None, True)
+
+
+def _reject(session: Session, proposal_id: str, tip: str) -> None:
+    """Only a decision takes a branch off the remote and the other machines too."""
+    proposal = read_proposal(session.store, proposal_id, tip, session.store.main)
+    Decider(session.queue, session.writer).close(proposal, "rejected", "It is no change to trusted memory alone.")
 
 
 def _index(session: Session) -> Iterator[Finding]:

@@ -274,7 +274,10 @@ class TopGroup(Group):
             raise
         except OSError as error:
             app.report(
-                Unavailable(f"{error.filename or 'A file'} cannot be used: {error.strerror}.", "Check the path.")
+                Unavailable(
+                    f"{error.filename or 'A file'} cannot be used: {error.strerror}.",
+                    "Check the path, and that its disk has room.",
+                )
             )
         sys.exit(1)
 

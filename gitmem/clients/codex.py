@@ -26,10 +26,17 @@ def has_grace(config: Any) -> bool:
 
 
 def set_grace(config: Any, *, on: bool) -> None:
+    """The comment keeps any value that the person had, to put back."""
     if on and not has_grace(config):
-        config[GRACE] = tomlkit.item(GRACE_MILLISECONDS).comment(_MARK)
-    elif not on and GRACE in config and _MARK in config.item(GRACE).trivia.comment:
-        del config[GRACE]
+        was = f"; was {config[GRACE]}" if GRACE in config else ""
+        config[GRACE] = GRACE_MILLISECONDS
+        config.item(GRACE).comment(_MARK + was)
+    elif not on and GRACE in config and _MARK in (comment := config.item(GRACE).trivia.comment):
+        if (was := comment.partition("; was ")[2]).isdigit():
+            config[GRACE] = int(was)
+            config.item(GRACE).trivia.comment = config.item(GRACE).trivia.comment_ws = ""
+        else:
+            del config[GRACE]
 
 
 def untrusted_hooks(is_wanted: Callable[[Any], bool] = is_ours) -> dict[str, str] | None:

@@ -69,7 +69,9 @@ class Launch:
         )
         results = {reply["id"]: reply.get("result") for reply in map(json.loads, done.stdout.split("\n")[:-1])}
         status = json.loads(results[2]["content"][0]["text"]) if results.get(2) else {}
-        if status.get("client") != self.client:
+        tools = [tool["name"] for tool in (results.get(1) or {}).get("tools", ())]
+        # The config's `tools` may leave out the one that says who it takes the caller for.
+        if status.get("client") != self.client and (not tools or "memory_status" in tools):
             cause = status.get("error", {}).get("message") or done.stderr[-500:]
             raise Unavailable(f"The server did not answer as {self.client}: {cause}", "Run `gitmem doctor`.")
-        return len(results[1]["tools"])
+        return len(tools)

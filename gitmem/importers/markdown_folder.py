@@ -9,8 +9,8 @@ from pathlib import Path
 from gitmem.base import limits
 from gitmem.base.errors import GitmemError, NotFound
 from gitmem.base.text import counted
-from gitmem.importers import file_headers
 from gitmem.importers.records import Record, Skipped, Source
+from gitmem.markdown import file_headers
 from gitmem.markdown.metadata import Metadata
 from gitmem.search.passages import day_in_name
 from gitmem.store.work_trees import ignore_rule

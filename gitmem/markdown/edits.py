@@ -175,8 +175,9 @@ def _replace(name: str, text: str, old: str, new: str) -> str:
         raise Conflict(f"`old` is not in {name}.", "Read it again with memory_get, and copy the text exactly.")
     if (again := plain.find(old, start + 1)) >= 0:
         first, second = (plain.count("\n", 0, at) + 1 for at in (start, again))
+        where = f"on line {first}" if first == second else f"at lines {first} and {second}"
         raise Conflict(
-            f"`old` is in {name} more than once, at lines {first} and {second}.",
+            f"`old` is in {name} more than once, {where}.",
             "Include more of the text around it, so that it occurs once.",
         )
     end = start + len(old)

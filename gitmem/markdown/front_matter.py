@@ -10,14 +10,13 @@ from typing import Any
 
 from gitmem.base.errors import Invalid
 from gitmem.base.text import embedded_json
-from gitmem.markdown.blocks import body_start, front_matter_range
+from gitmem.markdown.blocks import front_matter_range
 from gitmem.markdown.lines import Document
 
 _DEPTH = 32
 _PLAIN = re.compile(r"[^\W\d_][\w ./-]*(?<! )")
 _KEYWORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null", "y", "n", "nan", "inf"})
 _JSON_SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d{1,30})?(?:e[-+]\d\d|e-\d{3})?", re.ASCII)
-_PRIVATE = re.compile(r"""(?i)(?:private ?: *["']?(?:true|yes|on)|visibility ?: *["']?private)["']? *(?:#.*)?""")
 
 
 @dataclass
@@ -186,12 +185,6 @@ class FrontMatter:
             value.key_start = key.start
             node.children[str(key.value)] = value
         node.value = {key: child.value for key, child in node.children.items()}
-
-
-def marks_private(text: str) -> bool:
-    """Whether the front matter plainly says so. It need not parse."""
-    lines = Document(text).lines
-    return any(map(_PRIVATE.fullmatch, lines[: body_start(lines)]))
 
 
 def _plain(scalar: str) -> Any:

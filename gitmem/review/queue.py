@@ -99,9 +99,26 @@ class Queue:
             raise self.already_decided(proposal.id)
         return commit
 
+    def name_for(self, proposal_id: str, tip: str) -> str:
+        """The id to keep a branch under: a new one, if someone has pushed new work under a decided name."""
+        decision = self.decision(proposal_id)
+        if not decision or tip == decision.tip or not self._store.has(decision.tip):
+            return proposal_id
+        change = read_proposal(self._store, proposal_id, tip, self._store.main).change
+        is_known = change.by_gitmem or any(
+            self._store.contains(each, change.id) for each in (decision.tip, self._store.main)
+        )
+        return proposal_id if is_known else f"{proposal_id[:56]}-{change.id[:7]}"
+
     def remove_branch(self, proposal_id: str) -> None:
+        """Remove a decided proposal's branch."""
+
+        def removed(tip: str | None) -> None:
+            if tip and (name := self.name_for(proposal_id, tip)) != proposal_id and not self.decision(name):
+                self._store.refs.swap(paths.PROPOSALS + name, None, tip)
+
         if ID.fullmatch(proposal_id):
-            self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda _: None)
+            self._store.refs.advance(paths.PROPOSALS + proposal_id, removed)
 
     def already_decided(self, proposal_id: str) -> Conflict:
         decision = self.decision(proposal_id)

@@ -8,6 +8,7 @@ from functools import cache
 from pydantic_core import ValidationError
 
 from gitmem.base.errors import Conflict, GitmemError, Invalid, NotFound
+from gitmem.base.text import one_line
 from gitmem.markdown import edits
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.edit import Edit
@@ -153,6 +154,8 @@ def _reworded(repository: Repository, proposal: Proposal, location: Location, ma
             "A wording with no `mode` is the text that a proposal adds, or its replacement, and this one has neither.",
             _EDIT_HINT,
         )
+    if edit.mode == "replace":
+        _check_only_replacement(edit, base or "", text)
     edit, today = replace(edit, content=text), main.text(location.path)
     try:
         edits.check_append(text, None if edit.mode == "replace" and edits.is_copy_of(edit.old, today) else today)
@@ -165,6 +168,24 @@ def _reworded(repository: Repository, proposal: Proposal, location: Location, ma
     result = _replayed(edit, location, base, today, reworded)
     edits.check_unforged(location, today, result)
     return result
+
+
+def _check_only_replacement(proposed: Edit, base: str, text: str) -> None:
+    """A diff shows whole lines, so a curator may give a whole line where the proposal replaces a few words of one."""
+    before, found, after = base.replace("\r\n", "\n").partition((proposed.old or "").replace("\r\n", "\n"))
+    start, end = before.rpartition("\n")[2].strip().lstrip("-* "), after.partition("\n")[0].strip()
+    if (proposed.old or "").endswith("\n"):
+        end = ""
+
+    def repeats_the_line(wording: str) -> bool:
+        said = wording.strip().lstrip("-* ")
+        return (len(start) > 3 and said.startswith(start)) or (len(end) > 3 and said.endswith(end))
+
+    if found and repeats_the_line(text) and not repeats_the_line(proposed.content):
+        raise Invalid(
+            f"The proposal replaces only {one_line(found, 100)!r}, but the wording repeats the rest of that line.",
+            "Give just the words that take its place; or use replace mode, with the whole line as `old`.",
+        )
 
 
 def _conflict(path: str, clashes: list[Clash]) -> Conflict:

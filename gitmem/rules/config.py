@@ -173,6 +173,8 @@ def parse_config(data: bytes, file: str, purged: Purged | None = None) -> Config
         where = ".".join(map(str, first["loc"]))
         problem = first["msg"].removeprefix("Value error, ")
         raise _unreadable(file, _line_of(str(first["loc"][0]), data), f"{where}: {problem}") from None
+    for client, given in settings.get("namespaces", {}).items():
+        unknown |= {f"namespaces.{client}.{key}": given[key] for key in given if key not in Namespace._fields}
     by_field = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in checked.items()}
     listed_at = f"{file}, line {_line_of('allowedClients', data)}"
     origin = listed_at if "allowedClients" in settings else "the default config"

@@ -1,5 +1,6 @@
 """The one write path: authorise, check limits, scan for secrets, build the commit, then move one ref."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,7 +9,6 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.markdown import edits
 from gitmem.markdown.edit import Edit
-from gitmem.markdown.front_matter import marks_private
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.config import Config
@@ -16,6 +16,10 @@ from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
+
+_HEADER_SIZE = 16_000
+# Spares nearly every write the parsing of a header.
+_MAY_BE_MARKED = r"(?is)\ufeff?\s*(?=---|\+\+\+|\{|(?:- )?[\w-]+:: ).*?(?:private|visibility)"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ def edited(edit: Edit, location: Location, version: Version, base: Version | Non
     """A file after an edit that a caller asked for. `base` is the version that the caller had read, if it says."""
     text = version.text(location.path)
     if edit.mode == "append":
+        if not location.private:
+            check_shareable(edit.content, "`content`")
         edits.check_append(edit.content, text)
     if base:
         return edits.apply_since(edit, location, base.text(location.path), text)
@@ -52,16 +58,22 @@ def check_file(location: Location, old: bytes | None, new: bytes, config: Config
     unchanged = old.rfind(b"\n") + 1 if old and new.startswith(old) else 0
     check_form(location, new, unchanged)
     check_no_secret(location.path, old, new, config, unchanged)
-    is_shared_text = not (location.private or location.is_attachment)
-    if is_shared_text and _is_marked_private(new) and not _is_marked_private(old or b""):
-        raise Invalid(
-            f"{location.path} is marked as private, but other agents can read what is stored there.",
-            "Move it to memory/owner/private/ (an agent: to memory/<its name>/private/), or take the mark out.",
-        )
+    if not location.private and not location.is_attachment:
+        check_shareable(new[:_HEADER_SIZE].decode(errors="replace"), location.path)
 
 
-def _is_marked_private(data: bytes) -> bool:
-    return b"---" in data[:64] and marks_private(data.decode(errors="replace"))
+def check_shareable(text: str, what: str) -> None:
+    """Refuse a text that is marked as private. The caller knows that it is going where others can read it."""
+    start = text[:_HEADER_SIZE]
+    if re.match(_MAY_BE_MARKED, start):
+        from gitmem.markdown.file_headers import header_says_private
+
+        if header_says_private(start):
+            raise Invalid(
+                f"{what} is marked as private, but other agents could read it there.",
+                "Make it a private note, or put it in memory/owner/private/ (an agent: memory/<its name>/private/). "
+                "Or take the mark out.",
+            )
 
 
 def check_form(location: Location, data: bytes, start: int = 0) -> None:

@@ -29,12 +29,18 @@ class Merger:
     def merge_all(self, theirs: Tips) -> list[str]:
         """Returns the branches that moved. Main goes before the decisions, which depend on what it holds."""
         order = sorted(theirs, key=lambda branch: (branch.startswith(paths.PROPOSALS), branch == paths.DECISIONS))
-        moved = [branch for branch in order if self._merge_branch(branch, theirs[branch])]
+        named = ((self._name_here(branch, theirs[branch]), theirs[branch]) for branch in order)
+        moved = [branch for branch, tip in named if self._merge_branch(branch, tip)]
         if paths.MAIN in theirs:
             self._offer_back_conflicts(theirs[paths.MAIN])
         if moved:
             self._move_shadowed_aside()
         return moved
+
+    def _name_here(self, branch: str, tip: str) -> str:
+        if not branch.startswith(paths.PROPOSALS):
+            return branch
+        return paths.PROPOSALS + self._queue.name_for(branch.removeprefix(paths.PROPOSALS), tip)
 
     def _merge_branch(self, branch: str, theirs: str) -> bool:
         before = self._store.refs.read(branch)

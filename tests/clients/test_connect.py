@@ -246,3 +246,13 @@ def test_doctor_names_a_client_that_has_another_memory_or_none(world, home, tmp_
     assert f"note    claude: server: it uses another memory, {other}" in world.cli("doctor").stdout
     other.rmdir()
     assert "problem claude: server" in world.cli("doctor", code=1).stdout
+
+
+def test_connecting_works_with_few_tools_and_gives_back_the_persons_own_wait(world, home, installed):
+    installed("codex")
+    world.configure(tools=["memory_search"])
+    config = put(home / ".codex/config.toml", "mcp_optional_startup_grace_ms = 3000\n")
+    assert world.cli_json("connect", "codex")["tools"] == 1
+    assert tomllib.loads(config.read_text())["mcp_optional_startup_grace_ms"] == 8000
+    world.cli("connect", "codex", "--remove")
+    assert config.read_text().startswith("mcp_optional_startup_grace_ms = 3000\n")

@@ -70,7 +70,7 @@ def test_racing_retries_of_one_key_store_one_note(world):
             tell(server, request(number + 1, "memory_append", content=f"note {number}", key=f"k{number}"))
     results = [[result_of(json.loads(server.stdout.readline())) for _ in range(20)] for server in servers]
     # `similar` is worked out after the commit, so it depends on how far the others have got.
-    results = [[result | {"similar": None} for result in each] for each in results]
+    results = [[result | {"similar": None, "hint": None} for result in each] for each in results]
     assert results[0] == results[1] == results[2]
     assert len(world["claude"].search(maxResults=100)) == 20
 

@@ -491,3 +491,35 @@ def test_a_remote_that_was_emptied_is_filled_again(here, remote):
     bare(remote)
     assert "main" in sync(here).sent
     assert heads(remote) == before
+
+
+def pushed_proposal(remote, tmp_path, name, line):
+    clone = tmp_path / f"clone-{line}"
+    git(tmp_path, "clone", "-q", str(remote), clone.name)
+    (clone / "MEMORY.md").write_text(f"{START}- {line}\n")
+    git(clone, "commit", "-qam", line)
+    git(clone, "push", "-q", "origin", f"HEAD:refs/heads/proposals/{name}")
+
+
+@pytest.mark.parametrize("pushed_to", ["the remote", "a machine that has not heard"])
+def test_new_work_under_a_decided_name_is_kept_under_another(here, there, remote, tmp_path, pushed_to):
+    pushed_proposal(remote, tmp_path, "wording", "first")
+    sync(here)
+    here["owner"].review("wording", "reject", comment="Mend it.")
+    sync(here)
+    pushed_proposal(remote if pushed_to == "the remote" else there.store / ".git", tmp_path, "wording", "second")
+    settle(here, there)
+    [waiting] = here["owner"].proposals()
+    assert (waiting["id"].startswith("wording-"), waiting["text"]) == (True, "- second")
+    here["owner"].accept(waiting["id"])
+    settle(here, there)
+    assert ("proposals/" in heads(remote), there.read()) == (False, f"{START}- second\n")
+
+
+def test_doctor_clears_a_branch_that_is_no_proposal_from_every_machine(here, there, remote, tmp_path):
+    pushed_proposal(remote, tmp_path, "sound", "four")
+    git(remote, "branch", "proposals/empty", "main")
+    settle(here, there)
+    assert "fixed   proposals: proposals/empty" in here.cli("doctor", "--fix").stdout
+    settle(here, there)
+    assert ("proposals/empty" in heads(remote), len(there["owner"].proposals())) == (False, 1)

@@ -28,7 +28,7 @@ from gitmem.search.view import Found
 from gitmem.store import walks
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change
+from gitmem.store.writing import Change, check_shareable
 
 
 class Append(Arguments):
@@ -61,6 +61,8 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     if metadata.filter_name:
         check_filter(session, content)
     metadata = check_relations(session, entry.metadata)
+    if not metadata.is_private:
+        check_shareable(content, "`content`")
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
     entry = replace(entry, id=entry_id, metadata=metadata)
     branch = paths.branch_of(client, metadata.is_private)

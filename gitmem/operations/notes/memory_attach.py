@@ -5,11 +5,11 @@ from gitmem.markdown import entries
 from gitmem.memory.session import Needs, Session, no_such_entry
 from gitmem.operations.arguments import Arguments, Label
 from gitmem.operations.operation import tool
-from gitmem.rules import attachments
+from gitmem.rules import attachments, paths
 from gitmem.rules.access import Rights
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change
+from gitmem.store.writing import Change, check_shareable
 
 
 class Attach(Arguments):
@@ -29,6 +29,8 @@ def memory_attach(session: Session, arguments: Attach) -> Attached:
     data, entry_id = attachments.from_base64(arguments.data), arguments.id.strip()
     note = session.to_write(session.find_entry(entry_id).location.path)
     path = session.snapshot.branch(note.branch).spelling(attachments.path_for(note, entry_id, arguments.name))
+    if paths.is_markdown(path) and not note.private:
+        check_shareable(data.decode(errors="replace"), "The attachment")
 
     def build(version: Version) -> Change:
         if not entries.find(version.text(note.path) or "", entry_id):

@@ -144,6 +144,11 @@ def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording
     if elsewhere and "mode" not in arguments.model_fields_set:
         arguments = _as_own_append(session, proposal, arguments)
     if "mode" in arguments.model_fields_set:
+        if arguments.mode == "delete" and not arguments.heading and proposal.mode != "delete":
+            raise Invalid(
+                f"That would delete all of {proposal.target}, which the proposal does not ask for.",
+                "To turn the proposal down, reject it. To delete the file, use memory_update.",
+            )
         edit = edit_of(session, arguments, elsewhere or session.locate(only_target(proposal)))
         base = base_version(session, arguments.base, paths.MAIN)
         return OwnEdit(edit, base.commit if base else None, elsewhere.path if elsewhere else None)

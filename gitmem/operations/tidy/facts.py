@@ -41,11 +41,20 @@ class Facts:
             new, old = self._facts[later], self._facts[earlier]
             if isinstance(new, _Line):
                 assert isinstance(old, _Line)
+                if projects.of_page(new.path) and not projects.of_page(old.path):
+                    # A project's line cannot stand for one that all projects are told. It may be an exception to it.
+                    if self._gists[later].terms != self._gists[earlier].terms:
+                        continue
+                    old, new = new, old
                 why, call = "Two trusted lines may say one thing, so the first could go.", self._correcting(old, None)
             elif isinstance(old, Found):
                 why, call = "The later note may repeat or replace the earlier.", self._superseding(old, new)
             elif self._gists[later].terms != self._gists[earlier].terms and self._is_news_to(old, new):
                 why, call = "This later note may make the trusted line untrue.", self._correcting(old, new)
+                if new.project and not projects.of_page(old.path):
+                    # One project's note must not rewrite what all of them are told.
+                    why = f"This later note may differ from the trusted line, but it speaks only for {new.project}."
+                    call = self._adding(new) if as_one_line(new) else None
             else:
                 continue
             about = " ".join(each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
@@ -64,11 +73,12 @@ class Facts:
             if (reason := self._worth(note, self._gists[at])) and as_one_line(note):
                 found.append((reason, note))
         for (_, why), note in sorted(found, key=lambda pair: pair[0]):
-            target = self._session.page_of(note.project) if note.project else paths.MEMORY_FILE
-            arguments = {"target": target, "content": f"- {as_one_line(note)}", "sources": [note.entry_id]}
-            yield item_of(
-                "promote", note.entry_id, why, [self._shown(note)], Call(tool="memory_update", arguments=arguments)
-            )
+            yield item_of("promote", note.entry_id, why, [self._shown(note)], self._adding(note))
+
+    def _adding(self, note: Found) -> Call:
+        target = self._session.page_of(note.project) if note.project else paths.MEMORY_FILE
+        arguments = {"target": target, "content": f"- {as_one_line(note)}", "sources": [note.entry_id]}
+        return Call(tool="memory_update", arguments=arguments)
 
     def _is_news_to(self, line: _Line, note: Found) -> bool:
         """Not if it is a source of trusted text, if the line is flagged already, or if the line is the later one."""

@@ -24,7 +24,7 @@ from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change
+from gitmem.store.writing import Change, check_shareable
 
 
 def _checked_claims(claims: list[Any] | None) -> list[Claim]:
@@ -105,6 +105,7 @@ def _update(session: Session, arguments: WikiUpdate, seen_claim: str | None = No
     if arguments.refresh:
         session.rights.require_any_scope(("read",))
     session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
+    check_shareable(arguments.content or "", "`content`")
     location = session.to_write(page_names.as_path(session, arguments.slug) or _page_to_write(session, arguments.slug))
     path = location.path
 

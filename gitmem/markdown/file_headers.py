@@ -10,7 +10,7 @@ from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line
 from gitmem.markdown.blocks import body_start
 from gitmem.markdown.front_matter import FrontMatter
-from gitmem.markdown.lines import Document
+from gitmem.markdown.lines import BOM, Document
 from gitmem.markdown.metadata import names
 from gitmem.markdown.tags import tags_in
 
@@ -71,6 +71,17 @@ def _flattened(value: Any) -> list[str]:
     if isinstance(value, list):  # an unquoted [[link]] is a list in a list
         return [item for each in value for item in ([each] if isinstance(each, str) else _flattened(each))]
     return str(value).split(",") if isinstance(value, str | int) else []
+
+
+def header_says_private(text: str) -> bool:
+    """As an import would have it, but by the header alone: further down, a text may just quote `"private": true`."""
+    text = text.removeprefix(BOM).replace("\r\n", "\n").lstrip("\n")
+    # Front matter that is JSON, or is never closed, is the first paragraph.
+    is_unparsed = text.startswith(("---", "+++", "{")) and not body_start(text.split("\n"))
+    try:
+        return is_private(text.partition("\n\n")[0] if is_unparsed else "", fields_of(text))
+    except Invalid:
+        return True
 
 
 def is_private(text: str, fields: dict[str, Any]) -> bool:
