@@ -100,8 +100,10 @@ def proxy(root: Path, port: int) -> str:
         assert (
             b"memory_search" in ask("POST", "/mcp", '{"jsonrpc":"2.0","id":1,"method":"tools/list"}', **bearer).read()
         )
-        cookie = ask("POST", "/signin", f"csrf=a&token={secret}", Cookie="gitmem-signin=a").headers["Set-Cookie"]
-        assert "Secure" in cookie
+        form = {"Cookie": "gitmem-signin=a", "Content-Type": "application/x-www-form-urlencoded"}
+        signed_in = ask("POST", "/signin", f"csrf=a&token={secret}", **form)
+        cookie = signed_in.headers["Set-Cookie"]
+        assert signed_in.status == 303 and "Secure" in cookie
         assert ask("GET", "/proposals", Cookie=cookie.partition(";")[0]).status == 200
         # Over the limit on a body, which nginx reports in its error log.
         assert ask("POST", "/signin?code=heron", None, **{"Content-Length": str(1 << 30)}).status == 413
