@@ -182,7 +182,8 @@ def edits(root: Path, style: Callable[[Path, str], None], count: int = 600) -> d
     facts = []
     for number in range(count):
         style(file, f"- edit {number}\n")
-        time.sleep(chance.uniform(0, 0.02))
+        # In bursts: with no pause, the mergers would do little but record edits.
+        time.sleep(chance.uniform(0, 0.02 if number % 5 else 0.4))
         while not merged.empty():
             facts.append(merged.get())
     stop.set()
