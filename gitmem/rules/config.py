@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
@@ -52,9 +52,10 @@ def _known_zone(name: str) -> str:
     return name
 
 
-class Namespace(NamedTuple):
-    write: tuple[str, ...] = ()
-    read: tuple[str, ...] = ()
+@dataclass(frozen=True)
+class Namespace:
+    write: list[str] = field(default_factory=list)
+    read: list[str] = field(default_factory=list)
     prefix: str | None = None
 
 
@@ -70,10 +71,8 @@ def _object(fields: dict[str, Any]) -> core_schema.CoreSchema:
 
 
 _list, _or_null = core_schema.list_schema, core_schema.nullable_schema
-_NAMESPACE = core_schema.no_info_after_validator_function(
-    lambda given: Namespace(**given),
-    _object({"write": _list(_text(_prefix)), "read": _list(_text(_prefix)), "prefix": _or_null(_text())}),
-)
+_GRANTS = {"write": _list(_text(_prefix)), "read": _list(_text(_prefix)), "prefix": _or_null(_text())}
+_NAMESPACE = core_schema.no_info_after_validator_function(lambda given: Namespace(**given), _object(_GRANTS))
 # What each key may hold. Config has a field for each.
 _SETTINGS = {
     "allowedClients": _list(_text(_client_pattern)),
@@ -174,7 +173,7 @@ def parse_config(data: bytes, file: str, purged: Purged | None = None) -> Config
         problem = first["msg"].removeprefix("Value error, ")
         raise _unreadable(file, _line_of(str(first["loc"][0]), data), f"{where}: {problem}") from None
     for client, given in settings.get("namespaces", {}).items():
-        unknown |= {f"namespaces.{client}.{key}": given[key] for key in given if key not in Namespace._fields}
+        unknown |= {f"namespaces.{client}.{key}": given[key] for key in given if key not in _GRANTS}
     by_field = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in checked.items()}
     listed_at = f"{file}, line {_line_of('allowedClients', data)}"
     origin = listed_at if "allowedClients" in settings else "the default config"
@@ -184,8 +183,10 @@ def parse_config(data: bytes, file: str, purged: Purged | None = None) -> Config
 def _key_like(key: str) -> str | None:
     from difflib import get_close_matches
 
-    known = {each.lower(): each for each in _SETTINGS}
-    return next((known[each] for each in get_close_matches(key.lower().replace("_", ""), known, 1, 0.8)), None)
+    from pydantic.alias_generators import to_camel
+
+    meant = get_close_matches(to_camel(key), _SETTINGS, 1, 0.8) or get_close_matches(key.lower(), _SETTINGS, 1, 0.8)
+    return meant[0] if meant else None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]], data: bytes, file: str) -> dict[str, Any]:

@@ -3,6 +3,8 @@ import json
 import pytest
 from support.world import World, git, refused
 
+from gitmem.rules.config import parse_config
+
 
 @pytest.mark.parametrize(
     ("client", "path", "allowed"),
@@ -212,3 +214,10 @@ def test_where_the_store_goes(tmp_path):
             assert git(store, "rev-parse", "ns/gemini").strip() == commit
     assert git(theirs, "status", "--porcelain") == git(theirs, "for-each-ref") == ""
     assert (theirs / ".gitmem").stat().st_mode & 0o777 == 0o700
+
+
+def test_an_unused_key_is_no_slip_and_an_empty_grant_is_none():
+    assert list(parse_config(b'{"allowedUsers": []}', "f").unknown) == ["allowedUsers"]
+    assert parse_config(b'{"namespaces": {"codex": {"write": []}}}', "f") == parse_config(
+        b'{"namespaces": {"codex": {}}}', "f"
+    )
