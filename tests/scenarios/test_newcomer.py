@@ -79,6 +79,7 @@ def test_a_file_that_is_marked_private_is_not_shared(world, text):
         lambda: claude.update("memory/claude/mine.md", text, mode="rewrite"),
         lambda: claude.update("memory/claude/mine.md", text),
         lambda: claude.add(text),
+        lambda: claude.update(claude.add("Shared.")["id"], text, mode="rewrite"),
         lambda: claude.call("wiki_update", slug="Mine", content=text),
         lambda: claude.call(
             "memory_attach", id=claude.add("See.")["id"], name="a.md", data=b64encode(text.encode()).decode()

@@ -38,7 +38,7 @@ from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change, edited, encoded
+from gitmem.store.writing import Change, check_shareable, edited, encoded
 
 _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
 
@@ -165,6 +165,8 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
             if entry == placed.entry:
                 return None
             check_note(session, entry, before=placed.entry)
+            if edit and not location.private:
+                check_shareable(entry.content, "The entry")
             if entry.metadata.filter_name and (edit or "filterName" in changes):
                 check_filter(session, entry.content)
             if changes.keys() & {"replyTo", "reaction", "supersedes"}:
