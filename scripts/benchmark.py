@@ -192,7 +192,7 @@ def main() -> None:
         }.get(part):
             special(work, prose)
             continue
-        shapes = SHAPES if part == "shapes" else (*stores.SIZES, "with the model")
+        shapes = SHAPES if part == "shapes" else stores.SIZES_AND_MODEL
         roots = {shape: stores.fresh_copy(work, shape, prose) for shape in shapes}
         every_operation("Milliseconds", roots, "stdio" if part == "shapes" else part, prose, 3 if part == "cli" else 41)
 

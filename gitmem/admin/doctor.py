@@ -314,7 +314,7 @@ def _backup(session: Session) -> Iterator[Finding]:
 def _project(session: Session) -> Iterator[Finding]:
     """A repository with no `origin` goes by its folder's name, which can mislead."""
     known, here = session.known_projects(), session.here
-    if here and "/" not in here and projects.bare(known.current) == here != known.current:
+    if here and projects.bare(known.current) == here != known.current:
         problem = f"This repository has no origin, and by its folder's name is taken for {known.current}."
         yield Finding(problem, "If it is another project, run: git config gitmem.project NAME", advisory=True)
     elif here and known.all and known.current not in known.all:

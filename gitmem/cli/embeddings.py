@@ -22,8 +22,10 @@ def embeddings(app: App, switch: str | None, model: str | None) -> None:
     """Also search by meaning: `on` downloads a model and embeds what is there."""
     if switch == "off" and model:
         raise Invalid("--model goes with `on`.", "Leave it out to turn the model off.")
-    done = _switch(app, model, on=switch != "off") if switch or model else 0
-    if not switch and not model:
+    done = 0
+    if switch or model:
+        done = _switch(app, model, on=switch != "off")
+    else:
         from gitmem.operations.setting_up import check_model
 
         app.run(check_model)

@@ -12,7 +12,7 @@ import tomlkit
 from pydantic.alias_generators import to_snake
 
 from gitmem.clients import settings_files
-from gitmem.clients.hook_settings import is_ours
+from gitmem.clients.hook_settings import is_ours, placed_in
 
 # By default Codex begins without a server that takes over a second. It waits only as long as the servers need.
 GRACE, GRACE_MILLISECONDS = "mcp_optional_startup_grace_ms", 8000
@@ -86,11 +86,8 @@ def trust_keys(file: Path, except_events: Collection[str], settings: Any) -> set
     """Codex's keys for gitmem's hooks in its hooks file: the file, the event, and the hook's place."""
     return {
         f"{file}:{to_snake(event)}:{group_at}:{hook_at}"
-        for event, groups in settings.get("hooks", {}).items()
-        if event not in except_events and isinstance(groups, list)
-        for group_at, group in enumerate(groups)
-        for hook_at, hook in enumerate(group.get("hooks", ()))
-        if is_ours(hook.get("command"))
+        for event, group_at, hook_at, _ in placed_in(settings)
+        if event not in except_events
     }
 
 

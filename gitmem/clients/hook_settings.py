@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from gitmem.clients.known import Events
@@ -45,15 +46,17 @@ def keep_tuning(wanted: dict[str, Group], settings: Any) -> None:
             hook["command"] += "".join(re.findall(r" --budget[ =]\d+", present["command"])[:1])
 
 
+def placed_in(settings: Any) -> Iterator[tuple[str, int, int, Any]]:
+    """Each of gitmem's hooks, after its event, its group's place there, and its own place in the group."""
+    for event, groups in settings.get("hooks", {}).items():
+        for group_at, group in enumerate(groups if isinstance(groups, list) else ()):
+            for hook_at, hook in enumerate(group.get("hooks", ())):
+                if is_ours(hook.get("command")):
+                    yield event, group_at, hook_at, hook
+
+
 def _ours_in(settings: Any) -> dict[str, Any]:
-    return {
-        event: hook
-        for event, groups in settings.get("hooks", {}).items()
-        if isinstance(groups, list)
-        for group in groups
-        for hook in group.get("hooks", ())
-        if is_ours(hook.get("command"))
-    }
+    return {event: hook for event, _, _, hook in placed_in(settings)}
 
 
 def set_hooks(settings: dict[str, Any], wanted: dict[str, Group], *, keep_places: bool) -> None:

@@ -99,7 +99,7 @@ class Queue:
             raise self.already_decided(proposal.id)
         return commit
 
-    def name_for(self, proposal_id: str, tip: str) -> str:
+    def id_to_keep(self, proposal_id: str, tip: str) -> str:
         """The id to keep a branch under: a new one, if someone has pushed new work under a decided name."""
         decision = self.decision(proposal_id)
         if not decision or tip == decision.tip or not self._store.has(decision.tip):
@@ -114,7 +114,7 @@ class Queue:
         """Remove a decided proposal's branch."""
 
         def removed(tip: str | None) -> None:
-            if tip and (name := self.name_for(proposal_id, tip)) != proposal_id and not self.decision(name):
+            if tip and (name := self.id_to_keep(proposal_id, tip)) != proposal_id and not self.decision(name):
                 self._store.refs.swap(paths.PROPOSALS + name, None, tip)
 
         if ID.fullmatch(proposal_id):

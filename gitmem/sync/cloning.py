@@ -18,10 +18,16 @@ from gitmem.sync.remote import URL_SETTING, SyncRecord
 
 
 def create_from(
-    memory: Memory, url: str, config: Config, finish: Callable[[Store, Tips], None], *, interactive: bool = False
+    memory: Memory,
+    url: str,
+    config: Config,
+    finish: Callable[[Store, Tips], None],
+    *,
+    interactive: bool = False,
+    if_taken: str = "Choose another folder with --root.",
 ) -> int:
     """The store appears whole, or not at all. Returns how many branches it has."""
-    taken = Conflict(f"There is a store at {memory.places.store} already.", "Choose another folder with --root.")
+    taken = Conflict(f"There is a store at {memory.places.store} already.", if_taken)
 
     def fill(store: Store) -> None:
         with annex_of(store) as annex:
@@ -46,15 +52,10 @@ def create_from(
 
 
 def clone(memory: Memory, url: str, *, interactive: bool) -> int:
-    if is_store(memory.places.store):
-        raise Conflict(
-            f"There is a store at {memory.places.store} already.",
-            "To join it with the remote's, run `gitmem remote URL` and then `gitmem sync --join`.",
-        )
-
     def finish(store: Store, tips: Tips) -> None:
         check_arrivals(store, tips, {}, memory.config())
         store.set_setting(URL_SETTING, url)
         SyncRecord(time.time(), time.time(), tips=dict(tips)).save(store)
 
-    return create_from(memory, url, memory.config(), finish, interactive=interactive)
+    joining = "To join it with the remote's, run `gitmem remote URL` and then `gitmem sync --join`."
+    return create_from(memory, url, memory.config(), finish, interactive=interactive, if_taken=joining)

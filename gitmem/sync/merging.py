@@ -40,7 +40,7 @@ class Merger:
     def _name_here(self, branch: str, tip: str) -> str:
         if not branch.startswith(paths.PROPOSALS):
             return branch
-        return paths.PROPOSALS + self._queue.name_for(branch.removeprefix(paths.PROPOSALS), tip)
+        return paths.PROPOSALS + self._queue.id_to_keep(branch.removeprefix(paths.PROPOSALS), tip)
 
     def _merge_branch(self, branch: str, theirs: str) -> bool:
         before = self._store.refs.read(branch)

@@ -15,7 +15,7 @@ _PROJECT = stores.project_of(1)
 
 def pages(work: Path, prose: Prose) -> None:
     times = Times()
-    for shape in (*stores.SIZES, "with the model"):
+    for shape in stores.SIZES_AND_MODEL:
         root = stores.fresh_copy(work, shape, prose)
         with harness.serve_http(root) as (port, server):
             connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
@@ -44,7 +44,7 @@ def _get(connection: http.client.HTTPConnection, path: str, cookie: str) -> None
 
 def commands(work: Path, prose: Prose) -> None:
     times = Times()
-    for shape in (*stores.SIZES, "with the model"):
+    for shape in stores.SIZES_AND_MODEL:
         root = stores.fresh_copy(work, shape, prose)
         harness.gitmem(root, "add", prose.note(), "--tag", "old")
         for command in (

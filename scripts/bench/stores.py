@@ -23,6 +23,7 @@ from gitmem.store.store import Store
 CLIENTS = ("claude", "codex", "openclaw")
 PROJECTS = 50
 SIZES = ("100", "10,000", "100,000")
+SIZES_AND_MODEL = (*SIZES, "with the model")
 
 
 def project_of(number: int) -> str | None:

@@ -50,11 +50,7 @@ class Facts:
             elif isinstance(old, Found):
                 why, call = "The later note may repeat or replace the earlier.", self._superseding(old, new)
             elif self._gists[later].terms != self._gists[earlier].terms and self._is_news_to(old, new):
-                why, call = "This later note may make the trusted line untrue.", self._correcting(old, new)
-                if new.project and not projects.of_page(old.path):
-                    # One project's note must not rewrite what all of them are told.
-                    why = f"This later note may differ from the trusted line, but it speaks only for {new.project}."
-                    call = self._adding(new) if as_one_line(new) else None
+                why, call = self._taking_in(old, new)
             else:
                 continue
             about = " ".join(each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
@@ -74,6 +70,14 @@ class Facts:
                 found.append((reason, note))
         for (_, why), note in sorted(found, key=lambda pair: pair[0]):
             yield item_of("promote", note.entry_id, why, [self._shown(note)], self._adding(note))
+
+    def _taking_in(self, line: _Line, note: Found) -> tuple[str, Call | None]:
+        """Why a later note bears on a trusted line, and what to do about it."""
+        if note.project and not projects.of_page(line.path):
+            # One project's note must not rewrite what all of them are told.
+            why = f"This later note may differ from the trusted line, but it speaks only for {note.project}."
+            return why, self._adding(note) if as_one_line(note) else None
+        return "This later note may make the trusted line untrue.", self._correcting(line, note)
 
     def _adding(self, note: Found) -> Call:
         target = self._session.page_of(note.project) if note.project else paths.MEMORY_FILE
