@@ -1,12 +1,17 @@
+import base64
 import json
 import random
 import re
 import string
+import textwrap
 
 import pytest
+import yaml
+from support import keys
 from support.world import fake_token, refused
 
 from gitmem.base import secret_scan
+from gitmem.base.secret_formats import FORMATS
 
 CHANCE = random.Random(3)
 
@@ -20,7 +25,6 @@ def hexes(count):
 
 
 SAMPLES = {
-    "private key": "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{some(70)}\n{some(70)}\n",
     "AWS access key": "AKIA" + some(16, string.ascii_uppercase),
     "AWS secret key": f"aws_secret_access_key = {some(20)}/{some(19)}",
     "GitHub token": "gho_" + some(36),
@@ -59,11 +63,112 @@ SAMPLES = {
     "JSON Web Token": f"eyJ{some(30)}.eyJ{some(60)}.{some(43)}",
     "password in a URL": f"postgres://app:{some(9)}@db.internal:5432/app",
     "bearer token": "Authorization: Bearer " + some(40),
+    "password in a header": "Authorization: Basic " + base64.b64encode(f"deploy:{some(14)}".encode()).decode(),
     "assigned password or key": f'DB_PASSWORD="{some(20)}"',
+    "password in a sentence": f"the password is {some(14)}",
+    "password in .netrc": f"machine git.internal login deploy password {some(14)}",
+    "password in a command": f"mysql -u root -p{some(14)}",
 }
+KEY_KINDS = {"private key", "PuTTY private key", "private key in base64"}
+# How a text is dressed when someone pastes it.
+DRESSINGS = {
+    "alone": lambda text: text,
+    "prose": lambda text: f"The deploy key is {text.strip()} and it works.",
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "JSON": lambda text: json.dumps({"a": text, "b": 1}),
+    "JSON in JSON": lambda text: json.dumps(json.dumps({"a": text})),
+    "YAML block": lambda text: "deploy:\n  prod:\n    ssh:\n      value: |\n" + textwrap.indent(text, " " * 12),
+    "YAML dump": lambda text: yaml.safe_dump({"value": text}, width=10_000),
+    "quote": lambda text: textwrap.indent(text, "> > ", lambda _: True),
+    "fence": lambda text: f"```\n{text}\n```",
+}
+KEY_DRESSINGS = DRESSINGS | {
+    "one line": lambda text: " ".join(text.split()),
+    "comment": lambda text: textwrap.indent(text, "# "),
+    "diff": lambda text: textwrap.indent(text, "-"),
+    "numbered": lambda text: "".join(f"{n:6}\t{line}" for n, line in enumerate(text.splitlines(True), 1)),
+    "joined strings": lambda text: " +\n".join(map(json.dumps, text.splitlines(True))),
+    "service account": keys.service_account,
+    "no last marker": lambda text: text.rpartition("-----END")[0] or text,
+}
+PASSWORD_FORMS = [
+    "machine git.internal login deploy password {}",
+    "machine git.internal\n  login deploy\n  password {}\n",
+    "mysql -h db.internal -u root -p{} shop",
+    "mysqldump -uroot -p'{}' shop",
+    "deploy --password {} --yes",
+    "deploy --password={}",
+    "curl -u deploy:{} https://ci.internal",
+    "curl -sS \\\n  --user 'deploy:{}' https://ci.internal",
+    "sshpass -p {} ssh db",
+    "DB_PASSWORD={}",
+    "PGPASSWORD={} psql",
+    "export SMTP_PASS='{}'",
+    "Server=db;Uid=sa;Pwd={};",
+    "password: {}",
+    "the password is {}.",
+    "The password for the staging database is `{}`, for now.",
+]
 
 
-@pytest.mark.parametrize("kind", [kind for kind, _, _ in secret_scan.FORMATS])
+def kinds_in(text):
+    return {finding.kind for finding in secret_scan.findings(text)}
+
+
+def test_every_format_has_a_sample():
+    assert {each.kind for each in FORMATS} == SAMPLES.keys() | KEY_KINDS
+
+
+@pytest.mark.parametrize("tool", keys.COMMANDS)
+def test_a_real_key_is_found_and_masked_whole_however_it_is_dressed(tool):
+    key = keys.real_key(tool)
+    assert keys.secret_lines(key)
+    for name, dressed in KEY_DRESSINGS.items():
+        masked = secret_scan.mask(dressed(key) + "\nAfter it.")
+        assert kinds_in(dressed(key)) <= KEY_KINDS, name
+        assert not [line for line in keys.secret_lines(key) if len(line) > 4 and line in masked], name
+        assert masked.endswith("\nAfter it."), name
+    plain = ("alone", "prose", "CRLF", "JSON", "YAML block", "quote", "one line")
+    assert len({each.fingerprint for name in plain for each in secret_scan.findings(KEY_DRESSINGS[name](key))}) == 1
+
+
+def test_every_new_key_is_found():
+    assert all(kinds_in(keys.new_key()) == {"private key"} for _ in range(20))
+
+
+@pytest.mark.parametrize("tool", ["ssh ed25519", "openssl genrsa", "ssh rsa, as PEM, encrypted", "openssl, encrypted"])
+def test_a_key_in_base64_is_masked_whole(tool):
+    key = keys.real_key(tool)
+    for dressed in DRESSINGS.values():
+        assert secret_scan.mask(dressed(keys.kubeconfig(key))) == dressed(
+            keys.kubeconfig("").replace("data: ", "data: [secret]")
+        )
+    for encoded in (base64.encodebytes(key.encode()), base64.b64encode(keys.service_account(key).encode())):
+        assert len(secret_scan.mask(encoded.decode())) < 20
+
+
+@pytest.mark.parametrize("form", PASSWORD_FORMS)
+def test_a_random_password_is_masked_wherever_its_place_says_what_it_is(form):
+    chance = random.Random(form)
+    for _ in range(40):
+        password = "".join(chance.choices(string.ascii_letters + string.digits, k=14))
+        for name, dressed in DRESSINGS.items():
+            assert secret_scan.mask(dressed(form.format(password))).count("[secret]") == 1, (name, password)
+    for password in (some(14), "k3#x!9Lm^q+Z", "Summer2026!"):
+        assert secret_scan.mask(form.format(password)) == form.format("[secret]")
+
+
+def test_a_password_in_a_chinese_sentence_is_masked():
+    assert secret_scan.mask(f"数据库密码是{some(14)}，别外传") == "数据库密码是[secret]，别外传"
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
+def test_a_token_is_found_however_it_is_dressed(kind):
+    for name, dressed in DRESSINGS.items():
+        assert kind in kinds_in(dressed(SAMPLES[kind])), name
+
+
+@pytest.mark.parametrize("kind", SAMPLES)
 def test_each_format_is_found_whatever_touches_it(kind):
     for around in (
         "{}",
@@ -91,6 +196,14 @@ def test_each_format_is_found_whatever_touches_it(kind):
         "It starts with -----BEGIN RSA " + "PRIVATE KEY----- and goes on.",
         "task-specific-learning-rate-schedules-for-everyone",
         "password = getPasswordFromVault2(user)",
+        "password = hashedPassword; self.password = os.environ['DB_PASSWORD']",
+        "The password is base64-encoded, and the password is argon2id hashed.",
+        "The password is in 1Password. Password: op://Work/staging-db/password",
+        "DB_PASSWORD=${{ secrets.DB_PASSWORD }} and DB_PASSWORD_FILE=/run/secrets/db2",
+        "mysql -p --protocol=tcp; mysql -uroot -p$MYSQL_PWD; docker run -u 1000:1000 mysql",
+        "curl -u $USER:$TOKEN https://ci.internal, or --password-stdin",
+        "SECRET_KEY=settings.SECRET_KEY, private_key: ~/.ssh/id_ed25519",
+        "-----BEGIN PRIVATE " + "KEY-----\\nMIIEvQIBADANBgkq...\\n-----END PRIVATE KEY-----",
     ],
 )
 def test_everyday_text_is_stored(world, text):
@@ -128,14 +241,30 @@ def test_no_way_in_takes_a_secret(world):
     assert owner.proposal(proposal)["status"] == "open"
 
 
+def test_no_command_takes_a_real_key(world, tmp_path):
+    key = keys.real_key()
+    (tmp_path / "key").write_text(key)
+    note = world["claude"].add("A note")["id"]
+    for command in (
+        ["add", f"The deploy key is {key.strip()}"],
+        ["attach", note, tmp_path / "key"],
+        ["propose", "MEMORY.md", key, "--rationale", "All need it."],
+    ):
+        assert "(private key)" in world.cli(*command, who="claude", code=1).stderr
+    stop = {"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": f"It is {key}Done."}
+    world.cli("context", "--hook", "--capture", who="claude", stdin=json.dumps(stop))
+    assert "[secret]" in world["claude"].snippets("last answer")[0]
+    assert not [line for line in keys.secret_lines(key) if line[:20].encode() in world.all_objects()]
+
+
 def test_only_the_owner_can_allow_a_finding(world):
-    world.write("memory/a.md", SAMPLES["private key"])
+    world.write("memory/a.md", keys.real_key())
     with refused("secret") as caught:
-        world["claude"].add(SAMPLES["private key"])
+        world["claude"].add(keys.real_key())
     [fingerprint] = re.findall(r"gitmem allow (\w+)", caught.value.hint)
     world.cli("allow", fingerprint, who="openclaw", code=1)
     world.cli("allow", fingerprint)
-    world["claude"].add(SAMPLES["private key"])
+    world["claude"].add(keys.real_key())
     assert "memory/a.md" in world["claude"].paths()
     with refused("secret"):
         world["claude"].add(fake_token())
