@@ -58,3 +58,19 @@ def is_open_for_writing(descriptor: int, status: os.stat_result) -> bool:
         else:
             return False
     return 0 <= time.time() - status.st_mtime < (0.02 if status.st_size else 1.0)
+
+
+def ages_of_processes(program: str) -> list[int] | None:
+    """For how many seconds each process of a program, or of one of its `program-*` parts, has run. None if unknown."""
+    import subprocess
+
+    try:
+        listed = subprocess.check_output(["ps", "-A", "-o", "etime=", "-o", "stat=", "-o", "comm="])
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    ages = []
+    for elapsed, state, *command in (line.split(None, 2) for line in os.fsdecode(listed).splitlines()):
+        if os.path.basename("".join(command)).partition("-")[0] == program and not state.startswith("Z"):
+            parts = reversed(elapsed.replace("-", ":").split(":"))  # [[days-]hours:]minutes:seconds
+            ages.append(sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False)))
+    return ages

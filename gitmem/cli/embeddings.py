@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import click
 
 from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.extras import missing_extra
 from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
@@ -37,7 +38,7 @@ def offer_model(app: App) -> None:
     if app.json or not (os.isatty(0) and os.isatty(2)) or app.caller.client != OWNER or _model_in_use(app):
         return
     if not find_spec("onnxruntime"):
-        output.note("Search uses words alone. It finds more by meaning too, which needs the `embeddings` extra.")
+        output.note(f"Search uses words alone, and not meaning too. {missing_extra('embeddings').message}")
     elif click.confirm("Search by meaning too? It finds more, and needs one download of 23 MB.", True, err=True):
         try:
             output.say(_report(app, _switch(app, None, on=True)))

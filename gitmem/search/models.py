@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gitmem.base import file_io
 from gitmem.base.errors import Invalid, Unavailable
 from gitmem.base.extras import missing_extra
 from gitmem.base.text import one_line
@@ -19,6 +20,8 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _ONNX_COPIES = {
     name: f"Xenova/{name.rpartition('/')[2]}" for name in ("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2")
 }
+# The figures in docs/search.md are of this revision, and whoever can change the hub's copy cannot change it.
+REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 def fetch_model(given: str) -> str:
@@ -34,18 +37,19 @@ def fetch_model(given: str) -> str:
     with suppress(Unavailable):
         if weights_in(folder) and recipe_of(name, folder):
             return _with_mapped_copy(name)
+    load_runtime()  # before a download that could not be used
     try:
         import huggingface_hub as hub
     except ImportError:
         raise missing_extra("embeddings") from None
     try:
-        offered = hub.list_repo_files(name)
+        offered = _offered(hub, name)
         weights = next((each for each in MODEL_FILES if each in offered), None)
         if weights:
             _fetch_recipe(hub, name, offered, folder)
             recipe_of(name, folder)  # before the long download
             for file in ("tokenizer.json", weights):
-                hub.hf_hub_download(name, file, local_dir=folder)
+                _download(hub, name, file, folder)
     except Unavailable:
         raise
     except Exception as error:  # noqa: BLE001 - the hub's errors and its HTTP client's have no common base
@@ -57,6 +61,24 @@ def fetch_model(given: str) -> str:
             f"{name} has no ONNX file.", "Choose a model that has onnx/model.onnx, or export one to a folder."
         )
     return _with_mapped_copy(name)
+
+
+def _offered(hub: Any, name: str) -> list[str]:
+    """A model's files on the hub or, if that cannot be reached, in the hub's cache on this machine."""
+    try:
+        return list(hub.list_repo_files(name, revision=REVISIONS.get(name)))
+    except Exception:
+        wanted = (*MODEL_FILES, "tokenizer.json", CONFIG, *RECIPE_FILES)
+        found = (hub.try_to_load_from_cache(name, file, revision=REVISIONS.get(name)) for file in wanted)
+        if cached := [file for file, path in zip(wanted, found, strict=True) if isinstance(path, str)]:
+            return cached
+        raise
+
+
+def _download(hub: Any, name: str, file: str, folder: Path) -> None:
+    """By way of the hub's cache, which answers when the hub does not."""
+    cached = hub.hf_hub_download(name, file, revision=REVISIONS.get(name))
+    file_io.write_atomically(folder / file, Path(cached).read_bytes(), 0o644)
 
 
 def _with_mapped_copy(name: str) -> str:
@@ -80,9 +102,9 @@ def _with_mapped_copy(name: str) -> str:
 def _fetch_recipe(hub: Any, name: str, offered: list[str], folder: Path) -> None:
     """A converted model seldom has these files, but names the original, which does."""
     if CONFIG in offered:
-        hub.hf_hub_download(name, CONFIG, local_dir=folder)
+        _download(hub, name, CONFIG, folder)
     if POOLING not in offered and name != DEFAULT_MODEL and _HUB_NAME.fullmatch(original_of(folder)):
         name = original_of(folder)
-        offered = hub.list_repo_files(name)
+        offered = _offered(hub, name)
     for file in set(RECIPE_FILES).intersection(offered):
-        hub.hf_hub_download(name, file, local_dir=folder)
+        _download(hub, name, file, folder)

@@ -126,6 +126,6 @@ def _stemmer_for(first_letter: str) -> Any:
 
 @cache
 def _stemmer(language: str) -> Any:
-    import Stemmer
+    import snowballstemmer  # which is PyStemmer, where that could be installed
 
-    return Stemmer.Stemmer(language, 0)
+    return snowballstemmer.stemmer(language)

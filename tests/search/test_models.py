@@ -1,11 +1,15 @@
 """A model is used as its own files say, or refused."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 from gitmem.base.errors import Unavailable
-from gitmem.search.model_recipe import MODULES, POOLING, PROMPTS, Recipe, recipe_of
+from gitmem.search.model_recipe import DEFAULT_MODEL, MODULES, POOLING, PROMPTS, Recipe, recipe_of
+from gitmem.search.models import REVISIONS
+from gitmem.search.terms import terms_of
 
 MEAN = {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": False}
 PLAIN = {"prompts": {}}
@@ -49,3 +53,20 @@ def test_pooling_and_prefixes_come_from_the_files(tmp_path, name, files, recipe)
 def test_a_model_whose_needs_are_unknown_is_refused(tmp_path, files, cause):
     with pytest.raises(Unavailable, match=cause):
         recipe_of("some/e5-like", folder_with(tmp_path, files))
+
+
+def test_the_model_comes_from_the_hubs_cache_when_there_is_no_network(world, tmp_path):
+    """What is in the files matters only when they are loaded."""
+    snapshot = tmp_path / f"hub/models--{DEFAULT_MODEL.replace('/', '--')}/snapshots/{REVISIONS[DEFAULT_MODEL]}"
+    snapshot.mkdir(parents=True)
+    folder_with(snapshot, {"tokenizer.json": "cached", "onnx/model_quantized.onnx": "cached"})
+    told = world.cli("embeddings", "on", code=1, cold=True, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "hub"))
+    assert "cannot be loaded" in told.stderr
+    assert [file.read_text() for file in (tmp_path / "home/.cache/gitmem").rglob("tokenizer.json")] == ['"cached"']
+
+
+def test_the_stemmer_gives_the_same_terms_without_its_compiled_package():
+    text = "Running queues generously; déploiements; Запуски серверов; συστήματα; الخوادم; परीक्षणों"
+    script = "import sys; sys.modules['Stemmer'] = None; from gitmem.search.terms import terms_of; "
+    script += f"print(terms_of({text!r}))"
+    assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8") == terms_of(text) + "\n"
