@@ -8,6 +8,7 @@ import click
 
 from gitmem import operations
 from gitmem.cli import cli
+from gitmem.clients.allowing import tools_for_the_hook
 from gitmem.clients.hook_settings import snippet, wanted_hooks
 from gitmem.clients.known import Client, known_clients
 from gitmem.clients.launch import Launch
@@ -79,7 +80,8 @@ def examples() -> dict[str, str]:
         suffix = client.settings.suffix if client.settings else ".json"
         made[f"config/clients/{name.partition(':')[0]}{suffix}"] = client.snippet(launch(name))
         if client.events:
-            made[f"hooks/{name}.json"] = snippet(wanted_hooks(client.events, launch(name), capture=False))
+            tools = tools_for_the_hook(client.program, is_curator=False)
+            made[f"hooks/{name}.json"] = snippet(wanted_hooks(client.events, launch(name), tools, capture=False))
     return made
 
 

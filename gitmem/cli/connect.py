@@ -4,6 +4,7 @@ import os
 
 import click
 
+from gitmem.base.errors import Invalid
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
@@ -12,6 +13,10 @@ from gitmem.rules.paths import OWNER
 _CAPTURE = (
     "Capture keeps one note for each conversation, with the start of the model's last answer, so that another agent "
     "can see where work stopped. Your prompts and tools' output are never stored."
+)
+_TRUST = (
+    "Codex runs a hook only once you trust it. gitmem's run `gitmem context --hook`, outside Codex's sandbox, to bring "
+    "memory into a conversation."
 )
 
 
@@ -24,7 +29,13 @@ _CAPTURE = (
     default=None,
     help="Keep a note of each conversation's last answer. At a terminal it asks.",
 )
-def connect(app: App, name: str, dry_run: bool, remove: bool, capture: bool | None) -> None:
+@click.option(
+    "--trust-hooks/--no-trust-hooks",
+    "trust",
+    default=None,
+    help="For codex: record its trust in gitmem's hooks. At a terminal it asks; elsewhere it does.",
+)
+def connect(app: App, name: str, dry_run: bool, remove: bool, capture: bool | None, trust: bool | None) -> None:
     """Connect claude, codex, openclaw, gemini, cursor or external:<name>. Running it again upgrades the set-up."""
     from gitmem.clients import connecting
 
@@ -35,7 +46,16 @@ def connect(app: App, name: str, dry_run: bool, remove: bool, capture: bool | No
         also = " It also takes in what Claude Code saves in its own memory." if name == "claude" else ""
         say(_CAPTURE + also, error=True)
         capture = click.confirm("Turn capture on?", connecting.captures(client), err=True)
-    result = app.run(connecting.connect, name, dry_run=dry_run, remove=remove, capture=capture)
+    if trust is not None and (remove or name != "codex"):
+        raise Invalid("That option is only for connecting codex.", "Nothing was done. Leave it out.")
+    if trust is None and can_ask and name == "codex":
+        steps = app.run(connecting.connect, name, dry_run=True, remove=False, capture=capture)
+        if steps["trustsHooks"]:
+            say(_TRUST, error=True)
+            trust = click.confirm("Have Codex trust them?", True, err=True)
+    result = app.run(
+        connecting.connect, name, dry_run=dry_run, remove=remove, capture=capture, trust=trust is not False
+    )
     if app.json:
         output.json(result)
         return

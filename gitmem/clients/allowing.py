@@ -6,13 +6,19 @@ from typing import Any
 import tomlkit
 
 from gitmem import operations
-from gitmem.rules.tool_names import SERVER_NAME, name_for
+from gitmem.clients.written import Written
+from gitmem.rules.tool_names import CHANGING_TOOLS, SERVER_NAME, name_for
 
 
 def harmless_tools(*, is_curator: bool) -> list[str]:
     """Those that only read or add. A curator's wiki_update changes trusted memory, so that asks too."""
     harmless = (tool.name for tool in operations.everything() if not (tool.destructive or tool.for_curators))
     return [name for name in harmless if not (is_curator and name == "wiki_update")]
+
+
+def tools_for_the_hook(program: str | None, *, is_curator: bool) -> list[str]:
+    """Those whose approval the hook has a say in. Codex asks by itself, so there it only lets one call through."""
+    return [*CHANGING_TOOLS, *(["wiki_update"] if is_curator else [])] if program == "claude" else ["memory_update"]
 
 
 def gemini_policy_file(settings: Path) -> Path:
@@ -31,15 +37,19 @@ def claude_rules(*, is_curator: bool) -> list[str]:
     return [name_for("claude", name) for name in harmless_tools(is_curator=is_curator)]
 
 
-def set_claude_rules(settings: dict[str, Any], rules: list[str]) -> None:
-    """Of the rules that gitmem makes, have just these. One that the person has added for another tool stays."""
-    ours, present = claude_rules(is_curator=False), settings.get("permissions", {}).get("allow", [])
-    allowed = [rule for rule in present if rule in rules or rule not in ours]
-    allowed += [rule for rule in rules if rule not in allowed]
-    if allowed == present:
-        return
-    settings.setdefault("permissions", {})["allow"] = allowed
-    if not allowed:
-        del settings["permissions"]["allow"]
-    if not settings["permissions"]:
-        del settings["permissions"]
+def set_claude_rules(settings: dict[str, Any], written: Written, rules: list[str]) -> None:
+    """Of the rules that gitmem has added, keep just these, and add those that are missing."""
+    present = settings.get("permissions", {}).get("allow", [])
+    allowed = [rule for rule in present if rule in rules or rule not in written.rules]
+    missing = [rule for rule in rules if rule not in allowed]
+    written.rules = [rule for rule in rules if rule in written.rules or rule in missing]
+    if allowed + missing != present:
+        settings.setdefault("permissions", {})["allow"] = allowed + missing
+        written.drop_if_emptied(settings, "permissions", "allow")
+
+
+def rules_in_a_row(settings: dict[str, Any]) -> list[str]:
+    """0.2.0 kept no record of its rules. They are known by standing together, all of them, in its order."""
+    present = settings.get("permissions", {}).get("allow", [])
+    rows = (claude_rules(is_curator=each) for each in (False, True))
+    return next((row for row in rows if any(present[at : at + len(row)] == row for at in range(len(present)))), [])

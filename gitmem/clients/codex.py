@@ -82,20 +82,23 @@ def trust(config: Path, commands: set[str]) -> bool:
     return untrusted == {}
 
 
-def trust_keys(file: Path, except_events: Collection[str], settings: Any) -> set[str]:
-    """Codex's keys for gitmem's hooks in its hooks file: the file, the event, and the hook's place."""
+def trust_places(except_events: Collection[str], settings: Any) -> set[str]:
+    """How Codex's keys for gitmem's hooks end: the event, and the hook's place."""
     return {
-        f"{file}:{to_snake(event)}:{group_at}:{hook_at}"
-        for event, group_at, hook_at, _ in placed_in(settings)
-        if event not in except_events
+        f"{to_snake(event)}:{group_at}:{hook_at}"
+        for event, group_at, hook_at, hook in placed_in(settings)
+        if event not in except_events and is_ours(hook.get("command"))
     }
 
 
-def drop_trust(config: Any, keys: set[str]) -> None:
+def drop_trust(config: Any, file: Path, places: set[str]) -> None:
+    """A key starts with the hooks' file, which Codex names with links followed."""
     state = settings_files.below(config, ("hooks", "state")) or {}
-    for key in keys & set(state):
-        del state[key]
-        if not state:
-            del config["hooks"]["state"]
-        if not config["hooks"]:
-            del config["hooks"]
+    for key in list(state):
+        named, *place = key.rsplit(":", 3)
+        if ":".join(place) in places and Path(named).resolve() == file.resolve():
+            del state[key]
+            if not state:
+                del config["hooks"]["state"]
+            if not config["hooks"]:
+                del config["hooks"]

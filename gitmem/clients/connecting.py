@@ -15,6 +15,7 @@ from gitmem.clients.known import Client, known_clients
 from gitmem.clients.launch import Launch
 from gitmem.clients.plan import Plan, run_program
 from gitmem.clients.settings_files import below, table_at
+from gitmem.clients.written import Written
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.operations.operation import task
 from gitmem.rules import paths
@@ -29,9 +30,9 @@ _OWN_KEYS = ("command", "args", "env", "type", "url", "transport")
 
 @task()
 def connect(
-    memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove: bool, capture: bool | None
+    memory: Memory, caller: Caller, name: str, *, dry_run: bool, remove: bool, capture: bool | None, trust: bool = True
 ) -> dict[str, Any]:
-    """With `capture` None, that stays as it is."""
+    """With `capture` None, that stays as it is. `trust` is whether Codex's trust in the hooks may be recorded."""
     places, client, launch = memory.places, client_named(name), Launch.here(name, memory.places)
     if not dry_run:
         require_owner(caller, "connect a client")
@@ -43,7 +44,7 @@ def connect(
         memory.call(WHOLE_STORE, lambda session: session.workspace.disk.wiki) if is_store(places.store) else None
     )
     wiki, is_curator = places.wiki or remembered or places.root / "wiki", name in memory.config().curators
-    plan = plan_for(client, launch, wiki, remove=remove, capture=capture, is_curator=is_curator)
+    plan = plan_for(client, launch, wiki, remove=remove, capture=capture, is_curator=is_curator, trust=trust)
     steps = plan.steps if remove else [*_own_steps(memory, name), *plan.steps]
     if not dry_run:
         for _, act in steps:
@@ -56,6 +57,7 @@ def connect(
         "client": name,
         **told,
         "capture": capture and not remove,
+        "trustsHooks": plan.trusts_hooks,
         "dryRun": dry_run,
         "tools": tools,
         "warnings": warnings,
@@ -89,13 +91,23 @@ def is_installed(client: Client) -> bool:
     return bool(shutil.which(client.program) if client.program else client.settings and client.settings.parent.is_dir())
 
 
-def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, capture: bool, is_curator: bool) -> Plan:
+def plan_for(
+    client: Client, launch: Launch, wiki: Path, *, remove: bool, capture: bool, is_curator: bool, trust: bool
+) -> Plan:
     plan = Plan()
     servers = table_at(client.settings, client.servers) if client.settings else {}
     installed = is_installed(client)
-    hooks = hook_settings.wanted_hooks(client.events, launch, capture=capture) if client.events and not remove else {}
+    approved = allowing.tools_for_the_hook(client.program, is_curator=is_curator)
+    hooks = (
+        hook_settings.wanted_hooks(client.events, launch, approved, capture=capture)
+        if client.events and not remove
+        else {}
+    )
     if client.hooks:
-        settings_files.inspect(client.hooks, partial(hook_settings.keep_tuning, hooks))
+        settings_files.inspect(client.hooks, partial(hook_settings.keep_budgets, hooks))
+        for event in sorted(settings_files.inspect(client.hooks, hook_settings.persons_own_in)):
+            hooks.pop(event, None)
+            plan.notes.append(f"Your own hook for {event} in {client.hooks} runs gitmem. It stays as you wrote it.")
     if client.program == "openclaw" and installed:
         openclaw.plan_copy_of_settings(plan)
     if installed and remove:
@@ -110,8 +122,9 @@ def plan_for(client: Client, launch: Launch, wiki: Path, *, remove: bool, captur
         plan.paste[str(client.settings or "its MCP settings")] = client.snippet(launch)
         plan.paste |= {f"{client.hooks}, for the hooks": hook_settings.snippet(hooks)} if hooks else {}
     if client.hooks and (remove or installed):
-        _plan_rules(plan, client, is_curator=is_curator, remove=remove)
-        _plan_hooks(plan, client, hooks)
+        before = settings_files.inspect(client.hooks, _before_any_record)
+        _plan_rules(plan, client, before, is_curator=is_curator, remove=remove)
+        _plan_hooks(plan, client, hooks, before, trust=trust)
     if launch.client == "openclaw" and (installed or openclaw.workspace().is_dir()):
         openclaw.plan_workspace(plan, launch.places.root, wiki, remove=remove)
     if launch.client == "openclaw" and installed:
@@ -213,7 +226,14 @@ def hooks_of(client: Client) -> dict[str, str]:
     return settings_files.inspect(client.hooks, hook_settings.commands_in) if client.hooks else {}
 
 
-def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
+def _before_any_record(settings: Any) -> Written:
+    was_connected = any(map(hook_settings.is_ours, hook_settings.commands_in(settings).values()))
+    written = Written(rules=allowing.rules_in_a_row(settings) if was_connected else [])
+    written.note_empty(settings)
+    return written
+
+
+def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any], before: Written, *, trust: bool) -> None:
     assert client.hooks and client.settings
     if settings_files.has_comments(client.hooks) and client.hooks == client.settings:
         if wanted:
@@ -223,33 +243,39 @@ def _plan_hooks(plan: Plan, client: Client, wanted: dict[str, Any]) -> None:
         return
     is_codex = client.program == "codex"
     if is_codex:
-        going = settings_files.inspect(client.hooks, partial(codex.trust_keys, client.hooks, wanted))
-        plan.change("take the trust in removed hooks out of", client.settings, partial(codex.drop_trust, keys=going))
+        going = settings_files.inspect(client.hooks, partial(codex.trust_places, wanted))
+        plan.change(
+            "take the trust in removed hooks out of",
+            client.settings,
+            partial(codex.drop_trust, file=client.hooks, places=going),
+        )
     what = f"put the hooks for {', '.join(wanted)} in" if wanted else "take the hooks out of"
-    is_changed = plan.change(what, client.hooks, partial(hook_settings.set_hooks, wanted=wanted, keep_places=is_codex))
+    set_hooks = partial(hook_settings.set_hooks, wanted=wanted, keep_places=is_codex)
+    is_changed = plan.change_own_part(what, client.hooks, set_hooks, before)
     if is_codex and wanted and (is_changed or codex.untrusted_hooks()):
         config, commands = client.settings, {group["hooks"][0]["command"] for group in wanted.values()}
+        untrusted = "Codex skips the hooks until you trust them. Start `codex`, and say yes to each."
 
-        def trust() -> None:
+        def record_trust() -> None:
             if not codex.trust(config, commands):
-                plan.warnings.append("Codex skips the hooks until you trust them. Start `codex`, and say yes to each.")
+                plan.warnings.append(untrusted)
 
-        plan.steps.append((f"have Codex trust these hooks, and no others, in {config}", trust))
+        plan.trusts_hooks = trust
+        if trust:
+            plan.steps.append((f"have Codex trust these hooks, and no others, in {config}", record_trust))
+        else:
+            plan.warnings.append(untrusted)
 
 
-def _plan_rules(plan: Plan, client: Client, *, is_curator: bool, remove: bool) -> None:
+def _plan_rules(plan: Plan, client: Client, before: Written, *, is_curator: bool, remove: bool) -> None:
     allow = "allow the tools that only read or add (those that change or delete still ask) in"
     if client.program == "gemini" and client.settings:
-        policy = allowing.gemini_policy_file(client.settings)
-        if not remove:
-            plan.write(allow, policy, allowing.gemini_policy(is_curator=is_curator))
-        elif policy.exists():
-            plan.steps.append((f"remove {policy}", policy.unlink))
+        file, policy = allowing.gemini_policy_file(client.settings), allowing.gemini_policy(is_curator=is_curator)
+        plan.uninstall(file, policy) if remove else plan.install(allow, file, policy)
     if client.program == "claude" and client.hooks:
         rules = [] if remove else allowing.claude_rules(is_curator=is_curator)
-        plan.change(
-            "take the rules out of" if remove else allow, client.hooks, partial(allowing.set_claude_rules, rules=rules)
-        )
+        set_rules = partial(allowing.set_claude_rules, rules=rules)
+        plan.change_own_part("take gitmem's own rules out of" if remove else allow, client.hooks, set_rules, before)
     if client.program == "codex" and client.settings:
         wait = f"let Codex wait up to {codex.GRACE_MILLISECONDS // 1000} s for its servers to start, in"
         plan.change(

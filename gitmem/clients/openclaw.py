@@ -64,14 +64,13 @@ def plan_block(plan: Plan, folder: Path, *, remove: bool = False) -> None:
 
 def plan_workspace(plan: Plan, root: Path, wiki: Path, *, remove: bool) -> None:
     folder = workspace()
-    skill = folder / "skills" / _SKILL
+    skill, text = folder / "skills" / _SKILL, shipped_text(f"hooks/{_SKILL}").encode()
     plan_block(plan, folder, remove=remove)
     if remove:
-        if skill.exists():
-            plan.steps.append((f"remove {skill}", skill.unlink))
+        plan.uninstall(skill, text)
         plan.notes.append("If you scheduled the curator, remove that job too: see `openclaw cron list`.")
         return
-    plan.write("install the curator's skill as", skill, shipped_text(f"hooks/{_SKILL}").encode(), 0o644)
+    plan.install("install the curator's skill as", skill, text, 0o644)
     if folder.resolve() != root.resolve():
         plan.notes.append(
             f"OpenClaw's workspace is {folder}, but gitmem's root is {root}, so OpenClaw loads another MEMORY.md than "

@@ -14,6 +14,8 @@ TOOL_NAME = re.compile(
     r"(?<![\w/.])(?:memory_(?:search|get|append|list|propose_update|status|proposals|review|update|history|revert|attach|tidy)"
     r"|wiki_get|wiki_update)(?![\w/]|\.\w)"
 )
+# Those that can remove or replace text. A hook must know them without loading the tools.
+CHANGING_TOOLS = ("memory_update", "memory_review", "memory_revert")
 _COMMANDS = {"memory_append": "add", "memory_propose_update": "propose"}
 
 

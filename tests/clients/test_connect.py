@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -256,3 +257,91 @@ def test_connecting_works_with_few_tools_and_gives_back_the_persons_own_wait(wor
     assert tomllib.loads(config.read_text())["mcp_optional_startup_grace_ms"] == 8000
     world.cli("connect", "codex", "--remove")
     assert config.read_text().startswith("mcp_optional_startup_grace_ms = 3000\n")
+
+
+def hook(command, **more):
+    return {"type": "command", "command": command, **more}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./warm-cache.sh && gitmem context --hook --as claude",
+        "/usr/bin/gitmem context --hook --as claude | tee /tmp/log",
+        "/usr/bin/gitmem context --hook --root $MEMORY --as claude",
+        "/usr/bin/gitmem context --hook --as claude --project acme/x",
+        "timeout 5 /usr/bin/gitmem context --hook",
+    ],
+)
+def test_a_hook_of_the_persons_own_that_runs_gitmem_stays_and_is_not_doubled(world, home, installed, command):
+    installed("claude")
+    mine = {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [hook(command)]}]}}
+    settings = put(home / ".claude/settings.json", mine)
+    assert "stays as you wrote it" in world.cli("connect", "claude").stdout
+    assert json.loads(settings.read_text())["hooks"]["SessionStart"] == mine["hooks"]["SessionStart"]
+    assert "stays as you wrote it" in world.cli("connect", "claude", "--remove").stdout
+    assert json.loads(settings.read_text()) == mine
+
+
+@pytest.mark.parametrize("client", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize(
+    "mine",
+    [
+        {"permissions": {"allow": ["mcp__gitmem__memory_get", "Bash(ls)"]}},
+        {"permissions": {"allow": []}, "hooks": {"SessionStart": [], "Stop": []}},
+        {"permissions": {}, "hooks": {}},
+        {"hooks": {"SessionStart": [{"matcher": "resume", "hooks": []}, {"hooks": []}]}},
+    ],
+)
+def test_removing_gives_back_the_settings_as_they_were(tmp_path, home, installed, client, mine):
+    installed(client)
+    file = put(home / f".{client}/{'hooks' if client == 'codex' else 'settings'}.json", mine)
+    with World(tmp_path / "it's a root") as world:
+        for flags in (["--capture"], ["--no-capture"]):
+            world.cli("connect", client, *flags)
+        assert file.read_text().count(" context --hook") == (2 if client == "gemini" else 4)
+        world.cli("connect", client, "--remove")
+    assert json.loads(file.read_text()) == mine
+
+
+def test_what_a_person_has_added_to_gitmems_own_hook_or_file_stays(world, home, installed):
+    for client in ("claude", "gemini"):
+        installed(client)
+        world.cli("connect", client)
+    settings = json.loads((file := home / ".claude/settings.json").read_text())
+    [group] = settings["hooks"]["SessionStart"]
+    group["matcher"], group["hooks"][0]["statusMessage"] = "startup", "Remembering"
+    group["hooks"].append(hook("echo mine"))
+    put(file, settings)
+    policy = put(home / ".gemini/policies/gitmem.toml", "# mine\n")
+    assert world.cli_json("connect", "claude", "--no-capture")["steps"][1:] == []
+    assert json.loads(file.read_text()) == settings
+    for flags in ([], ["--remove"]):
+        assert "not as gitmem wrote it" in world.cli("connect", "gemini", *flags).stdout
+    assert policy.read_text() == "# mine\n"
+
+
+def test_a_connection_from_before_there_was_a_record_is_taken_out(world, home, installed):
+    installed("claude")
+    settings = put(home / ".claude/settings.json", {"permissions": {"allow": ["Bash(ls)"]}})
+    world.cli("connect", "claude")
+    shutil.rmtree(home / ".config/gitmem/connected")
+    world.cli("connect", "claude", "--remove")
+    assert json.loads(settings.read_text()) == {"permissions": {"allow": ["Bash(ls)"]}}
+
+
+def test_trust_goes_with_the_hooks_where_codexs_home_is_a_link(world, home, tmp_path, installed):
+    installed("codex")
+    real = tmp_path / "dotfiles"
+    config = put(real / "config.toml", f'[hooks.state."{real}/hooks.json:session_start:0:0"]\ntrusted_hash = "x"\n')
+    (home / "link").symlink_to(real)
+    for flags in ([], ["--remove"]):
+        world.cli("connect", "codex", *flags, CODEX_HOME=str(home / "link"))
+    assert "trusted_hash" not in config.read_text()
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_at_a_terminal_the_person_is_asked_before_codex_trusts_the_hooks(world, installed, answer):
+    installed("codex")
+    asked = Terminal(world, "connect", "codex", "--no-capture").expect("Have Codex trust them?")
+    assert ("have Codex trust these hooks" in asked.type(answer).finish()) == (answer == "y")
