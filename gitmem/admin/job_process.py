@@ -1,12 +1,14 @@
-"""The process that runs one background job: python -m gitmem.admin.job_process JOB [--tethered]"""
+"""The process that runs one background job: python -m gitmem.admin.job_process JOB [--tethered|LOCK]"""
 
 import os
+import select
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 
-from gitmem.admin.job_starter import TRY_AGAIN
+from gitmem.admin.job_starter import SYNC_DELAY
 from gitmem.base import locks
 from gitmem.base.errors import GitmemError
 from gitmem.memory.memory import Memory
@@ -21,22 +23,27 @@ def _end_with_parent() -> None:
     os.killpg(0, signal.SIGTERM)
 
 
-def _sync(places: Places) -> int:
+def _sync(places: Places, lock: int) -> int:
+    """It outlives its server, which may end at any time after a write. It is started holding the next sync's lock."""
     from gitmem.sync.remote import URL_SETTING, SyncRecord
     from gitmem.sync.syncing import Sync
 
     memory = Memory(places)
-    try:
+    with suppress(GitmemError):
         sync = Sync(memory)
-        if not (memory.config().auto_sync and sync.store.setting(URL_SETTING)):
-            return 0
-        if time.time() < SyncRecord.load(sync.store).next_try:
-            return TRY_AGAIN
-        sync.run(wait=0)
-    except GitmemError:
-        return TRY_AGAIN  # the record has the reason, for status
-    if upkeep.is_due(sync.store.git_dir):
-        upkeep.tidy(sync.store)
+        while memory.config().auto_sync and sync.store.setting(URL_SETTING):
+            pause = max(SYNC_DELAY, SyncRecord.load(sync.store).next_try - time.time())
+            server_has_ended = bool(select.select([0], [], [], pause)[0])
+            try:
+                with sync.turn():
+                    locks.unlock(lock)
+                    sync.run_in_turn()
+            except GitmemError:  # the record has the reason, for status
+                if not server_has_ended and locks.try_lock(lock):
+                    continue
+            if upkeep.is_due(sync.store.git_dir):
+                upkeep.tidy(sync.store)
+            break
     return 0
 
 
@@ -47,7 +54,7 @@ def main(job: str, *flags: str) -> int:
         threading.Thread(target=_end_with_parent, daemon=True).start()
     places = find_places(os.environ)
     if job == "sync":
-        return _sync(places)
+        return _sync(places, int(flags[0]))
     os.nice(5)
     if job == "upkeep":
         upkeep.tidy(Store(places.store))

@@ -18,6 +18,10 @@ def try_lock(descriptor: int, *, shared: bool = False) -> bool:
     return True
 
 
+def unlock(descriptor: int) -> None:
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
 @contextmanager
 def locked(path: Path | str, wait: float, holder: str, *, shared: bool = False) -> Iterator[None]:
     """Hold a lock, or raise Busy after `wait` seconds. `holder` says, for that refusal, who is in the way."""

@@ -1,14 +1,16 @@
+import json
 import os
 import random
 import re
 import shutil
+import subprocess
 import time
 from datetime import timedelta
 
 import pytest
 from support.interfaces import over_stdio
 from support.machines import HttpRemote, another_machine, bare, first_machine, heads, sync
-from support.world import World, fake_token, git
+from support.world import GITMEM, World, fake_token, git
 
 from gitmem.base.times import utc_now
 
@@ -523,3 +525,28 @@ def test_doctor_clears_a_branch_that_is_no_proposal_from_every_machine(here, the
     assert "fixed   proposals: proposals/empty" in here.cli("doctor", "--fix").stdout
     settle(here, there)
     assert ("proposals/empty" in heads(remote), len(there["owner"].proposals())) == (False, 1)
+
+
+@pytest.mark.parametrize("ending", ["input closed", "killed"])
+def test_a_servers_last_note_reaches_the_remote(world, remote, ending):
+    first_machine(world, remote)
+    note = {"name": "memory_append", "arguments": {"content": "Half done.", "metadata": {"handoff": True}}}
+    requests = [{"id": 0, "method": "initialize", "params": {}}, {"id": 1, "method": "tools/call", "params": note}]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([GITMEM, "serve"], env=world.environment("claude"), **pipes) as server:
+        for request in requests:
+            print(json.dumps(request | {"jsonrpc": "2.0"}), file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+        if ending == "killed":
+            server.kill()
+    eventually(lambda: "ns/claude" in heads(remote) and heads(remote) == heads(world.store))
+
+
+def test_setting_a_remote_and_cloning_say_who_gets_what(world, remote, tmp_path):
+    told = world.cli("remote", remote).stderr
+    assert ("Private notes go there too" in told, "one person's" in told) == (True, True)
+    world.configure(pushPrivate=False)
+    assert "Private notes stay on this machine" in world.cli_json("remote")["warnings"][0]
+    sync(world)
+    with World(tmp_path / "colleague") as colleague:
+        assert "one person's" in colleague.cli("clone", remote).stderr
