@@ -19,7 +19,9 @@ class Outdated(sqlite3.DatabaseError):
 class Database:
     """Starts afresh when its file is gone or of another version."""
 
-    def __init__(self, path: Path, schema: str, version: int) -> None:
+    def __init__(self, path: Path, schema: str, version: int, additions: str = "") -> None:
+        """`additions` bring a file of this version up to date, where starting afresh would lose something."""
+        self._additions = additions
         self.path = path
         self._schema = schema
         self._version = version
@@ -91,6 +93,7 @@ class Database:
         with self._setting_up():
             try:
                 if file_io.inode(self.path) and self._open() == self._version:
+                    self.sql.executescript(self._additions)
                     return self.sql
             except sqlite3.DatabaseError as error:
                 if not is_damage(error):
@@ -100,7 +103,9 @@ class Database:
             self._remove()
             self._open()
             self.sql.execute("PRAGMA journal_mode = WAL")
-            self.sql.executescript(f"BEGIN; {self._schema}; PRAGMA user_version = {self._version}; COMMIT")
+            self.sql.executescript(
+                f"BEGIN; {self._schema}; {self._additions}; PRAGMA user_version = {self._version}; COMMIT"
+            )
             return self.sql
 
     def _open(self) -> int:

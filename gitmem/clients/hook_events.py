@@ -4,14 +4,16 @@ import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gitmem.base.errors import GitmemError
 from gitmem.base.text import counted, fingerprint, one_line
 from gitmem.clients import conversations
 from gitmem.clients.conversations import Conversation
-from gitmem.rules.tool_names import name_for
+from gitmem.rules.tool_names import CHANGING_TOOLS, name_for
 
 if TYPE_CHECKING:
     from gitmem.memory.memory import Memory
@@ -66,15 +68,38 @@ class Event:
 
 def approval(event: Event) -> Reply:
     """Saying what a note supersedes only adds, though its tool can also remove. So that one call needs no approval."""
-    given = event.fields.get("tool_input")
+    tool, given = event.text("tool_name").removeprefix(name_for("claude", "")), event.fields.get("tool_input")
     metadata = given.get("metadata") if isinstance(given, dict) and given.keys() == {"target", "metadata"} else None
     is_marking = isinstance(metadata, dict) and metadata.keys() == {"supersedes"} and metadata["supersedes"]
-    if not (is_marking and event.text("tool_name") == name_for("claude", "memory_update")):
+    decision: Reply
+    if tool == event.text("tool_name"):  # another server's
         return {}
-    allowed: Reply = (
-        {"permissionDecision": "allow"} if event.name == "PreToolUse" else {"decision": {"behavior": "allow"}}
-    )
-    return {"hookSpecificOutput": {"hookEventName": event.name} | allowed}
+    if is_marking and tool == "memory_update":
+        decision = (
+            {"permissionDecision": "allow"} if event.name == "PreToolUse" else {"decision": {"behavior": "allow"}}
+        )
+    elif event.name == "PreToolUse" and tool in (*CHANGING_TOOLS, "wiki_update") and _would_not_ask(event):
+        decision = {"permissionDecision": "ask", "permissionDecisionReason": "It can change or delete shared memory."}
+    else:
+        return {}
+    return {"hookSpecificOutput": {"hookEventName": event.name} | decision}
+
+
+def _would_not_ask(event: Event) -> bool:
+    """In its auto mode, Claude Code lets a model approve calls. In the others it asks, unless told not to."""
+    if event.text("permission_mode") in ("default", "acceptEdits", "plan", "dontAsk", "bypassPermissions"):
+        return False
+    from gitmem.clients.settings_files import below, read
+
+    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.text("cwd"), ".claude")
+    server = name_for("claude", "")
+    for file in (own / "settings.json", project / "settings.json", project / "settings.local.json"):
+        with suppress(GitmemError, OSError, TypeError):
+            allowed = below(read(file), ("permissions", "allow")) or ()
+            if any(rule in allowed for rule in (event.text("tool_name"), f"{server}*", server.rstrip("_"))):
+                return False
+    return True
 
 
 @dataclass(frozen=True)
@@ -106,7 +131,8 @@ class Hook:
         is_resumed = event.text("source") == "resume"
         # A resumed conversation still has what it was given, and one that was compacted does not.
         conversation.offered = [*(conversation.offered if is_resumed else ()), *start.shown]
-        told = _waiting(start.waiting_proposals) if event.text("source") != "compact" else ""
+        lines = [*(f"gitmem: {line}" for line in start.for_the_person), _waiting(start.waiting_proposals)]
+        told = "\n".join(filter(None, lines)) if event.text("source") != "compact" else ""
         self.send(event.reply("" if is_resumed and conversation.start_text == text else start.text, told))
         conversation.start_text, conversation.proposals = text, start.waiting_proposals
         conversation.save(places)
@@ -149,6 +175,7 @@ class Hook:
         finally:
             if self.caller.client == "claude":
                 self._take_in_claudes_memory()
+            self.memory.jobs.sync_soon()  # a stop may be the last thing that happens on this machine
 
     def _take_in_claudes_memory(self) -> None:
         from gitmem.importers import claude_memory

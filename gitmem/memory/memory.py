@@ -18,6 +18,7 @@ from gitmem.rules.access import Caller, Rights
 from gitmem.rules.config import Config, parse_config
 from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_claude_memory, is_remembered, is_store, remember_store
 from gitmem.store import purge_lock, upkeep
+from gitmem.store.last_writes import LastWrites
 from gitmem.store.repository import GitError
 from gitmem.store.store import Store
 
@@ -81,7 +82,8 @@ class Memory:
                     "Run `gitmem init` in another folder, and then `gitmem import claude`.",
                 )
             with self.failures_explained():
-                Store.create(self.places.store, lambda store: store.start_history(self.clock()))
+                if Store.create(self.places.store, lambda store: store.start_history(self.clock())):
+                    LastWrites(self.places).forget()
 
     def for_another_thread(self) -> "Memory":
         other = Memory(self.places, self.clock, self.jobs)
@@ -161,9 +163,12 @@ class Memory:
         parts.store.refresh()
         # Read again, since the call may have waited for a purge, which adds to what is refused.
         parts.workspace.config = config = self.config()
+        recorded = parts.workspace.recorded
         try:
             yield Session(parts, config, rights, self.clock(), self.jobs)
         finally:
+            if parts.workspace.recorded != recorded:
+                self.jobs.after_write()
             parts.index.database.stop_reading()
 
     @contextmanager

@@ -11,6 +11,7 @@ from gitmem.review.queue import Queue
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import Places, remember_places
 from gitmem.search.index import Index
+from gitmem.store.last_writes import LastWrites
 from gitmem.store.store import Store
 from gitmem.workspace.workspace import Workspace
 
@@ -31,6 +32,7 @@ class Parts:
             self.store.install_hooks()
             remember_places(places)
             adopt_marks(places.store, self.store.commit(self.store.root).message.purged)
+        self.last_writes = LastWrites(places)
         self.queue = Queue(self.store)
         self.index = Index(self.store)
         self.vectors: Vectors | None = None

@@ -71,11 +71,23 @@ def memory_status(session: Session, arguments: Arguments) -> Status:
         )
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
         warnings += private_on_remote(record, session.config, rights.reads_branch)
-    warnings += [*disputes(session), *conflict_copies(session, []), *_warnings(session)]
+    warnings += [*lost_writes(session), *disputes(session), *conflict_copies(session, []), *_warnings(session)]
     result["warnings"] = paging.take(warnings, paging.room_beside(result))
     if more := len(warnings) - len(result["warnings"]):
         result["warnings"].append(f"And {more} more; `gitmem doctor` lists them all.")
     return result
+
+
+def lost_writes(session: Session) -> Iterator[str]:
+    rights, last_writes = session.rights, session.parts.last_writes
+    lost = [each for each in last_writes.missing(session.store) if rights.reads_branch(each.branch)]
+    if lost and not rights.is_external:
+        yield (
+            f"The store lacks writes that were made on this machine, to {', '.join(sorted({w.branch for w in lost}))}, "
+            f"the last at {stamp(max(each.time for each in lost))}. An older copy of .gitmem may have been restored. "
+            "Put the newer one back, or run `gitmem sync` if they had reached the remote. If they are gone for good, "
+            f"the owner deletes {last_writes.folder} to end this warning."
+        )
 
 
 def disputes(session: Session) -> Iterator[str]:

@@ -153,6 +153,14 @@ class Store(Repository):
             file_io.write_new(self.local / "machine", os.urandom(3).hex().encode())
         return (self.local / "machine").read_text()
 
+    def note_cloning(self) -> None:
+        file_io.write_new(self.local / "cloned", b"")
+
+    @property
+    def cloned_ns(self) -> int:
+        """When this copy was made from a remote or an archive, by its disk's clock. 0 if it was not."""
+        return (file_io.signature(self.local / "cloned") or (0, 0, 0))[2]
+
     def keep_out_of_git(self) -> None:
         """Have git ignore the store, or the user's `git add -A` would pick the store up."""
         ignore = self.folder.parent / ".gitignore"

@@ -4,6 +4,7 @@ It reads git's files, and starts no process. That also works for the formats tha
 """
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from gitmem.rules.store_places import is_store
 from gitmem.store.repository import configure_libgit2
 
 _LOCAL_CLONES_FOLLOWED = 4
+_CHECKOUT = re.compile(rb"(?m)^(\w+) (\w+) [^\t\n]* (\d+) [+-]\d{4}\t(checkout|reset|rebase)")
+_CHECKOUT_SECONDS = 2
 
 
 def project_in(folder: Path, root: Path, followed: int = 0) -> str:
@@ -44,6 +47,21 @@ def branch_in(folder: Path) -> str:
                 return branch
             return f"worktree {git_dir.name}" if (git_dir / "commondir").is_file() else ""
     return ""
+
+
+def was_checked_out_at(file: Path, changed_ns: int) -> bool:
+    """Whether the reflog of the repository round a file shows a checkout or a reset just as the file changed."""
+    try:
+        git_dir = next(filter(None, map(_git_dir, file.parents)), None)
+        # git writes the files first, so one that changed after its last line was not changed by git.
+        if not git_dir or (log := git_dir / "logs/HEAD").stat().st_mtime_ns < changed_ns:
+            return False
+        moves = _CHECKOUT.findall(log.read_bytes())
+    except OSError:
+        return False
+    # `git checkout -b` moves nothing.
+    times = (int(time) for old, new, time, kind in moves if old != new or kind != b"checkout")
+    return any(0 <= time - changed_ns // 10**9 <= _CHECKOUT_SECONDS for time in times)
 
 
 def repository_tops(folder: Path) -> list[Path]:

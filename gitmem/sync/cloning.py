@@ -39,6 +39,7 @@ def create_from(
             annex.let_in()
         for name, tip in (tips | {ROOT_REF: commit_checks.roots_of(store, tips[paths.MAIN])[-1].id}).items():
             store.refs.swap(name, None, tip)
+        store.note_cloning()
         finish(store, tips)
 
     def first_call(session: Session) -> int:

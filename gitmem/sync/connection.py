@@ -78,6 +78,11 @@ class Connection:
                 raise RemoteMoved(f"{self.shown} kept changing during the sync: {self._reason(reply)}", "Try again.")
             raise self._failure("push to", reply, forced=bool(replacing))
 
+    def tips(self) -> dict[str, str]:
+        """The remote's branches, without fetching them."""
+        branches = {name.removeprefix(HEADS): tip for name, tip in self._refs().items()}
+        return {branch: tip for branch, tip in branches.items() if commit_checks.is_known_branch(branch)}
+
     def other_refs(self) -> list[str]:
         """Tags, and branches that are not gitmem's."""
         return [name for name in self._refs() if not commit_checks.is_known_branch(name.removeprefix(HEADS))]

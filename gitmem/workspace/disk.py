@@ -21,6 +21,7 @@ class Reading(NamedTuple):
     # Someone has it open for writing, so it may be half saved.
     in_use: bool
     age: float
+    changed_ns: int
 
 
 def signature_of(status: os.stat_result) -> str:
@@ -33,6 +34,11 @@ def current_signature(path: Path | str) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return signature_of(status) if stat.S_ISREG(status.st_mode) else None
+
+
+def vanished_at(path: Path) -> int:
+    """When the nearest folder round a missing file last changed, in nanoseconds."""
+    return next((found[2] for found in map(file_io.signature, path.parents) if found), 0)
 
 
 def is_empty(signature: str | None) -> bool:
@@ -56,7 +62,8 @@ def read(path: Path | str, wait: float = _SAVE_WAIT) -> Reading | None:
                 with open(descriptor, "rb", closefd=False) as file:
                     data = file.read(min(status.st_size, limits.FILE.most) + 1)
                 trusted = file_io.is_settled(status.st_ctime_ns) and not in_use
-                return Reading(data, signature_of(status) if trusted else "", in_use, time.time() - status.st_ctime)
+                signature = signature_of(status) if trusted else ""
+                return Reading(data, signature, in_use, time.time() - status.st_ctime, status.st_mtime_ns)
         finally:
             os.close(descriptor)
         time.sleep(0.002)

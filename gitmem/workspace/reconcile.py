@@ -14,6 +14,7 @@ from gitmem.store.trees import blob_id
 from gitmem.store.writing import Writer
 from gitmem.workspace import disk as disk_files
 from gitmem.workspace.disk import Disk, Reading
+from gitmem.workspace.old_copies import Timing
 from gitmem.workspace.recording import DiskEdit, Recorder, problem_of
 from gitmem.workspace.state import DISPLACED_SECONDS, State, Swap, Tracked
 from gitmem.workspace.swap import Swapper
@@ -33,6 +34,7 @@ class Reconciler:
         self._swapper = Swapper(state, writer.store.folder / "staging")
         # Paths to come back to, and for some the reason that status should give.
         self.unfinished: dict[str, str | None] = {}
+        self.recorded = 0
 
     def recover(self) -> list[str]:
         """Finish what a killed process began, and take in late writes to displaced files. Returns paths to look at."""
@@ -57,7 +59,9 @@ class Reconciler:
         location, real = Snapshot(self._store, self._config).locate(original), self._disk.file(copy)
         if not (reading := disk_files.read(real)):
             return
-        for _, error in self._recorder.record([DiskEdit(location, Tracked(original, original), reading.data, copy)]):
+        for _, error in self._recorder.record(
+            [DiskEdit(location, Tracked(original, original), reading.data, copy=copy)]
+        ):
             raise error
         self._state.save(drop=[Tracked(copy, copy)])
         os.unlink(real)
@@ -87,11 +91,14 @@ class Reconciler:
                 continue
             row = row._replace(signature=reading.signature if reading else "")
             if (reading and blob_id(reading.data)) != row.base:
-                edits.append(DiskEdit(location, row, reading.data if reading else None))
+                changed = reading.changed_ns if reading else disk_files.vanished_at(Path(real))
+                timing = Timing(Path(real), changed, self._state.last_write(path), self._store.cloned_ns)
+                edits.append(DiskEdit(location, row, reading.data if reading else None, timing))
             elif row != known and (known or reading):
                 rows.append(row)
             ready.append(location)
         refused = self._recorder.record(edits)
+        self.recorded += len(edits) - len(refused)
         rows += [
             edit.row._replace(problem=problem_of(error)) for edit, error in refused if isinstance(edit.row, Tracked)
         ]

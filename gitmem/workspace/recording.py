@@ -3,8 +3,9 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
 from itertools import starmap
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from gitmem.base.errors import GitmemError, SecretFound
 from gitmem.base.secret_scan import PURGED_HINT
 from gitmem.base.text import counted
-from gitmem.history.undo import statements
+from gitmem.markdown import entries
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
 from gitmem.rules.paths import Location
@@ -20,17 +21,18 @@ from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Change, Writer, check_file, encoded
-from gitmem.workspace.old_copies import Sighting, holds_purged_text, judge
-from gitmem.workspace.revisions import FileHistory, histories, lines_of
+from gitmem.workspace.old_copies import Sighting, Timing, holds_purged_text
+from gitmem.workspace.revisions import histories, lines_of
+from gitmem.workspace.saves import Arrivals, judge
 from gitmem.workspace.state import State, Swap, Tracked
 
 _RESCUE_REASON = (
-    "A direct edit of {path} dropped or overrode this text.\n"
-    "Accept to bring it back, as after an editor saved an old copy. Reject if that was meant."
+    "A save of {path} dropped new text, or brought back text that had been removed.\n"
+    "Accept to take that back, as after an editor saved an old version. Reject if it was meant."
 )
 _HELD_REASON = (
-    "{path} on disk had text that was removed earlier, or that this store has never had, as an old copy would.\n"
-    "It was not recorded. Accept to store it. Reject if it came from `git stash`, a restored folder or the like."
+    "An old copy of {path} on disk had text that today's lacks.\n"
+    "Today's was put back. Accept to store the old text. Reject if it came from `git stash` or the like."
 )
 _MOST_NOTICES = 20
 
@@ -41,19 +43,19 @@ class DiskEdit:
     # The file before the edit, with the signature that it has now; or the displaced file that the edit went to.
     row: Tracked | Swap
     data: bytes | None
+    timing: Timing | None = None
     # The file that `data` is from, if that is a file syncer's copy of this one, to be merged in and removed.
     copy: str | None = None
 
 
 @dataclass
 class _Plan:
-    # Gives what has just turned up in any of the edited files, and so was moved and not dropped.
-    moved: Callable[[], set[str]]
+    arrivals: Callable[[], Arrivals]
     files: dict[str, bytes | None] = field(default_factory=dict)
     tracked: list[Tracked] = field(default_factory=list)
     swaps: list[Swap] = field(default_factory=list)
     blobs: list[tuple[str, bytes]] = field(default_factory=list)
-    # By path on main: the file with the text that the edit pushed out.
+    # By path on main: the file as it would be, had the save been made on its latest version.
     rescues: dict[str, str | None] = field(default_factory=dict)
     # By path on main: the file as an old copy would have it.
     held: dict[str, str] = field(default_factory=dict)
@@ -80,10 +82,9 @@ class Recorder:
         for edit in edits:
             by_branch[edit.location.branch].append(edit)
         before = {branch: self._store.branch(branch) for branch in by_branch}
-        moved = cache(
-            lambda: {each for branch, own in by_branch.items() for each in self._arrived(before[branch], own)}
-        )
-        return [refusal for branch, own in by_branch.items() for refusal in self._record_on(branch, own, moved)]
+        files = (file for branch, own in by_branch.items() for file in self._sightings(before[branch], own))
+        arrivals = cache(lambda: _arrivals(files))
+        return [refusal for branch, own in by_branch.items() for refusal in self._record_on(branch, own, arrivals)]
 
     def finish(self, journal: dict[str, Any]) -> None:
         """Note what a commit recorded, if it landed. Recording an edit twice could pass for a conflict."""
@@ -112,15 +113,15 @@ class Recorder:
         return kept if kept is not None or not self._store.has(row.base) else self._store.read_blob(row.base)
 
     def _record_on(
-        self, branch: str, edits: list[DiskEdit], moved: Callable[[], set[str]]
+        self, branch: str, edits: list[DiskEdit], arrivals: Callable[[], Arrivals]
     ) -> list[tuple[DiskEdit, GitmemError]]:
-        plan = _Plan(moved)
+        plan = _Plan(arrivals)
         journal: dict[str, Any] = {}
 
         def recorded(tip: str | None) -> str | None:
             nonlocal plan, journal
             version = self._store.version(tip or self._store.root)
-            plan = self._plan(version, edits, moved)
+            plan = self._plan(version, edits, arrivals)
             if plan.files:
                 message = _message(version, plan)._replace(raced="yes" if isinstance(edits[0].row, Swap) else "")
                 tip = self._writer.prepare(branch, version, Change(plan.files, message))
@@ -133,35 +134,36 @@ class Recorder:
         self.finish(journal)
         return plan.refused
 
-    def _plan(self, version: Version, edits: list[DiskEdit], moved: Callable[[], set[str]]) -> _Plan:
-        plan = _Plan(moved)
+    def _sightings(self, version: Version, edits: list[DiskEdit]) -> Iterator[Sighting]:
         folders: dict[str, str] = {}
-        locations = []
+        spelled = []
         for edit in edits:
             folder, slash, name = version.spelling(edit.location.path).rpartition("/")
-            locations.append(
-                Location(folders.setdefault(paths.fold(folder), folder) + slash + name, edit.location.branch)
-            )
-        past = histories(self._store, version.commit, [location.path for location in locations])
-        for location, edit in zip(locations, edits, strict=True):
+            spelled.append(folders.setdefault(paths.fold(folder), folder) + slash + name)
+        past = histories(self._store, version.commit, spelled)
+        for path, edit in zip(spelled, edits, strict=True):
+            base, head, disk = _text(self.base_of(edit.row)), version.text(path), _text(edit.data)
+            location = Location(path, edit.location.branch)
+            yield Sighting(location, base, head, disk, past[path], edit.timing, is_spare=bool(edit.copy))
+
+    def _plan(self, version: Version, edits: list[DiskEdit], arrivals: Callable[[], Arrivals]) -> _Plan:
+        plan = _Plan(arrivals)
+        for sighting, edit in zip(self._sightings(version, edits), edits, strict=True):
             try:
-                self._add(plan, version, location, edit, past[location.path])
+                self._add(plan, version, sighting, edit)
             except GitmemError as error:
                 plan.refused.append((edit, error))
         return plan
 
-    def _add(self, plan: _Plan, version: Version, location: Location, edit: DiskEdit, history: FileHistory) -> None:
-        config, path = self._writer.config, location.path
+    def _add(self, plan: _Plan, version: Version, sighting: Sighting, edit: DiskEdit) -> None:
+        config, location, path = self._writer.config, sighting.location, sighting.location.path
         base, head = self.base_of(edit.row), version.read(path)
         if edit.data is not None:
             check_file(location, head if base is None else base, edit.data, config)
-        sighting = Sighting(
-            location, _text(base), _text(head), _text(edit.data), history, config.mirrors(location.branch)
-        )
         root = self._store.commit(self._store.root).message
         if base is None and root.replaces and holds_purged_text(sighting, root.purged.replace("at:", "").split()):
             raise SecretFound(f"{path} has text that was purged from the store, so it was not stored.", PURGED_HINT)
-        outcome = judge(sighting, plan.moved, self._writer.now)
+        outcome = judge(sighting, plan.arrivals, self._writer.now)
         result = encoded(outcome.stored)
         if result is not None and result != edit.data:
             check_file(location, head, result, config)
@@ -169,15 +171,16 @@ class Recorder:
             plan.files[path] = result
         if outcome.overrode and head is not None and not location.curated:
             plan.files[paths.conflict_copy(path, blob_id(head))] = head
-        for text in outcome.dropped:
-            plan.rescues[path] = text
-        if outcome.held_back is not None:
-            plan.held[path] = outcome.held_back
+        for text in outcome.offer or ():
+            if sighting.why_old and text:
+                plan.held[path] = text
+            else:
+                plan.rescues[path] = text
         if edit.copy:
             plan.files |= {edit.copy: None} if version.blob(edit.copy) else {}
             return
-        if outcome.notice:
-            plan.notices[path] = outcome.notice
+        if notice := " ".join(filter(None, [outcome.notice, _if_newer_than_store(sighting, version)])):
+            plan.notices[path] = notice
         blob = None if edit.data is None else blob_id(edit.data)
         if blob and edit.data is not None and edit.data != result:
             plan.blobs.append((blob, edit.data))
@@ -186,18 +189,27 @@ class Recorder:
         else:
             plan.tracked.append(edit.row._replace(base=blob))
 
-    def _arrived(self, version: Version, edits: list[DiskEdit]) -> set[str]:
-        """The lines and statements that these edits add. An old copy of a file that a tool deleted adds none."""
-        past = histories(self._store, version.commit, [edit.location.path for edit in edits])
-        found: set[str] = set()
-        for edit in edits:
-            location, new = edit.location, _text(edit.data)
-            if not past[location.path].was_deleted_by_tool:
-                old = version.text(location.path)
-                found |= (lines_of(new) - lines_of(old)) | (
-                    statements(location, new) - statements(location, old)
-                ).keys()
-        return found
+
+def _arrivals(files: Iterable[Sighting]) -> Arrivals:
+    """An old copy brings nothing."""
+    found = Arrivals(set(), set())
+    for file in (each for each in files if not each.why_old):
+        found.lines.update(lines_of(file.disk) - lines_of(file.head))
+        found.entry_ids.update(entries.ids_in(file.disk) - entries.ids_in(file.head))
+    return found
+
+
+def _if_newer_than_store(file: Sighting, version: Version) -> str | None:
+    """Only gitmem writes an entry's header, so a new one that is later than the branch is of a write that was lost."""
+    known = entries.ids_in(file.base) | entries.ids_in(file.head)
+    new = (entry for entry in entries.by_id(file.disk).values() if entry.id not in known)
+    last_write = version.repository.commit(version.commit).time + timedelta(seconds=1)  # git's times stop at the second
+    if not any(entry.time >= last_write for entry in new):
+        return None
+    return (
+        f"{file.location.path} on disk had entries that are newer than the store, and they were taken in. If .gitmem "
+        "was restored from an old copy, notes that have no file on disk are missing; a remote may have them."
+    )
 
 
 def _text(data: bytes | None) -> str | None:

@@ -1,7 +1,7 @@
 """What a branch's history says of one file: the versions that it has had, and who wrote and removed its lines."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -16,8 +16,12 @@ from gitmem.store.trees import blob_id
 _RECENT = timedelta(days=1)
 
 
+def counted_lines(text: str | None) -> Counter[str]:
+    return Counter(map(str.strip, Document(text or "").lines))
+
+
 def lines_of(text: str | None) -> set[str]:
-    return set(map(str.strip, Document(text or "").lines))
+    return set(counted_lines(text))
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,9 @@ class Revision:
         """Whether an editor that had the file open cannot have seen it."""
         return self.by_tool or bool(self.commit.message.raced or self.commit.message.sync)
 
-    def is_recent(self, now: datetime) -> bool:
-        return now - self.commit.time <= _RECENT
-
-    def parts(self, cut: Callable[[str | None], set[str]] = lines_of) -> tuple[set[str], set[str]]:
-        """The lines, or other parts, that the file had before and after."""
-        return cut(self.repository.read_text(self.old)), cut(self.repository.read_text(self.new))
+    def added_lines(self) -> set[str]:
+        old, new = (Document(self.repository.read_text(blob) or "").lines for blob in (self.old, self.new))
+        return set(map(str.strip, changed_lines(old, new)[0]))
 
 
 @dataclass(frozen=True)
@@ -57,46 +58,40 @@ class FileHistory:
     revisions: list[Revision]
 
     @property
-    def was_deleted_by_tool(self) -> bool:
-        return bool(self.revisions) and self.revisions[0].new is None and self.revisions[0].by_tool
+    def last_written_by_tool(self) -> int:
+        """In nanoseconds; or 0."""
+        return next((int(each.commit.time.timestamp()) * 10**9 for each in self.revisions if each.by_tool), 0)
 
-    @property
-    def has_tool_text(self) -> bool:
-        """Whether a tool has written to it since it was last made."""
-        for revision in self.revisions:
-            if revision.new is None or revision.by_tool:
-                return revision.new is not None
-        return False
+    def texts(self) -> Iterator[str]:
+        return (revision.repository.read_text(revision.new) or "" for revision in self.revisions)
 
-    def since_version(self, text: str) -> list[Revision] | None:
-        """The changes since the file last held this text, whatever its line ends. None if it never did."""
+    def had_earlier(self, text: str) -> bool:
+        """Whether the file held this text before its last change. git may give it other line ends as it checks out."""
         plain = text.removeprefix(BOM).replace("\r\n", "\n")
         forms = (text, plain, plain.replace("\n", "\r\n"))
         blobs = {blob_id((mark + form).encode()) for form in forms for mark in ("", BOM)}
-        at = next((at for at, revision in enumerate(self.revisions) if revision.new in blobs), None)
-        return None if at is None else self.revisions[:at]
+        matches = [revision.new in blobs for revision in self.revisions]
+        return any(matches) and not matches[0]
 
-    def removers(self, wanted: set[str], cut: Callable[[str | None], set[str]] = lines_of) -> dict[str, Revision]:
-        """Of lines or other parts that the file lacks, those that it once had, each with the change that removed it."""
+    def removers(self, counts: Mapping[str, int]) -> dict[str, Revision]:
+        """Of these lines, those that the file once had more often, each with the last change that removed one."""
         found: dict[str, Revision] = {}
         for revision in self.revisions:
-            if len(found) == len(wanted):
+            if len(found) == len(counts):
                 break
-            if not revision.commit.message.sync:  # the commit that it brought in comes too
-                before, after = revision.parts(cut)
-                found = dict.fromkeys((before & wanted) - after, revision) | found
+            before = counted_lines(revision.repository.read_text(revision.old))
+            found = {line: revision for line, count in counts.items() if before[line] > count} | found
         return found
 
-    def writers(self, wanted: set[str], revisions: list[Revision]) -> dict[str, Revision]:
-        """Of these lines, those that one of the revisions added, each with the last to do so."""
-        found: dict[str, Revision] = {}
-        for revision in revisions:
-            if len(found) == len(wanted):
-                break
-            old, new = (Document(revision.repository.read_text(b) or "").lines for b in (revision.old, revision.new))
-            added = (line.strip() for line in changed_lines(old, new)[0])
-            found = dict.fromkeys(wanted.intersection(added), revision) | found
-        return found
+    def recent_news(self, lines: set[str], now: datetime) -> set[str]:
+        """Those of these lines that were last added within a day, and not by a save on this machine."""
+        news, left = set(), set(lines)
+        for revision in self.revisions:
+            if left and now - revision.commit.time <= _RECENT:
+                added = left & revision.added_lines()
+                news |= added if revision.is_news else set()
+                left -= added
+        return news
 
 
 def histories(repository: Repository, tip: str, wanted: Collection[str]) -> dict[str, FileHistory]:

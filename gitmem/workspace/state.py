@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gitmem.base.database import Database
+from gitmem.base.text import fingerprint
 from gitmem.rules.paths import fold
 
 # A writer that opened a file just before it was swapped out may write to it just after.
@@ -15,6 +16,10 @@ CREATE TABLE files (key TEXT PRIMARY KEY, path, name, base, signature, problem) 
 CREATE TABLE swaps (staged TEXT PRIMARY KEY, path, name, base, signature, inode, new, time) WITHOUT ROWID;
 CREATE TABLE blobs (id TEXT PRIMARY KEY, data);
 CREATE TABLE facts (key TEXT PRIMARY KEY, value) WITHOUT ROWID
+"""
+_ADDITIONS = """
+CREATE TABLE IF NOT EXISTS writes (key TEXT PRIMARY KEY, time) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS held_back ON files (key) WHERE problem NOTNULL
 """
 
 
@@ -46,7 +51,7 @@ class Swap(NamedTuple):
 
 class State:
     def __init__(self, path: Path) -> None:
-        self.database = Database(path, _SCHEMA, 1)
+        self.database = Database(path, _SCHEMA, 1, _ADDITIONS)
 
     def file(self, path: str) -> Tracked | None:
         row = self.database.sql.execute("SELECT * FROM files WHERE key = ?", [fold(path)]).fetchone()
@@ -55,6 +60,11 @@ class State:
     def files(self, *, with_problem: bool = False) -> list[Tracked]:
         condition = "problem NOTNULL" if with_problem else "1"
         return [Tracked(*row[1:]) for row in self.database.sql.execute(f"SELECT * FROM files WHERE {condition}")]
+
+    def last_write(self, path: str) -> int:
+        """When gitmem last wrote or removed a file, in nanoseconds by its disk's clock. 0 if that is not known."""
+        row = self.database.sql.execute("SELECT time FROM writes WHERE key = ?", [_digest(path)]).fetchone()
+        return row[0] if row else 0
 
     def signatures(self) -> dict[str, str]:
         return dict(self.database.sql.execute("SELECT name, signature FROM files"))
@@ -80,6 +90,7 @@ class State:
         *,
         drop: Iterable[Tracked | Swap] = (),
         blobs: Iterable[tuple[str, bytes]] = (),
+        writes: Iterable[tuple[str, int]] = (),
         **facts: Any,
     ) -> None:
         """One transaction. `blobs` are bases that no commit holds. A fact that is None is removed."""
@@ -97,6 +108,7 @@ class State:
                 else:
                     sql.execute("DELETE FROM files WHERE key = ?", [fold(row.path)])
             sql.executemany("REPLACE INTO blobs VALUES (?, ?)", blobs)
+            sql.executemany("REPLACE INTO writes VALUES (?, ?)", [(_digest(path), time) for path, time in writes])
             for key, value in facts.items():
                 sql.execute("DELETE FROM facts WHERE key = ?", [key])
                 if value is not None:
@@ -106,3 +118,8 @@ class State:
         used = "SELECT base FROM files WHERE base NOTNULL UNION SELECT base FROM swaps WHERE base NOTNULL"
         if self.database.sql.execute("SELECT 1 FROM blobs").fetchone():
             self.database.sql.execute(f"DELETE FROM blobs WHERE id NOT IN ({used})")
+
+
+def _digest(path: str) -> str:
+    """A file's name may be purged after the file has gone."""
+    return fingerprint(fold(path))

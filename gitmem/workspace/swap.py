@@ -34,7 +34,7 @@ class Swapper:
                 raise
         return self._put(tracked, target, blob, data, folder / name)  # a wiki root on another disk
 
-    def settle(self, swap: Swap) -> bool:
+    def settle(self, swap: Swap, written_ns: int = 0) -> bool:
         """Bring the state up to date with a swap, and return whether it happened."""
         spare = swap.staged + ".old"
         if os.path.exists(spare) and not os.path.exists(swap.staged):
@@ -45,20 +45,23 @@ class Swapper:
         else:
             happened = found is not None and found.st_ino != swap.inode and (bool(swap.inode) or swap.new is None)
         done = [Tracked(swap.path, swap.name, swap.new)] if happened else []
+        writes = [(swap.path, written_ns)] if happened else []
         if happened and swap.base:
-            self._state.save([*done, swap._replace(inode=None)])
+            self._state.save([*done, swap._replace(inode=None)], writes=writes)
         else:
-            self._state.save(done, drop=[swap])
+            self._state.save(done, drop=[swap], writes=writes)
             for leftover in (swap.staged, spare):
                 Path(leftover).unlink(missing_ok=True)
         return happened
 
     def _put(self, tracked: Tracked, target: str, blob: str | None, data: bytes | None, staged: Path) -> bool:
         swap = Swap(str(staged), tracked.path, tracked.name, tracked.base, "", 0, blob, time.time())
+        written_ns = time.time_ns()
         try:
             if data is not None:
                 file_io.write_new(staged, data)
-                swap = swap._replace(inode=staged.stat().st_ino)
+                status = staged.stat()
+                swap, written_ns = swap._replace(inode=status.st_ino), status.st_mtime_ns
             self._state.save([swap])
             if data is None:
                 os.rename(target, staged)
@@ -73,7 +76,7 @@ class Swapper:
         except OSError:
             self.settle(swap)
             raise
-        return self.settle(swap)
+        return self.settle(swap, written_ns)
 
 
 def _replace(staged: str, target: str) -> None:

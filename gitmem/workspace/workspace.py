@@ -53,6 +53,8 @@ class Workspace:
         self.disk = Disk(places.root, None)
         # How often it has set out to change something, which may have moved a branch.
         self.passes = 0
+        # How many saves it has taken in.
+        self.recorded = 0
         self._scanned_at = -_SCAN_EVERY
         self._skipped: dict[str, str] = {}
         self._failures: dict[str, str] = {}
@@ -151,6 +153,14 @@ class Workspace:
             yield original, describe_copy(name, original) + " The owner can merge it in with `gitmem doctor --fix`."
         yield from self.notices()
 
+    def held_back(self) -> dict[str, str]:
+        """By path, what an agent is told of each file whose text on disk is not in the store."""
+        return {
+            row.path: f"{row.path} on disk is held back, so what you get of it may be missing or out of date until "
+            f"the owner mends it. {_error(row.problem or '').message}"
+            for row in self.state.files(with_problem=True)
+        }
+
     def problems(self) -> Iterator[tuple[str, str]]:
         """The files that cannot be read, stored or updated."""
         for row in self.state.files(with_problem=True):
@@ -174,7 +184,9 @@ class Workspace:
         self.passes += 1
         with locks.lock_if_free(self._store.local / "mirror.lock", wait) as held:
             writer = Writer(self._store, self.config, self._clock().astimezone(self.config.zone))
-            yield Reconciler(self.state, self.disk, writer, self._queue) if held else None
+            reconciler = Reconciler(self.state, self.disk, writer, self._queue)
+            yield reconciler if held else None
+            self.recorded += reconciler.recorded
 
     def _follow_branches(
         self, reconciler: "Reconciler", names: dict[str, str | None] | None = None, *, deletions: bool = False

@@ -22,7 +22,7 @@ class MemoryModel(RuleBasedStateMachine):
         self.world = World(Path(self.folder.name))
         self.world.write("MEMORY.md", "# Memory\n")
         self.notes, self.waiting, self.facts, self.count = {}, {}, [], 0
-        self.copies, self.merges = [], {}
+        self.copies, self.merges, self.typed = [], {}, set()
         self.world["owner"].status()
         git(self.world.root, "init", "-q")
         self.commit_the_workspace()
@@ -79,22 +79,27 @@ class MemoryModel(RuleBasedStateMachine):
     def commit_the_workspace(self):
         git(self.world.root, "add", "-A")
         git(self.world.root, "commit", "-q", "--allow-empty", "-m", "Mine")
-        self.copies.append({path: path.read_bytes() for path in self.world.root.rglob("*.md")})
+        self.copies.append({path: (path.read_bytes(), path.stat()) for path in self.world.root.rglob("*.md")})
 
     @rule(how=st.sampled_from(["stash -u", "reset --hard", "clean -fd", "restore", "empty"]), pick=st.integers(0, 99))
     def bring_back_old_files(self, how, pick):
         if how in ("restore", "empty"):
-            for path, data in self.copies[pick % len(self.copies)].items():
+            for path, (data, status) in self.copies[pick % len(self.copies)].items():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data if how == "restore" else b"")
+                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
         else:
             git(self.world.root, *how.split())
         owner = self.world["owner"]
         owner.status()
-        assert set(self.facts_on_main()) <= set(self.facts), "a removed line has returned"
-        # The owner takes back what was dropped, and turns down what had been removed.
-        for offer in (each for each in owner.proposals() if each["client"] == "disk"):
-            owner.review(offer["id"], "accept" if "dropped" in offer["rationale"] else "reject")
+        offers = [each for each in owner.proposals() if each["client"] == "disk"]
+        assert offers or set(self.facts_on_main()) <= set(self.facts), "a removed line has returned unannounced"
+        # The owner takes back what a save did, and turns down an old copy.
+        for offer in offers:
+            owner.review(offer["id"], "accept" if offer["rationale"].startswith("A save") else "reject")
+        if how == "restore":  # to put back what only the person has changed since is their own affair
+            assert set(self.facts) - set(self.facts_on_main()) <= self.typed
+            self.facts = [fact for fact in self.facts if fact in self.facts_on_main()]
 
     def facts_on_main(self):
         return [line for line in self.world.git("show", "main:MEMORY.md").split("\n") if line.startswith("-")]
@@ -102,6 +107,7 @@ class MemoryModel(RuleBasedStateMachine):
     @rule()
     def edit_on_disk(self):
         self.facts.append(self.new("- fact"))
+        self.typed.add(self.facts[-1])
         self.world.write("MEMORY.md", self.world.read() + self.facts[-1] + "\n")
 
     @rule(what=st.sampled_from(["index", "pack"]))

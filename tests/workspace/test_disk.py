@@ -308,8 +308,6 @@ def test_a_workspace_that_is_moved_or_loses_its_record_loses_nothing(world, cura
         for file in (moved.store / "mirror").glob("*.db*"):
             file.unlink()
         moved.write("MEMORY.md", moved.read() + "- five\n")
-        [offer] = moved["owner"].proposals()
-        moved["owner"].accept(offer["id"])
         assert moved["claude"].text("MEMORY.md") == "# Memory\n\n- two\n- three\n- four\n- five\n"
 
 

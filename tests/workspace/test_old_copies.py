@@ -1,5 +1,6 @@
 """The workspace is the user's own repository, and old copies of its files come back in many ways."""
 
+import re
 import shutil
 from datetime import timedelta
 
@@ -78,25 +79,17 @@ def test_what_a_person_plainly_deletes_is_deleted(world, curator):
     assert "memory/mine.md" not in curator.paths()
 
 
-def test_an_old_copy_with_an_edit_keeps_the_edit_and_the_entries_as_they_stand(world, curator):
-    doomed = curator.add("Doomed")
-    old = world.read(doomed["path"])
-    curator.update(doomed["id"], mode="delete")
-    curator.add("Last")
-    world.write(doomed["path"], old.replace("First", "Edited"))
-    assert notes(world) == ["Edited", "Last"]
-
-
-@pytest.mark.parametrize("eol", ["\n", "\r\n"])
+@pytest.mark.parametrize("eol", ["lf", "crlf"])
 def test_a_stash_does_not_bring_back_what_was_undone(world, curator, eol):
     curator.accept(world["codex"].propose("- poison"))
     poisoned = world.read()
+    world.write(".gitattributes", f"MEMORY.md text eol={eol}\n")
     commit(world)
     world.cli("revert", "--client", "codex", "--since", "1h", "--yes")
     for _ in range(2):
         git(world.root, "stash")
-        world.write("MEMORY.md", world.read().replace("\n", eol))
         assert curator.text("MEMORY.md") == world.read() == START
+    assert "your own git checked it out" in curator.warnings()
     [offer] = curator.proposals()
     with refused("forbidden", "only the owner"):
         curator.accept(offer["id"])
@@ -104,11 +97,37 @@ def test_a_stash_does_not_bring_back_what_was_undone(world, curator, eol):
     assert world.read().replace("\r", "") == poisoned
 
 
-def test_an_old_buffer_with_an_edit_brings_back_no_removed_line(world, curator):
-    curator.update("MEMORY.md", "", mode="replace", old="- two")
-    world.write("MEMORY.md", START.replace("- two\n", "- two\n- typed\n") + "\n```\nx\nmake\n```\n")
-    assert curator.text("MEMORY.md") == world.read() == START.replace("two", "typed") + "\n```\nx\nmake\n```\n"
-    assert "+- two" in curator.proposal(curator.proposals()[0]["id"])["diff"]
+def test_a_restored_file_is_known_by_its_time(world, curator, tmp_path):
+    shutil.copy2(world.root / "MEMORY.md", tmp_path / "kept.md")
+    curator.update("MEMORY.md", "- 2", mode="replace", old="- two")
+    shutil.copy2(tmp_path / "kept.md", world.root / "MEMORY.md")
+    assert curator.text("MEMORY.md") == world.read() == START.replace("two", "2")
+    assert "older than gitmem's last write" in curator.warnings()
+    [offer] = curator.proposals()
+    assert "+- two" in curator.proposal(offer["id"])["diff"]
+
+
+def test_restoring_what_only_the_person_has_changed_since_stands(world, curator, tmp_path):
+    curator.update("MEMORY.md", "- four")
+    shutil.copy2(world.root / "MEMORY.md", tmp_path / "kept.md")
+    world.write("MEMORY.md", world.read() + "- a slip\n")
+    curator.status()
+    shutil.copy2(tmp_path / "kept.md", world.root / "MEMORY.md")
+    assert curator.text("MEMORY.md") == world.read() == START + "- four\n"
+
+
+def test_git_is_no_evidence_for_a_save_that_it_did_not_make(world, curator):
+    commit(world)
+    curator.update("MEMORY.md", "- 2", mode="replace", old="- two")
+    git(world.root, "stash")
+    assert "- 2" in curator.text("MEMORY.md")
+    world.write("MEMORY.md", START)
+    assert curator.text("MEMORY.md") == START
+    curator.update("MEMORY.md", "- 3", mode="replace", old="- three")
+    git(world.root, "reflog", "expire", "--expire=now", "--all")
+    world.write("MEMORY.md", START)
+    git(world.root, "checkout", "-qb", "side")
+    assert curator.text("MEMORY.md") == START
 
 
 def test_a_page_that_a_tool_moved_stays_moved(world, curator):
@@ -121,21 +140,15 @@ def test_a_page_that_a_tool_moved_stays_moved(world, curator):
     assert [path.name for path in (world.root / "wiki/syntheses").iterdir()] == ["b.md"]
 
 
-def test_an_earlier_version_that_only_drops_text_is_recorded_and_offered_back(world, curator):
+def test_an_old_copy_that_only_lacks_text_opens_no_proposal(world, curator):
     commit(world)
-    world.now = utc_now() - timedelta(days=30)
     curator.update("MEMORY.md", "- four")
-    world.now = None
     git(world.root, "reset", "--hard")
-    [offer] = world.fresh("owner").proposals()
-    assert world.git("show", "main:MEMORY.md") == START
-    world["owner"].accept(offer["id"])
-    assert world.read() == START + "- four\n"
+    assert (world.fresh("owner").proposals(), world.read()) == ([], START + "- four\n")
 
 
-@pytest.mark.parametrize("how", ["clone", "lost record"])
 @pytest.mark.parametrize("edited", [False, True])
-def test_last_weeks_files_with_no_base_bring_nothing_back(world, curator, tmp_path, how, edited):
+def test_files_that_were_there_before_a_clone_bring_nothing_back(world, curator, tmp_path, edited):
     doomed, changed = curator.add("Doomed"), curator.add("Before")
     world["owner"].update("memory/list.md", "- stays\n- goes")
     old = {path: world.read(path) + ("\nNew by hand.\n" if edited else "") for path in curator.paths()}
@@ -150,13 +163,10 @@ def test_last_weeks_files_with_no_base_bring_nothing_back(world, curator, tmp_pa
     world["owner"].update("memory/list.md", "", mode="replace", old="- goes")
     today, remote = world.read(), bare(tmp_path / "remote.git")
     first_machine(world, remote).close()
-    with World(tmp_path / "new" if how == "clone" else world.root) as machine:
-        for file in machine.store.glob("mirror/*.db"):
-            file.write_bytes(file.read_bytes()[:5000])
+    with World(tmp_path / "new") as machine:
         for path, text in old.items():
             machine.write(path, text)
-        if how == "clone":
-            assert "old or unknown copy" in machine.cli("clone", remote).stderr
+        assert "there before the clone" in machine.cli("clone", remote).stderr
         assert notes(machine) == ["After", "First"]
         assert machine.read() == machine.git("show", "main:MEMORY.md") == today
         assert machine.read("memory/list.md") == "- stays\n" + ("\nNew by hand.\n" if edited else "")
@@ -205,7 +215,10 @@ def test_a_file_syncers_copies_are_named_and_merged_in(world, curator, suffix):
     assert notes(world) == ["First", "Only here", "Second", "Shared"]
     assert curator.warnings().count("file syncer") == 3
     told = world.cli("doctor", code=1).stdout
-    assert (told.count(suffix), "restore a backup" in told) == (3, False)
+    assert (
+        len([line for line in told.split("\n") if suffix in line and "file syncer" in line]),
+        "restore a backup" in told,
+    ) == (3, False)
     world.cli("doctor", "--fix", who="codex", code=1)
     world.cli("doctor", "--fix")
     assert notes(world) == ["First", "From the other machine", "Only here", "Only in the copy", "Second", "Shared"]
@@ -228,17 +241,6 @@ def test_a_copy_of_memory_md_changes_nothing_trusted_and_a_plain_copy_of_a_note_
     assert curator.text("memory/Chapter 2.md") == "Two\n"
 
 
-def test_an_old_buffer_with_a_typed_line_undoes_no_correction(world, curator):
-    note = curator.add("On Monday")
-    old = world.read(note["path"])
-    curator.update(note["id"], "Thursday", mode="replace", old="Monday")
-    curator.update("MEMORY.md", "- corrected", mode="replace", old="- one")
-    world.write(note["path"], old + "\nTyped.\n")
-    world.write("MEMORY.md", START + "- typed\n")
-    assert (notes(world), "Typed." in world.read(note["path"])) == (["First", "On Thursday"], True)
-    assert world.read() == START.replace("one", "corrected") + "- typed\n"
-
-
 def test_the_last_entry_can_be_moved_to_another_file(world, curator):
     before = world.read(curator.paths(pattern="memory/*")[0])
     daily = curator.add("Second")["path"]
@@ -259,3 +261,29 @@ def test_a_clone_over_old_files_does_not_bring_back_what_was_purged(world, curat
         assert b"492817" not in new.all_objects()
         (new.root / note["path"]).unlink()
         assert (notes(new), new.read(note["path"])) == (notes(world), world.read(note["path"]))
+
+
+def test_a_store_that_was_restored_from_an_old_copy_says_what_it_lacks(world, curator, tmp_path):
+    remote = bare(tmp_path / "remote.git")
+    first_machine(world, remote).close()
+    shutil.copytree(world.root / ".gitmem", tmp_path / "old")
+    world.fresh("codex").add("Sent")
+    world.cli("sync")
+    world.fresh("claude").add("Never sent")
+    world.now = utc_now() + timedelta(seconds=5)
+    world.fresh("openclaw").add("On disk")
+    world.close()
+    shutil.rmtree(world.root / ".gitmem")
+    shutil.copytree(tmp_path / "old", world.root / ".gitmem")
+    world.fresh("claude").add("Written afterwards")
+    warnings = world.fresh("owner").warnings()
+    assert "lacks writes that were made on this machine, to ns/claude, ns/codex, ns/openclaw" in warnings
+    assert "newer than the store" in warnings
+    told = world.cli("doctor", code=1).stdout
+    assert ("lacks writes" in told, "The remote has writes that this store lacks, on ns/codex" in told) == (True, True)
+    world.cli("sync")
+    warnings = world.fresh("owner").warnings()
+    assert "to ns/claude, ns/openclaw," in warnings
+    assert "lacks writes" not in world.fresh("external:bot").warnings()
+    shutil.rmtree(re.search(r"deletes (\S+) to end", warnings)[1])
+    world.cli("doctor")

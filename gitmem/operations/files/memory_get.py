@@ -61,6 +61,7 @@ class About(Provenance, Thread):
     key: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any]]
     outdated: NotRequired[list[Outdated]]
+    warnings: NotRequired[list[str]]
     # Of an attachment. One that is not text has `data`, in base64, and pages by `column`, which counts bytes.
     mimeType: NotRequired[str]
     size: NotRequired[int]
@@ -114,6 +115,7 @@ def memory_get(session: Session, arguments: Get) -> Text | Notes:
         about["project"] = session.known_projects().resolve(project)
     if location.curated and not arguments.at and (outdated := session.sources().outdated_in(location.path)):
         about["outdated"] = paging.take((each for each in outdated if each["line"] >= arguments.first), 2000)
+    paging.add_warnings(about, [] if arguments.at else session.held_back(location.path))
     return Text(**about, **_window(text, arguments, paging.room_beside(about)))
 
 

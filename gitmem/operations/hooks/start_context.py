@@ -15,6 +15,7 @@ from gitmem.operations.hooks.quoting import may_quote, note_line, where_work_sto
 from gitmem.operations.hooks.shortening import first_lines, json_size, whole_sections
 from gitmem.operations.operation import operation
 from gitmem.operations.proposals.overview import recent_decisions, visible_open
+from gitmem.review.proposal import Proposal
 from gitmem.rules import paths, projects
 from gitmem.rules.projects import Projects
 from gitmem.rules.tool_names import name_for
@@ -29,6 +30,7 @@ _PREFACE = (
 )
 _IN_PROJECT = "The project here is {}. Notes are saved under it, unless metadata.project is `global`.\n"
 _PINNED, _LATEST, _DECISIONS, _HANDOFFS, _OF_OTHERS = 20, 10, 5, 3, 4
+_OFFERS = 3
 _SEARCHED_FOR_OTHERS = 100
 _DECISION_SECONDS = 14 * 86400
 # Trusted memory comes first, but never takes all the room.
@@ -43,6 +45,8 @@ class Start:
     # The ids of the notes, and the paths of the trusted files, that the text has whole or as good as.
     shown: list[str] = field(default_factory=list)
     waiting_proposals: int = 0
+    # What the person must know of their own files.
+    for_the_person: list[str] = field(default_factory=list)
 
 
 @operation(Needs.PROPOSALS)
@@ -52,14 +56,19 @@ def start_context(session: Session, budget: int, deliver: Callable[[str], object
     preface += _IN_PROJECT.format(session.here) if session.here else ""
     room = budget - json_size(preface)
     deliver(preface + _trusted(session, Projects((), session.here, {}), room, lambda _: {})[0])
-    known, waiting = session.known_projects(), len(visible_open(session))
+    known, waiting = session.known_projects(), visible_open(session)
     stopped = where_work_stopped(session, conversation)[:_HANDOFFS]
     others = [*_stopped_section(session, stopped), *_review_section(session, waiting), *_notes_section(session, known)]
     room_for_others = min(json_size("\n".join(others)) + 2, int(room * _OTHERS_SHARE))
     trusted, whole_files = _trusted(session, known, room - room_for_others, session.sources().by_text)
     rest = first_lines(others, room - json_size(trusted), f"(More: {_tool(session, 'memory_search')} with no query.)")
+    held = [path for path in session.workspace.held_back() if paths.is_protected(path)]
+    told = [f"{path} on disk is held back, so agents do not get it. Run `gitmem status`." for path in held[:_OFFERS]]
+    told += [f"{offer} Run `gitmem review`." for offer in _offers(waiting)]
     quoted = re.findall(r"(?m)^- [^:\n]*, id ([\w-]+): ", rest)
-    return Start(preface + trusted + rest, [*whole_files, *quoted, *(note.entry_id for note in stopped)], waiting)
+    return Start(
+        preface + trusted + rest, [*whole_files, *quoted, *(note.entry_id for note in stopped)], len(waiting), told
+    )
 
 
 def _tool(session: Session, name: str) -> str:
@@ -75,10 +84,10 @@ def _trusted(
     memory = session.locate(paths.MEMORY_FILE)
     lines, outdated = Document(session.snapshot.text(memory) or "").lines, outdated_in(memory.path)
     marked = [line + _flag(line, outdated) for line in lines]
-    files = [("MEMORY.md (trusted)", memory.path, marked or ["(It is empty.)"])]
+    files = [("MEMORY.md (trusted)", memory.path, [*session.held_back(memory.path), *marked] or ["(It is empty.)"])]
     for page in pages:
-        if text := session.snapshot.text(page):
-            lines = _page_lines(page.path, text, outdated_in(page.path))
+        text = session.snapshot.text(page) or ""
+        if lines := [*session.held_back(page.path), *_page_lines(page.path, text, outdated_in(page.path))]:
             files.append((f"This project's page (trusted), {page.path}", page.path, lines))
     shown, whole = "", []
     for at, (title, path, lines) in enumerate(files):
@@ -112,10 +121,16 @@ def _stopped_section(session: Session, notes: list[Found]) -> list[str]:
     return ["", title, "", *lines] if lines else []
 
 
-def _review_section(session: Session, waiting: int) -> list[str]:
-    lines = []
+def _offers(waiting: list[Proposal]) -> list[str]:
+    """Of the proposals that gitmem has opened itself, the latest. The first line of each says why."""
+    own = [each for each in waiting if each.restores][-_OFFERS:]
+    return [f"{one_line(each.rationale.splitlines()[0], 200)} The owner decides in proposal {each.id}." for each in own]
+
+
+def _review_section(session: Session, waiting: list[Proposal]) -> list[str]:
+    lines = [f"- {offer}" for offer in _offers(waiting)]
     if waiting and session.rights.is_curator:
-        told = counted(waiting, "proposal is", "proposals are")
+        told = counted(len(waiting), "proposal is", "proposals are")
         lines.append(f"- {told} waiting for you: {_tool(session, 'memory_proposals')}.")
     for each in recent_decisions(session)[:_DECISIONS]:
         age = session.now - session.when(each["time"])

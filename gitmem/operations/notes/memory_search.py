@@ -119,6 +119,7 @@ def _search(session: Session, arguments: Search, selection: Selection) -> Hits:
         selection = replace(selection, projects=["", *known.spellings(only)])
         if only and only not in known.all:
             notice = f"The project {only} has nothing yet, so this is only global text. There are: {known.listed()}."
+    notice = " ".join(filter(None, [notice, *paging.take(session.held_back(), 700)])) or None
     if arguments.query is None:
         return _page(*_timeline(session, known, current, selection, most, arguments.cursor), notice)
     query = parse_query(arguments.query, session.now.date())
@@ -187,7 +188,7 @@ def _timeline(
     found = (note for note in chain.from_iterable(notes) if currency.admits(note, selection.state))
     # The room is for a notice, which may name every project.
     return paging.page(
-        found, lambda each: hit_of(session, known, each, 0.0, {}), place, paging.room_beside("") - 1000, most
+        found, lambda each: hit_of(session, known, each, 0.0, {}), place, paging.room_beside("") - 2000, most
     )
 
 

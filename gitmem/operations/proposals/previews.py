@@ -162,7 +162,7 @@ def preview(session: Session, proposal: Proposal, *, decided: bool = False, merg
     added, deleted = _added_and_deleted(texts)
     for_owner = None
     if proposal.restores:
-        for_owner = "It offers back text that a direct edit or a sync pushed out, so only the owner can accept it."
+        for_owner = "gitmem opened it, after a save on disk or a sync, so only the owner can accept it."
     elif not _fits(diff):
         for_owner = "Its diff is too long for an agent to read in one result, so only the owner can accept it."
     warnings = [for_owner] if for_owner else []

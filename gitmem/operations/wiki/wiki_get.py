@@ -78,8 +78,8 @@ def wiki_get(session: Session, arguments: WikiGet) -> Page:
         commit=session.snapshot.branch(location.branch).commit,
         nextCursor=None,
     )
-    if parsed.problem:
-        page["warning"] = parsed.problem.message
+    if warnings := [*session.held_back(location.path), *([parsed.problem.message] if parsed.problem else [])]:
+        page["warning"] = " ".join(warnings)
     if location.curated and (outdated := session.sources().outdated_in(location.path)):
         page["outdated"] = paging.take(outdated, 1500)
     long_parts = {"claims": list(map(_bounded, parsed.claims)), "content": text.removeprefix(BOM)}
