@@ -4,13 +4,16 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from gitmem import operations
+from gitmem.admin import stored_leaks
+from gitmem.admin.finding import Finding
+from gitmem.base import system
 from gitmem.base.errors import Conflict, GitmemError
-from gitmem.base.text import counted
+from gitmem.base.text import counted, one_line
 from gitmem.clients import openclaw
 from gitmem.clients.known import Client, known_clients
 from gitmem.clients.plan import Plan
@@ -18,6 +21,7 @@ from gitmem.clients.standing import parts_of
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
+from gitmem.operations.memory_status import lost_writes
 from gitmem.operations.operation import invoke, task
 from gitmem.operations.setting_up import check_model
 from gitmem.review.deciding import Decider
@@ -26,6 +30,7 @@ from gitmem.review.queue import ID
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
 from gitmem.store import commit_checks, upkeep
+from gitmem.store.annex import annex_of
 from gitmem.store.git import GitFailed
 from gitmem.store.message import Message
 from gitmem.store.refs import RefCopy
@@ -33,22 +38,11 @@ from gitmem.store.repository import Version
 from gitmem.store.store import Store
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Change
+from gitmem.sync.connection import Connection
 from gitmem.sync.merging import Merger
-from gitmem.sync.remote import Standing, private_on_remote, tips_to_send
+from gitmem.sync.remote import URL_SETTING, Standing, private_on_remote, tips_to_send
 from gitmem.workspace import disk
 from gitmem.workspace.workspace import describe_copy
-
-
-@dataclass
-class Finding:
-    problem: str
-    advice: str
-    fix: Callable[[], object] | None = None
-    # Worth knowing, but nothing is broken.
-    advisory: bool = False
-    fixed: bool = False
-    # It only says how something stands.
-    is_well: bool = False
 
 
 @task()
@@ -90,8 +84,9 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
             for name, client in known_clients().items():
                 if found := list(_client(memory, name, client)):
                     report.setdefault(name, []).extend(found)
-    if not report.get("openclaw"):  # of no interest to someone who does not use it
-        report.pop("openclaw", None)
+    for name in ("openclaw", "remote"):  # of no interest to someone who does not use it
+        if not report.get(name):
+            report.pop(name, None)
     return report
 
 
@@ -150,16 +145,10 @@ def _lasting(lock: str) -> os.stat_result | None:
 
 def _may_be_held(lock: str, status: os.stat_result) -> bool:
     """git closes a lock's file while it still holds it, so any git that is older than the lock could be its owner."""
-    import psutil
-
-    reading = disk.read(lock, wait=0)
-    for process in psutil.process_iter(["name", "status", "create_time"], ad_value=0):
-        is_git = str(process.info["name"]).partition("-")[0] == "git"
-        # The system knows a process's start only to within a second or two.
-        is_older = process.info["create_time"] < status.st_mtime + 2
-        if is_git and is_older and process.info["status"] != psutil.STATUS_ZOMBIE:
-            return True
-    return bool(reading and reading.in_use)
+    reading, ages = disk.read(lock, wait=0), system.ages_of_processes("git")
+    # The system knows a process's start only to within a second or two.
+    is_older = ages is None or any(time.time() - age < status.st_mtime + 2 for age in ages)
+    return is_older or bool(reading and reading.in_use)
 
 
 def _ref_copies(memory: Memory, caller: Caller) -> Iterator[Finding]:
@@ -307,8 +296,26 @@ def _backup(session: Session) -> Iterator[Finding]:
     standing = Standing.of(session.store, tips_to_send(session.store, session.config))
     if not session.rights.is_external:
         yield from (Finding(warning, "", advisory=not standing.record.problem) for warning in standing.warnings())
+    yield from (Finding(warning, "") for warning in lost_writes(session))
     left = private_on_remote(standing.record, session.config, session.rights.reads_branch)
     yield from (Finding(warning, "") for warning in left)
+
+
+def _remote_ahead(session: Session) -> Iterator[Finding]:
+    store, rights = session.store, session.rights
+    if rights.is_external or not (url := store.setting(URL_SETTING)):
+        return
+    try:
+        with annex_of(store) as annex:
+            theirs = Connection(
+                annex, url, replace(session.config, sync_timeout=_ASKING_SECONDS), interactive=False
+            ).tips()
+    except GitmemError as error:
+        yield Finding(error.message, error.hint, advisory=True)
+        return
+    if ahead := sorted(branch for branch, tip in theirs.items() if not store.has(tip) and rights.reads_branch(branch)):
+        problem = f"The remote has writes that this store lacks, on {one_line(', '.join(ahead), 200)}."
+        yield Finding(problem, "They are another machine's, or this is an old copy. Run `gitmem sync`.", advisory=True)
 
 
 def _project(session: Session) -> Iterator[Finding]:
@@ -334,6 +341,7 @@ def _openclaw(session: Session) -> Iterator[Finding]:
         )
 
 
+_ASKING_SECONDS = 10
 _FIX = "Run `gitmem doctor --fix`."
 _OWNERS_FIX = "The owner can merge it in with `gitmem doctor --fix`."
 _NO_SYNCER = "Keep .gitmem out of file syncers, and give the store a remote instead."
@@ -342,7 +350,10 @@ _SESSION_CHECKS: dict[str, Callable[[Session], Iterator[Finding]]] = {
     "index": _index,
     "mirror": _mirror,
     "copies": _doubled_entries,
+    "secrets": stored_leaks.secrets,
+    "privacy": stored_leaks.shared_by_mistake,
     "project": _project,
     "backup": _backup,
+    "remote": _remote_ahead,
     "openclaw": _openclaw,
 }

@@ -166,14 +166,15 @@ FORMATS = (
     Format(
         "password in a sentence",
         ("pass", "密码"),
-        rf"(?:(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: [^\s]{{1,60}}){{1,4}}?)? (?:is now|is|was|set to|to):? )"
+        r"(?:(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: \S{1,60}){1,4}?)? (?:is now|is|was|set to|to):? )"
         rf"|密码[是为]){_QUOTE}{_PASSWORD}",
         _is_long_and_made_up,
     ),
     Format(
         "password in .netrc",
         ("machine", "login"),
-        rf"(?:machine|login)\s{{1,20}}[^\s\\]{{1,200}}+(?:[\s>]|\\{{1,4}}[nr]){{1,40}}+password[ \t]{{1,20}}{_QUOTE}{_PASSWORD}",
+        rf"(?:machine|login)\s{{1,20}}[^\s\\]{{1,200}}+(?:[\s>]|\\{{1,4}}[nr]){{1,40}}+"
+        rf"password[ \t]{{1,20}}{_QUOTE}{_PASSWORD}",
         is_made_up,
     ),
     Format(

@@ -24,6 +24,15 @@ _NEXT_STEP = {
     "purged on both": "Both it and this copy were purged. Run `gitmem sync --follow`, then `gitmem purge --push`.",
     "purged here": "It has the history from before the purge. To replace that, run `gitmem purge --push`.",
 }
+_PRIVATE_NOTES = {
+    True: "Private notes go there too, and whoever can read the remote can read them. To keep them on this machine, "
+    "run: gitmem config pushPrivate false",
+    False: "Private notes stay on this machine, since pushPrivate is off.",
+}
+_ONE_PERSON = (
+    "A store is one person's, so give nobody else this remote. Whoever clones it is its owner: they read all that it "
+    "has, and their agents take your agents' notes for their own."
+)
 
 
 def _at_terminal() -> bool:
@@ -41,9 +50,11 @@ def remote(app: App, url: str | None, remove: bool) -> None:
         raise Invalid("--remove takes no URL.", "Give a URL to set the remote, or --remove to have none.")
     holds = app.run(set_remote, url or None, interactive=_at_terminal()) if url or remove else None
     shown = app.run(remote_url)
-    app.show({"remote": shown, "holds": shown and holds}, shown or "No remote is set.")
+    reach = [_PRIVATE_NOTES[app.memory.config().push_private], _ONE_PERSON] if shown else []
+    app.show({"remote": shown, "holds": shown and holds, "warnings": reach}, shown or "No remote is set.")
     if holds and shown:
         output.note(_NEXT_STEP[holds])
+    output.warnings(reach)
 
 
 @command("sync")
@@ -68,6 +79,10 @@ def clone(app: App, url: str, folder: str | None) -> None:
     """Set this machine up from a remote."""
     app.choose_root(folder)
     _copy_store(app, "Cloned", url)
+    output.note(
+        "A store is one person's. If this one is someone else's, delete the copy: it has their private notes, and "
+        "your agents would take their agents' notes for their own."
+    )
     offer_model(app)
 
 
@@ -102,18 +117,23 @@ def _copy_store(app: App, verb: str, source: Path | str) -> None:
 
 @command()
 @click.option("--entry", metavar="ID", help="Purge this entry and its attachments, not a text.")
+@click.option("--secret", "secrets", metavar="FINGERPRINT", multiple=True, help="Purge one that `doctor` names.")
 @click.option("--yes", "-y", is_flag=True, help="Rewrite this store without asking. It does not imply --push.")
 @click.option("--push", is_flag=True, help="Replace the remote's history with the purged one.")
-def purge(app: App, entry: str | None, yes: bool, push: bool) -> None:
+def purge(app: App, entry: str | None, secrets: tuple[str, ...], yes: bool, push: bool) -> None:
     """Remove a secret from all of history. The text is read from standard input."""
     from gitmem.operations import purging
 
-    text = None if entry or (push and os.isatty(0)) else _text_to_purge()
-    if not (entry or text or push):
+    if entry and secrets:
+        raise Invalid("--entry and --secret do not go together.", "Nothing was changed. Purge one, and then the other.")
+    text = None if entry or secrets or (push and os.isatty(0)) else _text_to_purge()
+    if not (entry or secrets or text or push):
         raise Invalid("No text was given.", "Pipe it in, or name an entry with --entry.")
     result: dict[str, Any] = {"purged": False, "pushed": False}
-    if entry or text:
-        scrubber = app.run(purging.scrubber_for, text, entry)
+    if entry or secrets or text:
+        scrubber = (
+            app.run(purging.scrubber_for_finding, secrets) if secrets else app.run(purging.scrubber_for, text, entry)
+        )
         seen = app.run(purging.preview, scrubber)
         result, found = result | seen, any(seen.values())
         _show_preview(seen, found)

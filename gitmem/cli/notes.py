@@ -73,7 +73,8 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
     metadata = _metadata(project=app.project, **named)
     result, is_handoff = app.call("memory_append", content=text, metadata=metadata, key=key), metadata.get("handoff")
     for_project = f", for {result['project']}" if "project" in result else ""
-    app.show(result, f"Saved {result['id']} in {result['path']}{for_project}")
+    as_private = ", as private" if "private" in result else ""
+    app.show(result, f"Saved {result['id']} in {result['path']}{for_project}{as_private}")
     if (similar := result.get("similar")) and not app.json:
         output.note("It takes the place of:" if is_handoff else "It may repeat or replace:")
         show_texts(similar, error=True)

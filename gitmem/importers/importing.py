@@ -20,7 +20,7 @@ from gitmem.markdown.metadata import Metadata
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.notes.bulk_edits import change_notes
-from gitmem.operations.notes.checks import check_note
+from gitmem.operations.notes.checks import check_note, with_visibility
 from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
@@ -78,7 +78,7 @@ class Import:
         self._private: set[str] = set()
         # The ids that this run has met, so that a second record with one does not pass for a change to the first.
         self._met: set[str] = set()
-        # Replies that came before the note that they are on, and so do not know yet whether they are private.
+        # Replies and corrections that came before their subjects, and so do not know yet whether they are private.
         self._waiting: list[Record] = []
         self.report = Report(warnings=list(source.warnings))
 
@@ -88,14 +88,13 @@ class Import:
         while waiting := self._waiting:
             self._waiting = []
             waiting_ids = {record.id for record in waiting}
-            # A reply to a reply that is itself waiting goes in a later round, unless they go round in a circle.
-            self._store_batch(
-                waiting, unborn=waiting_ids if any(_parent(r) not in waiting_ids for r in waiting) else ()
-            )
+            # One whose subject is itself waiting goes in a later round, unless they go round in a circle.
+            can_go_on = any(waiting_ids.isdisjoint(_subjects(record)) for record in waiting)
+            self._store_batch(waiting, unborn=waiting_ids if can_go_on else ())
         return self.report
 
     def _store_batch(self, batch: Sequence[Record | Skipped], unborn: Container[str | None] | None = None) -> None:
-        """A reply waits if its note is among the `unborn`; by default, if that has not been seen yet."""
+        """A record waits if its subject is among the `unborn`; by default, if that has not been seen yet."""
         self._memory.call(self._caller, lambda session: self._store(session, batch, unborn), Needs.DISK, create=True)
 
     def _store(self, session: Session, batch: Sequence[Record | Skipped], unborn: Container[str | None] | None) -> None:
@@ -106,8 +105,9 @@ class Import:
         for record in batch:
             if isinstance(record, Skipped):
                 self.report.skipped.append(record)
-            elif ready := self._with_visibility(record, unborn):
-                try:
+                continue
+            try:
+                if ready := self._with_visibility(record, unborn):
                     branch, entry = self._checked(session, ready)
                     if self._is_new(branch, entry):
                         new[branch].append((entry, self._attachments(session, ready, branch, entry.id)))
@@ -115,8 +115,8 @@ class Import:
                     elif entry.id in self._known and (change := self._change(session, branch, entry)):
                         changed.append(change)
                     self._met.add(entry.id)
-                except GitmemError as error:
-                    self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
+            except GitmemError as error:
+                self.report.skipped.append(Skipped(record.where, f"{error.message} {error.hint}"))
         self._update(session, changed)
         for branch, added in new.items():
             stored = len(added) if self._options.dry_run else self._commit(session, branch, added)
@@ -136,16 +136,23 @@ class Import:
         self._tips = view.tips()
 
     def _with_visibility(self, record: Record, unborn: Container[str | None] | None) -> Record | None:
-        """A reply to a private note is private. None if that cannot be known yet."""
-        if parent := _parent(record):
-            if parent in self._private:
-                record = replace(record, metadata=record.metadata.changed({"visibility": "private"}))
-            elif parent not in self._known and (unborn is None or parent in unborn):
-                self._waiting.append(record)
-                return None
-        if record.id and record.metadata.is_private:
+        """The record as it will be stored, private or not. None if that depends on a note that is still to come."""
+        about = record.metadata
+        if not about.is_private and any(
+            each not in self._known and each not in self._private and (unborn is None or each in unborn)
+            for each in _subjects(record)
+        ):
+            self._waiting.append(record)
+            return None
+        about = with_visibility(
+            record.content,
+            about,
+            corrects_private=not self._private.isdisjoint(about.supersedes),
+            replies_to_private=about.reply_to.strip() in self._private,
+        )
+        if record.id and about.is_private:
             self._private.add(record.id)  # even if it is skipped
-        return record
+        return replace(record, metadata=about)
 
     def _client_of(self, session: Session, record: Record) -> str:
         return (self._options.client or record.client or session.rights.identity()).strip().lower()
@@ -164,7 +171,9 @@ class Import:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
         time, updated = (each and in_zone(each, session.config.zone) for each in (record.time, record.updated))
         metadata = self._placed(session, branch, record.metadata)
-        entry = Entry(record.id or "", time or session.now, record.content, record.key, metadata, updated)
+        entry = Entry(
+            record.id or "", time or session.now, record.content, record.key, metadata, updated, record=record.record
+        )
         check_note(session, entry)
         if private and entry.key and (shared := self._keyed(entry, client, private=False).id) in self._known:
             raise _private_now(shared)
@@ -314,6 +323,7 @@ def _hashes(entry: Entry) -> tuple[int, int]:
     return hash(entry.content), hash(to_json(entry.metadata))
 
 
-def _parent(record: Record) -> str | None:
-    """The note whose visibility a record takes: the one that it replies to, unless it has its own."""
-    return None if record.metadata.visibility else record.metadata.reply_to.strip() or None
+def _subjects(record: Record) -> list[str]:
+    """The notes that make a record private if they are."""
+    about = record.metadata
+    return about.supersedes + ([about.reply_to.strip()] if about.reply_to.strip() and not about.visibility else [])

@@ -38,6 +38,8 @@ class Line(BaseModel):
     key: OptionalLabel = None
     metadata: JsonObject = None
     updated: datetime | None = None
+    # Of one of gitmem's own records.
+    record: dict[str, Any] = {}
     # By file name, in base64.
     attachments: dict[str, str] = {}
 
@@ -131,6 +133,7 @@ def _exported(session: Session, notes: Iterable[Found]) -> Iterator[dict[str, An
             "key": entry.key,
             "metadata": entry.metadata | hidden,
             "updated": entry.updated and iso(entry.updated),
+            "record": entry.record,
             "attachments": attached,
         }
         yield line | {name: value for name, value in extras.items() if value}

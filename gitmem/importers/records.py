@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from gitmem.markdown.metadata import Metadata
 
@@ -21,6 +22,8 @@ class Record:
     # By file name.
     attachments: dict[str, bytes] = field(default_factory=dict)
     updated: datetime | None = None
+    # As in Entry.
+    record: dict[str, Any] = field(default_factory=dict)
     # What the person should know, though the record is taken.
     warnings: Sequence[str] = ()
 

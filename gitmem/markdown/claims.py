@@ -58,6 +58,11 @@ def has_derived_id(claim: Claim) -> bool:
     return bool(_DERIVED_ID.fullmatch(str(claim.get("id"))))
 
 
+def has_hash_in_id(claim: Claim) -> bool:
+    """Also the id that a merge gave it, to tell it apart."""
+    return has_derived_id(claim) or str(claim.get("id")).endswith(f".{derived_id(_wording(claim))[:4]}")
+
+
 def drafted_by(writer: str, claims: Sequence[Claim]) -> list[Claim]:
     return [claim | {_DRAFTED_BY: writer} if _has_chosen_id(claim) else claim for claim in claims]
 

@@ -28,7 +28,7 @@ _ENTRY = re.compile(
     r"<!-- gitmem:entry (\{[^\n]*\}) -->[ \t]*(\r?\n)(?:\r?\n)*+((?:>[^\n]*+(?:\n|\Z))++)",
     re.MULTILINE,
 )
-_HEADER_KEYS = frozenset({"id", "time", "updated", "key", "metadata"})
+_HEADER_KEYS = frozenset({"id", "time", "updated", "key", "metadata", "record"})
 _HEADING_CHARS = 40
 _MAY_OPEN_BLOCK = re.compile(rb"\n(?:```|~~~|<(?!!-- gitmem:entry ))")
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
@@ -48,6 +48,8 @@ class Entry:
     clock: str = field(default="", compare=False)
     # What a later version has added to the header.
     unknown: dict[str, Any] = field(default_factory=dict)
+    # If it is one of gitmem's own records, and no note: its fields, as records.py reads them.
+    record: dict[str, Any] = field(default_factory=dict)
 
 
 class Placed(NamedTuple):
@@ -86,6 +88,8 @@ def render(entry: Entry, eol: str = "\n") -> str:
         header["key"] = entry.key
     if entry.metadata:
         header["metadata"] = entry.metadata
+    if entry.record:
+        header["record"] = entry.record
     header |= entry.unknown
     quoted = [f"> {line}" if line else ">" for line in _LONE_CR.sub("\r> ", entry.content).split("\n")]
     return eol.join(
@@ -172,10 +176,11 @@ def _entry(header: str, clock: str, content: str) -> Entry | None:
         time = datetime.fromisoformat(fields["time"])
         updated = datetime.fromisoformat(fields["updated"]) if "updated" in fields else None
         key, metadata = fields.get("key"), fields.get("metadata", {})
-        sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and isinstance(metadata, dict)
+        record = fields.get("record", {})
+        sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and type(metadata) is type(record) is dict
     except (ValueError, KeyError, TypeError, RecursionError, Invalid):
         return None
     if not sound or not time.tzinfo:
         return None
     unknown = {name: value for name, value in fields.items() if name not in _HEADER_KEYS}
-    return Entry(fields["id"], time, content, key, Metadata(metadata), updated, clock, unknown)
+    return Entry(fields["id"], time, content, key, Metadata(metadata), updated, clock, unknown, record)

@@ -12,9 +12,8 @@ from gitmem.markdown.blocks import body_start
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import BOM, Document
 from gitmem.markdown.metadata import names
-from gitmem.markdown.tags import tags_in
+from gitmem.markdown.privacy import MEANS_SHARED, fields_ask, words_ask
 
-_MEANS_SHARED = {"private": ("false", "no", "n", "off", "0"), "visibility": ("shared", "public", "protected")}
 _PRIVACY_LINE = re.compile(
     r"""(?im)(?:^|[{,])[ \t"'-]*(private|visibility)["']? ?(?:::?|=)[ \t"']*(\w+)["']?[ \t]*(?:$|[,}])"""
 )
@@ -48,7 +47,7 @@ def _line_by_line(lines: list[str]) -> dict[str, Any]:
             fields[key] = [_unquoted(each) for each in value.strip("[]").split(",")] if listed else _unquoted(value)
         elif key and line.lstrip().startswith("- "):
             fields[key] = [*filter(None, names(fields[key])), _unquoted(line.lstrip()[2:])]
-        plainly_shared = found and key in _MEANS_SHARED and not _says_private({key: fields[key]}) and fields[key]
+        plainly_shared = found and key in MEANS_SHARED and not fields_ask({key: fields[key]}) and fields[key]
         if re.search(r"(?i)\b(private|visibility)\b", line) and not (plainly_shared or (found and key in _FREE_TEXT)):
             raise Invalid(
                 f"Its front matter does not parse, and may mean that it is private: {one_line(line, 80)!r}.",
@@ -88,18 +87,8 @@ def is_private(text: str, fields: dict[str, Any]) -> bool:
     # Also by the look of its first lines, for front matter in a form that is not parsed, such as JSON.
     unparsed = ({key: value} for key, value in _PRIVACY_LINE.findall("\n".join(text.split("\n")[:40])))
     # Some programs put spaces between tags.
-    tags = tags_in(text, [word for tag in listed(fields, "tags", "tag") for word in tag.split()])
-    return "private" in (tag.lower().partition("/")[0] for tag in tags) or any(map(_says_private, [fields, *unparsed]))
-
-
-def _says_private(fields: dict[str, Any]) -> bool:
-    """A note is shared only if what it says of that plainly means so. Some programs nest their fields."""
-    for key, value in fields.items():
-        shared = _MEANS_SHARED.get(key.strip().lower())
-        said = {str(each).strip().lower() for each in (value if isinstance(value, list) else [value])}
-        if (shared and not said <= {*shared, "none", ""}) or (isinstance(value, dict) and _says_private(value)):
-            return True
-    return False
+    tags = [word for tag in listed(fields, "tags", "tag") for word in tag.split()]
+    return words_ask(text, tags) or any(map(fields_ask, [fields, *unparsed]))
 
 
 def time_of(fields: dict[str, Any]) -> tuple[datetime | None, list[str]]:

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -14,9 +14,11 @@ from pydantic import TypeAdapter
 from gitmem.base import file_io, limits
 from gitmem.base.errors import Busy
 from gitmem.base.purge_record import Purged, PurgedText
+from gitmem.history.stored_secrets import stored_secrets
 from gitmem.markdown.scrubber import Scrubber
 from gitmem.memory.parts import Parts
 from gitmem.rules import paths
+from gitmem.rules.config_editing import change_setting
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.git import GitFailed
 from gitmem.store.purge_lock import purge_journal
@@ -37,6 +39,8 @@ class _Move:
     old: dict[str, str]
     new: dict[str, str]
     scrubber: Scrubber
+    # The fingerprints of the secrets that the old history holds, if the config allows any.
+    secrets_before: list[str] = field(default_factory=list)
 
 
 def move_to(parts: Parts, old: Tips, new: Tips, scrubber: Scrubber) -> None:
@@ -49,7 +53,9 @@ def move_to(parts: Parts, old: Tips, new: Tips, scrubber: Scrubber) -> None:
     before |= {full_name(branch): tip for branch, tip in old.items()}
     after = {full_name(branch): tip for branch, tip in new.items()}
     after[ROOT_REF] = commit_checks.roots_of(store, new[paths.MAIN])[-1].id
-    file_io.write_atomically(purge_journal(store.folder), json.dumps(asdict(_Move(before, after, scrubber))).encode())
+    secrets = list(stored_secrets(store)) if parts.workspace.config.allowed_secrets else []
+    move = _Move(before, after, scrubber, secrets)
+    file_io.write_atomically(purge_journal(store.folder), json.dumps(asdict(move)).encode())
     finish_move(parts)
 
 
@@ -66,6 +72,10 @@ def finish_move(parts: Parts) -> None:
             f"A branch changed or is locked, so history was not replaced: {error.message}", "Try again."
         ) from None
     _remember(store, move.scrubber)
+    parts.last_writes.forget()
+    # An allowance is a plain hash of the secret, and the config goes into archives.
+    if move.secrets_before and (gone := set(move.secrets_before) - stored_secrets(store).keys()):
+        change_setting(parts.places, "allowedSecrets", lambda allowed: [each for each in allowed if each not in gone])
     parts.workspace.look_up_wiki()
     _scrub_disk(parts.workspace, store, move.scrubber)
     upkeep.drop_unreachable(store)

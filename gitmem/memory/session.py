@@ -14,6 +14,7 @@ from gitmem.base.text import one_line
 from gitmem.base.times import parse_when
 from gitmem.markdown import entries
 from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.records import Dismissal
 from gitmem.memory.daily_notes import DailyNotes
 from gitmem.memory.parts import Parts
 from gitmem.review.deciding import Decider
@@ -53,6 +54,8 @@ class Jobs:
     def after_write(self) -> None: ...
 
     def start(self, job: str) -> None: ...
+
+    def sync_soon(self) -> None: ...
 
 
 class Session:
@@ -134,6 +137,12 @@ class Session:
             # A name that cannot be stored may still be that of a private file.
             return self.rights.is_owner or (not self.rights.is_external and "/private/" not in name.lower())
 
+    def held_back(self, *only: str) -> list[str]:
+        """Warnings of the files that are left alone on disk: of these, or else of all that the caller may read."""
+        held = self.workspace.held_back()
+        wanted = set(map(paths.fold, only))
+        return [held[path] for path in held if (not only or paths.fold(path) in wanted) and self.may_know_of(path)]
+
     def to_read(self, raw: str) -> Location:
         """Locate a file, with any direct edit of it recorded. What the caller may not read is not found."""
         path = self.path(raw)
@@ -165,6 +174,18 @@ class Session:
         self.after_write(branch)
         return commit
 
+    def add_records(self, records: Sequence[Dismissal], subject: str, *, private: bool = False) -> str:
+        """Keep gitmem's own records on the caller's branch, in one commit."""
+        branch = paths.branch_of(self.rights.identity(), private)
+        new = [entries.Entry(entries.random_id(), self.now, subject, record=each.fields()) for each in records]
+        self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
+
+        def build(version: Version) -> Change:
+            notes = self.daily_notes(branch, version)
+            return Change(notes.files([notes.add(each) for each in new]), Message(subject))
+
+        return self.commit(branch, build)
+
     def add_record(self, content: str, metadata: Metadata) -> str:
         """Keep one of gitmem's own records among the caller's notes, so that it syncs and can be undone."""
         record = entries.Entry(entries.random_id(), self.now, content, metadata=metadata)
@@ -179,6 +200,7 @@ class Session:
 
     def after_write(self, branch: str) -> None:
         self.wrote = True
+        self.parts.last_writes.note(self.store, branch)
         self.jobs.after_write()
         self._renew_snapshot()
         if self.config.mirrors(branch):

@@ -1,20 +1,23 @@
 """Previewing a purge, making it, and replacing the remote's history with it."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from gitmem.base.errors import Invalid
+from gitmem.base.errors import Invalid, NotFound
 from gitmem.base.purge_record import Purged
 from gitmem.base.text import check_storable
+from gitmem.history.stored_secrets import stored_secrets
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.scrubber import SHORTEST, Scrubber
 from gitmem.memory import purge_move
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.operation import task
+from gitmem.operations.tidy.memory_tidy import restate_hashed_dismissals
 from gitmem.review import decisions
 from gitmem.rules import paths
 from gitmem.rules.access import Caller
@@ -30,7 +33,8 @@ from gitmem.sync.syncing import Sync, refusal, relation
 
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
-<!-- gitmem:entry "id":"time":"updated": "key":"metadata": --> mode append replace promote content heading
+<!-- gitmem:entry "id":"time":"updated": "key":"metadata": "record":"kind":"item":"about": -->
+mode append replace promote content heading
 accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
 {": ".join(TRAILERS.values())}: {" ".join([*decisions.FIELDS, *wiki.HUMAN])}
 """
@@ -56,6 +60,18 @@ def scrubber_for(memory: Memory, _: Caller, text: str | None, entry_id: str | No
             "Give it with some of the text around it, or purge the whole entry with --entry.",
         )
     return Scrubber([text])
+
+
+@task(owner_only="purge history")
+def scrubber_for_finding(memory: Memory, _: Caller, fingerprints: Sequence[str]) -> Scrubber:
+    """For secrets that doctor has named."""
+    stored = memory.call(WHOLE_STORE, lambda session: stored_secrets(session.store), Needs.FRESH_DISK)
+    if not stored.keys() >= set(fingerprints):
+        raise NotFound(
+            "The store has no secret with that fingerprint. It may have been purged already.",
+            "`gitmem doctor` names those that it has. To send an earlier purge, run `gitmem purge --push`.",
+        )
+    return Scrubber(sorted({text for each in fingerprints for text in stored[each].spellings}))
 
 
 @task(owner_only="purge history")
@@ -87,6 +103,7 @@ def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, list[str]]
     """Rewrite the store's history. Other calls wait meanwhile."""
 
     def work(session: Session) -> dict[str, list[str]]:
+        restate_hashed_dismissals(session)
         store, old = session.store, session.store.refs.branches()
         complete = survey.with_hashed_names(scrubber, store, old.values())
         with annex_of(store) as annex:

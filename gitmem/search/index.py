@@ -12,6 +12,7 @@ from gitmem.base.text import to_json
 from gitmem.base.times import iso, parsed_time
 from gitmem.markdown import wiki
 from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.records import read_record
 from gitmem.markdown.statements import statements_changed
 from gitmem.markdown.tags import tags_in
 from gitmem.review.decisions import Decision
@@ -28,7 +29,7 @@ from gitmem.store.store import Store
 from gitmem.store.trees import FileChange
 
 # Raise it whenever the schema, the passages or the terms change.
-VERSION = 7
+VERSION = 8
 
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
@@ -41,7 +42,7 @@ CREATE INDEX pages ON files (slug) WHERE slug NOTNULL;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, first_line, last_line, length, client, in_wiki, time, day, author, project,
     entry, pinned, archived, aside, handoff, status, reports, captured,
-    digest, terms, key, stamp, updated, metadata, fence, text
+    digest, terms, key, stamp, updated, metadata, record, fence, text
 );
 CREATE INDEX by_entry ON passages (entry) WHERE entry NOTNULL;
 CREATE INDEX by_key ON passages (key) WHERE key NOTNULL;
@@ -279,7 +280,7 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "entry": entry.id if entry else None,
         "pinned": metadata.pinned,
         "archived": metadata.archived,
-        "aside": metadata.is_aside,
+        "aside": metadata.is_aside or bool(entry and entry.record),
         "handoff": metadata.git_branch if metadata.handoff else None,
         "status": passage.status,
         "captured": metadata.captured,
@@ -290,6 +291,7 @@ def _row(location: Location, passage: Passage) -> dict[str, Any]:
         "stamp": iso(entry.time) if entry else None,
         "updated": iso(entry.updated) if entry and entry.updated else None,
         "metadata": to_json(metadata) if metadata else None,
+        "record": to_json(entry.record) if entry and entry.record else None,
         "fence": passage.fence,
         "text": passage.text,
     }
@@ -310,5 +312,7 @@ def _links(passage: Passage) -> Iterator[tuple[str, str]]:
             "dismisses": [metadata.dismisses],
         }
         yield from ((kind, target) for kind, targets in by_kind.items() for target in targets if target)
+    if passage.entry and (dismissal := read_record(passage.entry.record)):
+        yield "dismisses", dismissal.item_id
     yield from (("name", slug) for slug in (passages.names_of(passage.entry) if passage.entry else ()))
     yield from (("wiki", wiki.slug_of_link(target)) for target in wiki.links_in(passage.text))

@@ -9,7 +9,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from gitmem.markdown.claims import is_contested
-from gitmem.markdown.entries import derived_id
+from gitmem.markdown.records import Dismissal
 from gitmem.markdown.statements import Statement, statements_in
 from gitmem.search.currency import Currency
 from gitmem.search.query import telling_terms
@@ -22,6 +22,11 @@ class Outdated(TypedDict):
     # Left out for a caller that may not read that note.
     source: NotRequired[str]
     supersededBy: NotRequired[list[str]]
+
+
+def confirming(statement: Statement, flag: Outdated) -> Dismissal:
+    """A further correction is a further reason to look, so it takes another dismissal."""
+    return Dismissal("outdated", (statement.text, flag["reason"], flag["source"], *flag.get("supersededBy", ())))
 
 
 class Sources:
@@ -42,8 +47,15 @@ class Sources:
     def by_text(self, path: str) -> dict[str, Outdated]:
         return {statement.text: self._as_shown(flag) for statement, flag, _ in self.flagged(path)}
 
-    def flagged(self, path: str) -> Iterator[tuple[Statement, Outdated, str]]:
-        """Each flagged line of a file, with the id by which it is confirmed."""
+    def flagged(self, path: str) -> Iterator[tuple[Statement, Outdated, Dismissal]]:
+        """Each flagged line of a file, with what would confirm it."""
+        for statement, flags in self.all_flags(path):
+            pairs = ((flag, confirming(statement, flag)) for flag in flags)
+            if first := next((pair for pair in pairs if pair[1].item_id not in self._currency.view.dismissed), None):
+                yield statement, *first
+
+    def all_flags(self, path: str) -> Iterator[tuple[Statement, list[Outdated]]]:
+        """Also those that a curator has dismissed."""
         said = statements_in(path, self._text_on_main(path) or "") if self._has_any else []
         query = "SELECT text, path, sources FROM sourced WHERE text IN (SELECT value FROM json_each(?))"
         rows = self._sql.execute(query, [json.dumps([each.text for each in said])]).fetchall() if said else []
@@ -59,14 +71,7 @@ class Sources:
             own = sources.get(each.text, "").split()
             if len(own) > 1 and lines_of[sources[each.text]] > 1:
                 own = self._those_it_may_rest_on(each.text, own)
-            flags = [flag for source in own if (flag := self._flag(each.line, source))]
-            # A further correction is a further reason to look, so it makes another id.
-            ids = [f"outdated-{derived_id(each.text, str(flag | {'line': 0}))[:12]}" for flag in flags]
-            unconfirmed = (
-                pair for pair in zip(flags, ids, strict=True) if pair[1] not in self._currency.view.dismissed
-            )
-            if first := next(unconfirmed, None):
-                yield each, *first
+            yield each, [flag for source in own if (flag := self._flag(each.line, source))]
 
     def all_ids(self) -> set[str]:
         """The notes that have been a source of trusted text."""

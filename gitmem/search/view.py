@@ -26,7 +26,7 @@ _COMMON, _DRIFT = 100, 0.05
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
-    "p.entry, p.stamp, p.updated, p.key, p.metadata"
+    "p.entry, p.stamp, p.updated, p.key, p.metadata, p.record"
 )
 
 
@@ -313,9 +313,13 @@ class View:
                 yield IndexedFile(location, *rest)
 
 
-def _entry(entry_id: str, text: str, stamp: str, updated: str | None, key: str | None, metadata: str | None) -> Entry:
+def _entry(
+    entry_id: str, text: str, stamp: str, updated: str | None, key: str | None, metadata: str | None, record: str | None
+) -> Entry:
     time, changed = datetime.fromisoformat(stamp), datetime.fromisoformat(updated) if updated else None
-    return Entry(entry_id, time, text, key, Metadata(json.loads(metadata or "{}")), changed)
+    return Entry(
+        entry_id, time, text, key, Metadata(json.loads(metadata or "{}")), changed, record=json.loads(record or "{}")
+    )
 
 
 def with_tag(passage_id: str, tag: str) -> tuple[str, list[str]]:

@@ -112,16 +112,20 @@ def changed_entries(repository: Repository, tips: Iterable[str]) -> set[str]:
 
 
 def file_changes(
-    repository: Repository, tip: str, wanted: Collection[str], subject: str = ""
+    repository: Repository, tip: str, wanted: Collection[str], subject: str = "", hidden: Iterable[str] = ()
 ) -> Iterator[tuple[str, FileChange]]:
-    """Every change to these files, and perhaps to others, newest first and each with its commit.
+    """Every change to these files, and perhaps to others, newest first and each with its commit. No file means all.
 
     With `subject`, only of the commits whose subjects start with that.
     """
     options = "--full-history", "--date-order", "--diff-merges=first-parent", "--raw", "--no-abbrev", "--no-renames"
     pathspecs = _only(*wanted) if len(wanted) <= _MOST_PATHS else _only()
     chosen = [f"--grep=^{subject}"] if subject else []
-    listed, commit_id = repository.git.run("log", *options, *chosen, "-z", "--format=%x01%H", tip, *pathspecs), ""
+    revisions = tip, *(f"^{commit}" for commit in hidden)
+    listed, commit_id = (
+        repository.git.run("log", *options, *chosen, "-z", "--format=%x01%H", *revisions, *pathspecs),
+        "",
+    )
     for commit, old, new, path in _RAW_CHANGE.findall(listed):
         commit_id = commit or commit_id
         if path:

@@ -1,13 +1,12 @@
 """The one write path: authorise, check limits, scan for secrets, build the commit, then move one ref."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
-from gitmem.markdown import edits
+from gitmem.markdown import edits, privacy
 from gitmem.markdown.edit import Edit
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
@@ -16,10 +15,6 @@ from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
-
-_HEADER_SIZE = 16_000
-# Spares nearly every write the parsing of a header.
-_MAY_BE_MARKED = r"(?is)\ufeff?\s*(?=---|\+\+\+|\{|(?:- )?[\w-]+:: ).*?(?:private|visibility)"
 
 
 @dataclass(frozen=True)
@@ -59,21 +54,27 @@ def check_file(location: Location, old: bytes | None, new: bytes, config: Config
     check_form(location, new, unchanged)
     check_no_secret(location.path, old, new, config, unchanged)
     if not location.private and not location.is_attachment:
-        check_shareable(new[:_HEADER_SIZE].decode(errors="replace"), location.path)
+        if privacy.header_asks(new[: privacy.HEADER_SIZE].decode(errors="replace")):
+            raise marked_private(location.path)
+        # A mark that is stored already stays, and so does not keep the rest of its file from changing.
+        if b"private" in new[unchanged:].lower():
+            before, after = (privacy.parts_that_ask(data.decode(errors="replace")) for data in (old or b"", new))
+            if after - before:
+                raise marked_private(f"Text in {location.path}")
 
 
 def check_shareable(text: str, what: str) -> None:
     """Refuse a text that is marked as private. The caller knows that it is going where others can read it."""
-    start = text[:_HEADER_SIZE]
-    if re.match(_MAY_BE_MARKED, start):
-        from gitmem.markdown.file_headers import header_says_private
+    if privacy.text_asks(text):
+        raise marked_private(what)
 
-        if header_says_private(start):
-            raise Invalid(
-                f"{what} is marked as private, but other agents could read it there.",
-                "Make it a private note, or put it in memory/owner/private/ (an agent: memory/<its name>/private/). "
-                "Or take the mark out.",
-            )
+
+def marked_private(what: str) -> Invalid:
+    return Invalid(
+        f"{what} is marked as private, but other agents could read it there.",
+        "Make it a new, private note, or put it in memory/owner/private/ (an agent: memory/<its name>/private/). "
+        "Or take the mark out: a #private that is only a word goes between backticks.",
+    )
 
 
 def check_form(location: Location, data: bytes, start: int = 0) -> None:

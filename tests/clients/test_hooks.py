@@ -12,6 +12,9 @@ from pathlib import Path
 import pytest
 from support.world import GITMEM, fake_token, git
 
+from gitmem import operations
+from gitmem.rules.tool_names import CHANGING_TOOLS
+
 # Beside the fields that every event has.
 SHAPES = {
     "claude": {"transcript_path": "/none/s.jsonl", "prompt_id": "p", "permission_mode": "default"},
@@ -284,3 +287,29 @@ def test_another_clients_correction_is_called_one(world, shop):
     said = told(world, "claude", "UserPromptSubmit", shop, prompt="Which port has our quokka service?")
     assert f"by codex, corrects an earlier note, id {new['id']}" in said
     assert "567" not in said.replace(new["id"], "")
+
+
+def test_a_prompt_is_never_offered_a_private_correction(world, shop):
+    claude = world.at(shop, "claude")
+    for number in range(30):
+        claude.add(f"Filler {number}.")
+    shared = claude.add("The invoice printer needs tray 2.")["id"]
+    assert shared in ask(world, "claude", shop, "Our invoice printer takes the wrong tray.")
+    private = claude.add("It is tray 3.", supersedes=shared, visibility="private")["id"]
+    text = ask(world, "claude", shop, "Our invoice printer takes the wrong tray.", session="s2")
+    assert (private in text, "tray 3" in text) == (False, False)
+
+
+def test_in_claude_codes_auto_mode_the_tools_that_change_or_delete_ask(world, shop):
+    def decision(tool, mode="auto", **given):
+        reply = fire(world, "claude", "PreToolUse", shop, tool_name=tool, tool_input=given, permission_mode=mode)
+        return reply.get("hookSpecificOutput", {}).get("permissionDecision")
+
+    assert set(CHANGING_TOOLS) == {tool.name for tool in operations.everything() if tool.destructive}
+    assert {decision(f"mcp__gitmem__{tool}", target="a") for tool in CHANGING_TOOLS} == {"ask"}
+    assert decision("mcp__gitmem__memory_update", target="a", metadata={"supersedes": "b"}) == "allow"
+    assert decision("mcp__gitmem__memory_search") is decision("memory_update") is None
+    assert decision("mcp__gitmem__memory_update", "bypassPermissions") is None
+    (shop / ".claude").mkdir()
+    (shop / ".claude/settings.local.json").write_text('{"permissions": {"allow": ["mcp__gitmem__memory_update"]}}')
+    assert (decision("mcp__gitmem__memory_update"), decision("mcp__gitmem__memory_revert")) == (None, "ask")

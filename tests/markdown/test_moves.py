@@ -263,3 +263,12 @@ def test_the_undo_of_a_files_only_line_leaves_its_headings(world):
 def test_a_heading_keeps_its_blank_line_when_the_section_above_it_is_removed_and_added_to():
     merged = merge_text(START, START.replace("a3\n", "a3\n- a4\n"), B)
     assert merged.ours == f"## A\n\n- a4\n\n{B}"
+
+
+def test_a_removed_twin_does_not_come_back_in_silence():
+    assert merge_text("- b\n\n- b\n", "- b\n", "\n- b\n- b\n").ours == "- b\n"
+
+
+def test_a_side_that_wins_a_dispute_keeps_a_line_that_both_kept():
+    merged = merge_text("- d\n- d\n\n- a\n- b\n", "- d\n- d\n", "\n- a\n- d\n")
+    assert (bool(merged.clashes), "- d" in merged.ours, "- d" in merged.theirs) == (True, True, True)

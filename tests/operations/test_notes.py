@@ -1,7 +1,9 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.world import refused
+
+from gitmem.base.times import utc_now
 
 
 def test_notes_that_differ_in_one_digit_are_both_stored(world):
@@ -139,3 +141,21 @@ def test_limits(world, tool, arguments, limit):
 def test_metadata_that_cannot_mean_what_it_says_is_refused(world, metadata):
     with refused("invalid"):
         world["claude"].call("memory_append", content="x", metadata=metadata)
+
+
+@pytest.mark.parametrize(
+    "more", [{"expires": "7d"}, {"tags": ["ops"]}, {"project": "acme/shop"}, {"supersedes": "OLD"}]
+)
+def test_a_retry_that_differs_is_a_conflict(world, more):
+    claude = world["claude"]
+    old, first = claude.add("Port 1")["id"], claude.add("Port 2", key="k")
+    more = {key: old if value == "OLD" else value for key, value in more.items()}
+    with refused("conflict", "other metadata", *more):
+        claude.add("Port 2", key="k", **more)
+    assert claude.get(first["id"])["metadata"] == {}
+    again = claude.add("Port 3", key="j", **more)
+    with refused("conflict", *more):
+        claude.add("Port 3", key="j")
+    claude.update(again["id"], metadata={"pinned": True})
+    world.now = utc_now() + timedelta(minutes=5)
+    assert claude.add("Port 3", key="j", **more)["id"] == again["id"]

@@ -221,3 +221,12 @@ def test_an_unused_key_is_no_slip_and_an_empty_grant_is_none():
     assert parse_config(b'{"namespaces": {"codex": {"write": []}}}', "f") == parse_config(
         b'{"namespaces": {"codex": {}}}', "f"
     )
+
+
+def test_naming_the_curator_makes_no_curator(world):
+    proposal, unpinned = world["codex"].propose("- A fact."), world.fresh(None, pinned=False)
+    assert not unpinned.call("memory_status", client_id="openclaw")["curator"]
+    for action in ("accept", "reject"):
+        with refused("forbidden", "Only a curator"):
+            unpinned.review(proposal, action, client_id="openclaw")
+    assert world["owner"].proposal(proposal)["status"] == "open"

@@ -78,7 +78,7 @@ def test_a_file_that_is_marked_private_is_not_shared(world, text):
     for share in (
         lambda: claude.update("memory/claude/mine.md", text, mode="rewrite"),
         lambda: claude.update("memory/claude/mine.md", text),
-        lambda: claude.add(text),
+        lambda: claude.add(text, visibility="shared"),
         lambda: claude.update(claude.add("Shared.")["id"], text, mode="rewrite"),
         lambda: claude.call("wiki_update", slug="Mine", content=text),
         lambda: claude.call(
@@ -87,7 +87,7 @@ def test_a_file_that_is_marked_private_is_not_shared(world, text):
     ):
         with refused("invalid", "marked as private"):
             share()
-    claude.add(text.replace("quokka", "own"), visibility="private")
+    assert claude.add(text.replace("quokka", "own"))["private"]
     world.write("memory/owner/private/diary.md", text)
     assert len(world.fresh("owner").snippets("quokka")) == 1
     assert world.fresh("claude").snippets("quokka") == []

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 _GPG = "gpg --homedir . --batch --pinentry-mode loopback --passphrase ''"
+_END_AGENT = "gpgconf --homedir . -K all"
 COMMANDS = {
     "ssh ed25519": "ssh-keygen -q -t ed25519 -N '' -f key && cat key",
     "ssh ecdsa, encrypted": "ssh-keygen -q -t ecdsa -a 1 -N 'some words' -f key && cat key",
@@ -19,7 +20,7 @@ COMMANDS = {
     "openssl ec": "openssl ecparam -name prime256v1 -genkey",
     "openssl ed25519": "openssl genpkey -algorithm ed25519",
     "openssl, encrypted": "openssl genpkey -algorithm ed25519 -aes256 -pass pass:some-words",
-    "gpg": f"{_GPG} --quick-gen-key a@example.com ed25519 && {_GPG} -a --export-secret-keys; gpgconf --homedir . -K all",
+    "gpg": f"{_GPG} --quick-gen-key a@example.com ed25519 && {_GPG} -a --export-secret-keys; {_END_AGENT}",
     "puttygen": "puttygen -t ed25519 --new-passphrase /dev/null -o key && cat key",
     "puttygen rsa": "puttygen -t rsa -b 2048 -q --new-passphrase /dev/null -o key && cat key",
     "ssh.com": "puttygen -t rsa -b 2048 -q --new-passphrase /dev/null -O private-sshcom -o key && cat key",

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Conflict, Forbidden, Invalid
 from gitmem.base.text import is_blank
-from gitmem.markdown import edits, entries, wiki
+from gitmem.markdown import edits, entries, privacy, wiki
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.headings import as_line
@@ -29,6 +29,7 @@ from gitmem.operations.notes.checks import (
     check_filter,
     check_note,
     check_relations,
+    names_private_note,
     with_git_branch,
     with_named_project,
 )
@@ -38,7 +39,7 @@ from gitmem.rules.access import Rights
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change, check_shareable, edited, encoded
+from gitmem.store.writing import Change, check_shareable, edited, encoded, marked_private
 
 _VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
 
@@ -146,6 +147,14 @@ def _update_entry(session: Session, arguments: Update) -> Updated:
         raise Invalid(
             "An entry's visibility is fixed once it is written, since history keeps it where it was.",
             "Write a new entry, and delete this one.",
+        )
+
+    if not location.private and privacy.note_asks("", changes):
+        raise marked_private("The entry")
+    if not location.private and names_private_note(session, changes.supersedes):
+        raise Invalid(
+            "A shared note cannot supersede a private one, since it would name that to all its readers.",
+            "Nothing was changed. Archive the private note, or correct it with a new note, which will be private.",
         )
 
     def build(version: Version) -> Change | None:

@@ -4,11 +4,14 @@ The other checks ask what a note refers to. An import leaves them out: it must t
 """
 
 import re
+from collections.abc import Iterable
+from datetime import datetime
 
 from gitmem.base import limits
 from gitmem.base.errors import Forbidden, Invalid
 from gitmem.base.text import check_storable, to_json
 from gitmem.base.times import iso, parse_deadline, parsed_time
+from gitmem.markdown import privacy
 from gitmem.markdown.entries import Entry
 from gitmem.markdown.metadata import Metadata
 from gitmem.memory.session import Session
@@ -25,7 +28,7 @@ def check_note(session: Session, note: Entry, before: Entry | None = None) -> No
         limits.CONTENT.check(len(note.content.encode()), "The entry" if before else "`content`")
         session.config.scanner.check(note.content, "`content`", known=lambda: before.content if before else "")
     if not before:
-        session.writer.scan(key=note.key, id=note.id)
+        session.writer.scan(key=note.key, id=note.id, record=to_json(note.record) if note.record else None)
     if note.metadata != (before.metadata if before else {}):
         note.metadata.check()
         known = to_json(before.metadata) if before else ""
@@ -48,18 +51,19 @@ def as_stored(session: Session, given: Metadata) -> Metadata:
         raise Invalid("gitmem sets `dismissesItems` and `alsoSupersedes` itself.", "Leave that key out.")
     stored = Metadata(given)
     if given.get("expires") is not None:
-        stored["expires"] = _deadline(session, given.expires)
+        stored["expires"] = deadline(session, given.expires, session.now)
     if given.supersedes:
         is_one = isinstance(given["supersedes"], str) and len(given.supersedes) == 1
         stored["supersedes"] = given.supersedes[0] if is_one else given.supersedes
     return stored
 
 
-def _deadline(session: Session, given: str) -> str:
+def deadline(session: Session, given: str, start: datetime) -> str:
+    """`expires` as it is stored. A span counts from `start`."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", given.strip()) and parsed_time(given.strip()):
         return given.strip()
     try:
-        return iso(parse_deadline(given, session.now, session.config.zone).replace(microsecond=0))
+        return iso(parse_deadline(given, start, session.config.zone).replace(microsecond=0))
     except Invalid:
         raise Invalid(
             "`expires` is not a time.", "Give the note's last day, as in 2027-01-31, or a span such as 7d."
@@ -92,8 +96,29 @@ def with_named_project(session: Session, metadata: Metadata) -> Metadata:
     return metadata.changed({"project": name or None})
 
 
+def with_visibility(content: str, given: Metadata, *, corrects_private: bool, replies_to_private: bool) -> Metadata:
+    """A new note is private if it asks to be in any way, or corrects a private one.
+
+    So is a reply to a private one, unless it says otherwise.
+    """
+    must_be = corrects_private or privacy.note_asks(content, given)
+    if given.is_private or not (must_be or (replies_to_private and not given.visibility)):
+        return given
+    if given.visibility:
+        cause = "corrects a private one" if corrects_private else "is marked as private"
+        raise Invalid(
+            f"`visibility` is shared, but the note {cause}.",
+            "Nothing was stored. Leave `visibility` out to keep it private; to share it, take the other out.",
+        )
+    return given.changed({"visibility": "private"})
+
+
+def names_private_note(session: Session, ids: Iterable[str]) -> bool:
+    return any(session.find_entry(each).location.private for each in ids if each)
+
+
 def check_relations(session: Session, metadata: Metadata, entry_id: str = "") -> Metadata:
-    """The entries that it names must exist. A reply to a private note is made private, unless it says otherwise."""
+    """The entries that it names must exist."""
     if metadata.reaction and not metadata.reply_to:
         raise Invalid("A `reaction` needs `replyTo`.", "Set metadata.replyTo to the id of the entry.")
     rights = session.rights
@@ -114,7 +139,6 @@ def check_relations(session: Session, metadata: Metadata, entry_id: str = "") ->
                 "A curator's correction hides the older note, so it needs a pinned identity.",
                 "Have MCP_MEMORY_CLIENT_ID set for this server, or reply to the note instead.",
             )
-    metadata = metadata.changed({"alsoSupersedes": list(dict.fromkeys(earlier))[:_EARLIER_KEPT] or None})
-    if metadata.reply_to and session.find_entry(metadata.reply_to).location.private:
-        return metadata.changed({"visibility": metadata.visibility or "private"})
-    return metadata
+    if metadata.reply_to:
+        session.find_entry(metadata.reply_to)
+    return metadata.changed({"alsoSupersedes": list(dict.fromkeys(earlier))[:_EARLIER_KEPT] or None})

@@ -17,8 +17,11 @@ from gitmem.operations.notes.checks import (
     check_filter,
     check_note,
     check_relations,
+    deadline,
+    names_private_note,
     with_git_branch,
     with_project,
+    with_visibility,
 )
 from gitmem.operations.notes.similar_notes import Similar, how_to_settle, similar_to
 from gitmem.operations.operation import tool
@@ -28,7 +31,7 @@ from gitmem.search.view import Found
 from gitmem.store import walks
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
-from gitmem.store.writing import Change, check_shareable
+from gitmem.store.writing import Change
 
 
 class Append(Arguments):
@@ -43,6 +46,7 @@ class Appended(TypedDict):
     commit: str
     # Left out for a global note.
     project: NotRequired[str]
+    private: NotRequired[bool]
     # Left out while the index is being built.
     similar: NotRequired[list[Similar]]
     # What to do about them.
@@ -55,14 +59,19 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     """Save a note whenever you learn something worth recalling: a decision, a preference, a fix; and before you stop
     with work unfinished. Never include secrets. Read `similar` in the result: if your note outdates one, say so."""
     client, content, key = session.rights.identity(), arguments.content, arguments.key
-    metadata = with_project(session, as_stored(session, Metadata(arguments.metadata or {})))
+    given = Metadata(arguments.metadata or {})
+    metadata = with_project(session, as_stored(session, given))
     entry = entries.Entry(entries.random_id(), session.now, content, key, with_git_branch(session, metadata))
     check_note(session, entry)
     if metadata.filter_name:
         check_filter(session, content)
-    metadata = check_relations(session, entry.metadata)
-    if not metadata.is_private:
-        check_shareable(content, "`content`")
+    metadata = with_visibility(
+        content,
+        entry.metadata,
+        corrects_private=names_private_note(session, metadata.supersedes),
+        replies_to_private=names_private_note(session, [metadata.reply_to]),
+    )
+    metadata = check_relations(session, metadata)
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
     entry = replace(entry, id=entry_id, metadata=metadata)
     branch = paths.branch_of(client, metadata.is_private)
@@ -78,9 +87,11 @@ def memory_append(session: Session, arguments: Append) -> Appended:
         path = notes.add(entry)
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", entry=entry_id))
 
-    warnings = _if_new_project(session, metadata.project) if (arguments.metadata or {}).get("project") else []
+    warnings = _if_new_project(session, metadata.project) if given.get("project") else []
     commit = session.commit(branch, build)
-    result = _repeated(session, earlier, entry) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    result = _repeated(session, earlier, entry, given) if earlier else Appended(id=entry_id, path=path, commit=commit)
+    if metadata.is_private:
+        result["private"] = True
     if project := earlier.project if earlier else metadata.project:
         result["project"] = project
     if (similar := similar_to(session, (earlier and earlier.entry) or entry)) is not None:
@@ -103,12 +114,33 @@ def _if_new_project(session: Session, project: str) -> list[str]:
     return [f"This is the first note of a new project, {project}. The others are: {known.listed()}."]
 
 
-def _repeated(session: Session, earlier: Found, entry: entries.Entry) -> Appended:
-    entry_id = (earlier.entry or entry).id
-    if earlier.text != entry.content:
+def _repeated(session: Session, earlier: Found, retry: entries.Entry, given: Metadata) -> Appended:
+    """A retry must ask for the note as it stands or, if its metadata has changed since, as it was first written."""
+    assert earlier.entry
+    stored, path, tip = earlier.entry, earlier.location.path, session.snapshot.branch(earlier.location.branch).commit
+    commit = walks.last_about_entry(session.store, [tip], stored.id, path) or tip
+    first = entries.find(session.store.version(commit).text(path) or "", stored.id)
+    asked = retry.metadata
+    if given.get("expires") is not None:  # a span counts from the first try
+        asked = asked.changed({"expires": deadline(session, given.expires, stored.time)})
+    versions = (stored, first.entry) if first else (stored,)
+    differing = min((_differing_keys(session, asked, each.metadata) for each in versions), key=len)
+    if differing or stored.content != retry.content:
+        what = "content" if stored.content != retry.content else f"metadata ({one_line(', '.join(differing), 200)})"
         raise Conflict(
-            f"This key was already used, for the entry {entry_id}, with other content.",
-            "Use a new key for a new note, or change that entry with memory_update.",
+            f"This key was already used, for the entry {stored.id}, with other {what}.",
+            "Nothing was stored. Use a new key for a new note, or change that entry with memory_update.",
         )
-    path, tip = earlier.location.path, session.snapshot.branch(earlier.location.branch).commit
-    return Appended(id=entry_id, path=path, commit=walks.last_about_entry(session.store, [tip], entry_id, path) or tip)
+    return Appended(id=stored.id, path=path, commit=commit)
+
+
+def _differing_keys(session: Session, first: Metadata, second: Metadata) -> list[str]:
+    def meaning(metadata: Metadata) -> dict[str, object]:
+        """Without what gitmem works out itself, and without what only says the default."""
+        project = metadata.project and session.known_projects().resolve(metadata.project)
+        spelt = {"project": project, "supersedes": sorted(metadata.supersedes), "tags": sorted(metadata.tags)}
+        own = dict.fromkeys(("visibility", "gitBranch", "alsoSupersedes"))
+        return {key: value for key, value in (metadata | spelt | own).items() if value not in (None, False, "", [])}
+
+    one, other = meaning(first), meaning(second)
+    return sorted(key for key in one | other if one.get(key) != other.get(key))

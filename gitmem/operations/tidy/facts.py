@@ -11,7 +11,7 @@ from gitmem.markdown.statements import Statement, statements_in
 from gitmem.memory.session import Session
 from gitmem.operations.history.line_undo import Call
 from gitmem.operations.notes.similar_notes import Similar, shown_note, usable_vectors
-from gitmem.operations.tidy.items import ONE_FACT_CHARS, Item, as_one_line, correcting, item_of, trusted_line
+from gitmem.operations.tidy.items import ONE_FACT_CHARS, Chore, as_one_line, chore_of, correcting, trusted_line
 from gitmem.rules import paths, projects
 from gitmem.search.likeness import Gist
 from gitmem.search.pairs import Pair, likely_pairs
@@ -36,7 +36,7 @@ class Facts:
         """`only` has the stored names of the projects to keep to, where "" is global text."""
         self._session, self._files, self._only = session, files, only
 
-    def similar(self) -> Iterator[Item]:
+    def similar(self) -> Iterator[Chore]:
         for _, later, earlier in self._pairs:
             new, old = self._facts[later], self._facts[earlier]
             if isinstance(new, _Line):
@@ -53,13 +53,13 @@ class Facts:
                 why, call = self._taking_in(old, new)
             else:
                 continue
-            about = " ".join(each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
-            yield item_of("similar", about, why, [self._shown(old), self._shown(new)], call)
+            about = (each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
+            yield chore_of("similar", about, why, [self._shown(old), self._shown(new)], call)
 
-    def to_promote(self) -> Iterator[Item]:
+    def to_promote(self) -> Iterator[Chore]:
         """Not a note that is like a trusted line or a later note: that pair comes first."""
         dismissed = self._session.view().dismissed
-        waiting = {each for item in self.similar() if item["id"] not in dismissed for each in item.get("ids", ())}
+        waiting = {each for item, _ in self.similar() if item["id"] not in dismissed for each in item.get("ids", ())}
         trusted = {later for _, later, earlier in self._pairs if isinstance(self._facts[earlier], _Line)}
         proposed = {source for each in self._session.queue.open_proposals() for source in each.sources}
         left_out, found = waiting | proposed | self._sources, []
@@ -69,7 +69,7 @@ class Facts:
             if (reason := self._worth(note, self._gists[at])) and as_one_line(note):
                 found.append((reason, note))
         for (_, why), note in sorted(found, key=lambda pair: pair[0]):
-            yield item_of("promote", note.entry_id, why, [self._shown(note)], self._adding(note))
+            yield chore_of("promote", [note.entry_id], why, [self._shown(note)], self._adding(note))
 
     def _taking_in(self, line: _Line, note: Found) -> tuple[str, Call | None]:
         """Why a later note bears on a trusted line, and what to do about it."""

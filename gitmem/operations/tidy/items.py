@@ -1,13 +1,14 @@
 """What an item of memory_tidy is, and the parts that its kinds share."""
 
 import re
-from typing import Literal, NotRequired
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
 from gitmem.base.text import one_line, visible
-from gitmem.markdown.entries import derived_id
 from gitmem.markdown.lines import Document
+from gitmem.markdown.records import Dismissal
 from gitmem.markdown.statements import Statement
 from gitmem.memory.session import Session
 from gitmem.operations.history.line_undo import Call, replacing_line
@@ -33,14 +34,20 @@ class Item(TypedDict):
     call: NotRequired[Call]
 
 
-def item_of(kind: Kind, about: str, why: str, texts: list[Similar], call: Call | None) -> Item:
-    """`about` is the same on every machine, and so is the id."""
-    item = Item(id=f"{kind}-{derived_id(about)[:12]}", kind=kind, why=why, texts=texts)
+class Chore(NamedTuple):
+    item: Item
+    # What settles it for good.
+    dismissal: Dismissal
+
+
+def chore_of(kind: Kind, about: Iterable[str], why: str, texts: list[Similar], call: Call | None) -> Chore:
+    dismissal = Dismissal(kind, tuple(about))
+    item = Item(id=dismissal.item_id, kind=kind, why=why, texts=texts)
     if ids := [each["id"] for each in texts if "id" in each]:
         item["ids"] = ids
     if line := next((each for each in texts if "line" in each), None):
         item.update({"path": line["path"], "line": line["line"]})
-    return item | {"call": call} if call else item
+    return Chore(item | {"call": call} if call else item, dismissal)
 
 
 def trusted_line(session: Session, path: str, statement: Statement) -> Similar:

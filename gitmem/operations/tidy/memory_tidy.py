@@ -1,21 +1,23 @@
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Annotated, NotRequired, get_args
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base.errors import NotFound
+from gitmem.base.errors import NotFound, SecretFound
 from gitmem.base.text import counted, one_line, to_json
-from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.records import Dismissal, hashed_dismissals
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OneOrMore, OptionalLabel
 from gitmem.operations.operation import tool
 from gitmem.operations.tidy import trusted
 from gitmem.operations.tidy.facts import Facts
-from gitmem.operations.tidy.items import Item, Kind
+from gitmem.operations.tidy.items import Chore, Item, Kind
 from gitmem.rules import projects
 from gitmem.rules.access import Rights
+from gitmem.search.outdated import confirming
 
 
 class Tidy(Arguments):
@@ -39,7 +41,8 @@ def memory_tidy(session: Session, arguments: Tidy) -> Items:
     if arguments.dismiss:
         arguments.refuse("cursor", because="after `dismiss` the list starts again")
         result["dismissed"] = _dismiss(session, arguments)
-    found = _items(session, arguments.project, lambda kind: arguments.kind in (None, kind))
+    chores = _chores(session, arguments.project, lambda kind: arguments.kind in (None, kind))
+    found = (item for item, _ in chores if item["id"] not in session.view().dismissed)
     result["items"], result["nextCursor"] = _page(found, arguments.cursor, paging.room_beside(result))
     return result
 
@@ -60,21 +63,19 @@ def _page(found: Iterator[Item], cursor: str | None, room: int) -> tuple[list[It
     return page, None
 
 
-def _items(session: Session, project: str | None, is_wanted: Callable[[str], bool]) -> Iterator[Item]:
+def _chores(session: Session, project: str | None, is_wanted: Callable[[str], bool]) -> Iterator[Chore]:
     known, view = session.known_projects(), session.view()
     only = (known.spellings(known.existing(project)) or [""]) if projects.asks_for_one(project) else None
     files = [each.location.path for each in view.trusted_files()]
     files = [path for path in files if only is None or projects.of_page(path) in only]
     facts = Facts(session, files, only)
-    by_kind: dict[Kind, Iterator[Item]] = {
+    by_kind: dict[Kind, Iterator[Chore]] = {
         "outdated": trusted.outdated_lines(session, files),
         "oversize": trusted.oversize_files(session, files),
         "similar": facts.similar(),
         "promote": facts.to_promote(),
     }
-    return (
-        item for kind, items in by_kind.items() if is_wanted(kind) for item in items if item["id"] not in view.dismissed
-    )
+    return (chore for kind, chores in by_kind.items() if is_wanted(kind) for chore in chores)
 
 
 def _dismiss(session: Session, arguments: Tidy) -> list[str]:
@@ -82,11 +83,33 @@ def _dismiss(session: Session, arguments: Tidy) -> list[str]:
     ids = list(dict.fromkeys(map(str.strip, given)))
     if new := [each for each in ids if each not in session.view().dismissed]:
         kinds = {each.partition("-")[0] for each in new}
-        listed = {item["id"] for item in _items(session, arguments.project, kinds.__contains__)}
+        listed = {item["id"]: dismissal for item, dismissal in _chores(session, arguments.project, kinds.__contains__)}
         if unknown := next((each for each in new if each not in listed), None):
             raise NotFound(
                 f"There is no item {one_line(unknown, 60)}, so nothing was dismissed. It may be settled already.",
                 "Give an item's own `id` from memory_tidy, and the `project` that it was listed with.",
             )
-        session.add_record(f"Dismissed {counted(len(new), 'item')} of tidying.", Metadata(dismissesItems=" ".join(new)))
+        _record(session, [listed[each] for each in new])
     return ids
+
+
+def _record(session: Session, dismissals: list[Dismissal]) -> None:
+    """One that names a private note is private too."""
+    private_ids = session.view().private_entry_ids()
+    for private in (False, True):
+        if some := [each for each in dismissals if private_ids.isdisjoint(each.about) != private]:
+            session.add_records(some, f"Dismiss {counted(len(some), 'item')} of tidying", private=private)
+
+
+def restate_hashed_dismissals(session: Session) -> None:
+    """0.2.0 stored dismissals as hashes of their text, which a purge removes. So first they are stored in words."""
+    view = session.view()
+    hashed = {each for _, _, metadata in view.entry_texts() for each in hashed_dismissals(metadata)} & view.dismissed
+    if hashed:
+        files = (each.location.path for each in view.trusted_files())
+        flagged = (pair for path in files for pair in session.sources().all_flags(path))
+        possible = [confirming(line, flag) for line, flags in flagged for flag in flags]
+        possible += [dismissal for _, dismissal in _chores(session, None, lambda _: True)]
+        for dismissal in dict.fromkeys(each for each in possible if each.item_id in hashed):
+            with suppress(SecretFound):  # its line has the very secret that is being purged
+                _record(session, [dismissal])

@@ -12,15 +12,15 @@ from gitmem.memory.session import Session
 from gitmem.operations.files.editing import size_warnings
 from gitmem.operations.history.line_undo import Call
 from gitmem.operations.notes.similar_notes import shown_note
-from gitmem.operations.tidy.items import Item, correcting, item_of, trusted_line
+from gitmem.operations.tidy.items import Chore, chore_of, correcting, trusted_line
 from gitmem.rules import paths, projects
 
 
-def outdated_lines(session: Session, files: list[str]) -> Iterator[Item]:
+def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
     for path in files:
         flagged = list(session.sources().flagged(path))
         lines_of = Counter(flag["source"] for _, flag, _ in flagged)
-        for statement, flag, item_id in flagged:
+        for statement, flag, dismissal in flagged:
             notes = [session.view().entry(each) for each in (flag["source"], *flag.get("supersededBy", ())[:1])]
             shared = [note for note in notes if note and not note.location.private]
             texts = [trusted_line(session, path, statement), *(shown_note(session, note) for note in shared)]
@@ -34,15 +34,17 @@ def outdated_lines(session: Session, files: list[str]) -> Iterator[Item]:
                 else "Edit the line yourself, or dismiss this if it holds."
             )
             why = f"This line may be out of date: {why_outdated(flag)}. {advice}"
-            yield item_of("outdated", "", why, texts, call) | {"id": item_id}
+            yield chore_of("outdated", dismissal.about, why, texts, call)
 
 
-def oversize_files(session: Session, files: list[str]) -> Iterator[Item]:
+def oversize_files(session: Session, files: list[str]) -> Iterator[Chore]:
     main = session.snapshot.branch(paths.MAIN)
     for path in (each for each in files if each == paths.MEMORY_FILE or projects.of_page(each)):
         text = main.text(path) or ""
         if warnings := size_warnings(path, text, "has"):
-            yield item_of("oversize", path, warnings[0], [], _moving_a_section(session, path, text)) | {"path": path}
+            chore = chore_of("oversize", [path], warnings[0], [], _moving_a_section(session, path, text))
+            chore.item["path"] = path
+            yield chore
 
 
 def _moving_a_section(session: Session, path: str, text: str) -> Call | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gitmem.base.purge_record import Purged
 from gitmem.markdown.merge_files import merge_file
+from gitmem.markdown.records import hashed_dismissals
 from gitmem.markdown.scrubber import Scrubber, entries_in
 from gitmem.memory import purge_move
 from gitmem.memory.memory import Memory
@@ -64,6 +65,9 @@ def carry_over(
     # It is for new notes, and their attachments, to use a purged entry's key again.
     scrubber, reused = matcher.scrubber, set[str]()
     for commit in unsent:
+        texts = (source.read_text(change.new) or "" for change in source.own_changes(commit))
+        hashes = survey.stand_ins_for(each for text in texts for each in hashed_dismissals(text))
+        scrubber = replace(scrubber, renamed=hashes | scrubber.renamed) if hashes else scrubber
         reused |= _reused_ids(source, commit, scrubber)
         for_names = replace(scrubber, entries=[entry for entry in scrubber.entries if entry.id not in reused])
         mapped[commit.id] = _carried(source, target, commit, mapped, scrubber, for_names)

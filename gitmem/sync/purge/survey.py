@@ -8,7 +8,8 @@ from dataclasses import replace
 from gitmem.base.purge_record import Purged
 from gitmem.base.text import to_json
 from gitmem.markdown import entries, wiki
-from gitmem.markdown.claims import has_derived_id
+from gitmem.markdown.claims import has_hash_in_id
+from gitmem.markdown.records import hashed_dismissals
 from gitmem.markdown.scrubber import PurgedEntry, Scrubber, entries_in
 from gitmem.rules import paths
 from gitmem.store import walks
@@ -60,19 +61,27 @@ def with_hashed_names(scrubber: Scrubber, repository: Repository, tips: Iterable
 
     for blob, path in walks.named_blobs(repository, tips):
         data = repository.read_blob(blob)
+        text = data.decode(errors="replace")
+        renamed = stand_ins_for(hashed_dismissals(text)) | renamed  # one cannot tell what each is a hash of
         if scrubber.content(data) == data:
             continue
-        text = data.decode(errors="replace")
         hashed = [placed.entry.id for placed in entries.parse(text) if _is_hashed_from(placed.entry, path, holds_it)]
-        claims = wiki.read(path, text).claims if path.startswith("wiki/") else []
-        hashed += [
-            str(claim["id"]) for claim in claims if has_derived_id(claim) and holds_it(to_json(claim.get("text")))
-        ]
-        for name in hashed:
-            renamed.setdefault(name, f"purged-{os.urandom(4).hex()}")
+        hashed += _hashed_in_page(wiki.read(path, text), path, holds_it) if path.startswith("wiki/") else []
+        renamed = stand_ins_for(hashed) | renamed
         for name in re.findall("conflict-(?!0000)[0-9a-f]{8}", path):
             renamed.setdefault(name, f"conflict-0000{os.urandom(2).hex()}")
     return replace(scrubber, renamed=renamed)
+
+
+def stand_ins_for(names: Iterable[str]) -> dict[str, str]:
+    return {name: f"purged-{os.urandom(4).hex()}" for name in names}
+
+
+def _hashed_in_page(page: wiki.Page, path: str, holds_it: Callable[[str], bool]) -> list[str]:
+    """Its claims' ids, and the end of its own name, where those were made from the text."""
+    claims = [claim for claim in page.claims if has_hash_in_id(claim) and holds_it(to_json(claim.get("text")))]
+    in_name = re.search(r"-([0-9a-f]{6,8})\.md$", path) if holds_it(page.title) else None
+    return [str(claim["id"]) for claim in claims] + ([in_name[1]] if in_name and in_name[1] not in page.title else [])
 
 
 def _is_hashed_from(entry: entries.Entry, path: str, holds_it: Callable[[str], bool]) -> bool:

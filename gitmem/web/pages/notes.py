@@ -39,7 +39,7 @@ async def write(browser: Browser) -> None:
     # With a key, sending it again stores nothing more even if the server has restarted meanwhile.
     key = f"page:{derived_id(fields['once'], content)}" if "once" in fields else None
     result = await browser.call("memory_append", content=content, metadata=metadata, key=key)
-    is_unseen = "replyTo" in fields and "/private/" in result["path"]
+    is_unseen = "private" in result and "private" not in fields
     browser.done("Saved, as private: no agent will see it." if is_unseen else "Saved.", result)
     browser.visit.similar = {"id": result["id"], "texts": result["similar"]} if result.get("similar") else {}
     await _attach(browser, result["id"])
