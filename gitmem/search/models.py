@@ -64,13 +64,16 @@ def fetch_model(given: str) -> str:
 
 
 def _offered(hub: Any, name: str) -> list[str]:
-    """A model's files on the hub or, if that cannot be reached, in the hub's cache on this machine."""
+    """A model's files on the hub or, if that cannot be reached or need not be, in the hub's cache on this machine."""
+    wanted = (*MODEL_FILES, "tokenizer.json", CONFIG, *RECIPE_FILES)
+    found = (hub.try_to_load_from_cache(name, file, revision=REVISIONS.get(name)) for file in wanted)
+    cached = [file for file, path in zip(wanted, found, strict=True) if isinstance(path, str)]
+    if name in REVISIONS and {MODEL_FILES[0], "tokenizer.json"} <= set(cached):
+        return cached
     try:
         return list(hub.list_repo_files(name, revision=REVISIONS.get(name)))
     except Exception:
-        wanted = (*MODEL_FILES, "tokenizer.json", CONFIG, *RECIPE_FILES)
-        found = (hub.try_to_load_from_cache(name, file, revision=REVISIONS.get(name)) for file in wanted)
-        if cached := [file for file, path in zip(wanted, found, strict=True) if isinstance(path, str)]:
+        if cached:
             return cached
         raise
 
