@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 import atheris
 
+from gitmem.rules.branches import Branch
+
 with atheris.instrument_imports(include=["gitmem", "unidiff"]):
     import unidiff  # noqa: F401 - gitmem imports it late, which would miss the instrumenting
 
@@ -17,8 +19,8 @@ with atheris.instrument_imports(include=["gitmem", "unidiff"]):
     from gitmem.rules.paths import Location
     from gitmem.search import passages
 
-NOTE = Location("memory/claude/a.md", "ns/claude")
-PAGE = Location("wiki/syntheses/a.md", "main")
+NOTE = Location("memory/claude/a.md", Branch("ns/claude"))
+PAGE = Location("wiki/syntheses/a.md", Branch("main"))
 # Bytes from 0x80 up stand for these, which random bytes would never spell.
 PIECES = [
     "\n", "\r\n", "\ufeff", "é", "\u2028", "\x85", "---\n", "claims:\n", "  - text: a\n", "- id: b\n",

@@ -29,6 +29,7 @@ from gitmem.review.proposal import read_proposal
 from gitmem.review.queue import ID
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
+from gitmem.rules.branches import EXTERNAL, PROPOSALS
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.annex import annex_of
 from gitmem.store.git import GitFailed
@@ -80,7 +81,7 @@ def examine(memory: Memory, caller: Caller, *, fix: bool) -> dict[str, list[Find
     if usable:
         run("index", lambda: invoke(memory, caller, check_model) or ())
         run("store", lambda: memory.call(caller, in_session, Needs.PROPOSALS))  # a failure to open is the store's
-        if not (caller.client or "").startswith(paths.EXTERNAL):
+        if not (caller.client or "").startswith(EXTERNAL):
             for name, client in known_clients().items():
                 if found := list(_client(memory, name, client)):
                     report.setdefault(name, []).extend(found)
@@ -231,7 +232,7 @@ def _size(path: Path) -> int:
 
 def _branches(session: Session) -> Iterator[Finding]:
     for proposal_id in session.queue.branch_ids():
-        tip = session.store.refs.read(paths.PROPOSALS + proposal_id)
+        tip = session.store.refs.read(PROPOSALS + proposal_id)
         if tip and not session.queue.on_branch(proposal_id):
             problem = (
                 f"proposals/{proposal_id} changes nothing, or more than trusted memory, so it is not in the queue."

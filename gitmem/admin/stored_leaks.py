@@ -7,7 +7,6 @@ from gitmem.base.secret_scan import mask
 from gitmem.history.stored_secrets import stored_secrets
 from gitmem.markdown import privacy
 from gitmem.memory.session import Session
-from gitmem.rules import paths
 from gitmem.sync.remote import URL_SETTING
 
 
@@ -17,7 +16,7 @@ def secrets(session: Session) -> Iterator[Finding]:
         readable = [
             f"{branch}: {mask(place)}"
             for branch, place in secret.places.items()
-            if (rights.reads_branch(branch) if paths.is_content_branch(branch) else not rights.is_external)
+            if (rights.reads_branch(branch) if branch.holds_files else not rights.is_external)
         ]
         if readable and secret.fingerprint not in session.config.allowed_secrets:
             yield Finding(

@@ -8,7 +8,7 @@ from gitmem.base.errors import Invalid
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
 from gitmem.cli.output import Styled, say
-from gitmem.rules.paths import OWNER
+from gitmem.rules.branches import OWNER
 
 _CAPTURE = (
     "Capture keeps one note for each conversation, with the start of the model's last answer, so that another agent "

@@ -11,7 +11,7 @@ from gitmem.base.extras import missing_extra
 from gitmem.base.text import counted
 from gitmem.cli import output
 from gitmem.cli.framework import App, command
-from gitmem.rules.paths import OWNER
+from gitmem.rules.branches import OWNER
 
 
 @command()

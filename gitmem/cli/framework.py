@@ -16,7 +16,7 @@ import click
 from gitmem.base import limits
 from gitmem.base.errors import GitmemError, Invalid, Unavailable
 from gitmem.cli import output
-from gitmem.rules import paths
+from gitmem.rules.branches import OWNER
 from gitmem.rules.store_places import CLIENT_VARIABLE, PROJECT_VARIABLE, Places, absolute, default_root, find_places
 
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ class App:
         pinned = Caller.named(os.environ.get(CLIENT_VARIABLE), pinned=True)
         if self.acting_as is not None:
             return self.placed(Caller.named(self.acting_as, pinned=True))
-        if pinned.client in (None, paths.OWNER):
-            return self.placed(Caller(paths.OWNER, pinned=True) if at_terminal else Caller())
+        if pinned.client in (None, OWNER):
+            return self.placed(Caller(OWNER, pinned=True) if at_terminal else Caller())
         return self.placed(pinned)
 
     def placed(self, caller: "Caller") -> "Caller":

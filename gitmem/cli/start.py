@@ -12,7 +12,7 @@ from gitmem.cli import output
 from gitmem.cli.embeddings import offer_model
 from gitmem.cli.framework import App, command
 from gitmem.clients import conversations
-from gitmem.rules.paths import OWNER
+from gitmem.rules.branches import OWNER
 from gitmem.rules.store_places import CLIENT_VARIABLE, absolute
 
 _PORT = 8765

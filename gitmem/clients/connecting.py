@@ -18,8 +18,8 @@ from gitmem.clients.settings_files import below, table_at
 from gitmem.clients.written import Written
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.operations.operation import task
-from gitmem.rules import paths
 from gitmem.rules.access import Caller, require_owner
+from gitmem.rules.branches import EXTERNAL, is_client
 from gitmem.rules.config_editing import change_setting
 from gitmem.rules.store_places import PROJECT_VARIABLE, default_root, is_remembered, is_store, remember_store
 from gitmem.rules.tool_names import SERVER_NAME
@@ -80,7 +80,7 @@ def _own_steps(memory: Memory, name: str) -> Iterator[tuple[str, Callable[[], ob
 
 def client_named(name: str) -> Client:
     known = known_clients()
-    if name not in known and not (name.startswith(paths.EXTERNAL) and paths.is_client(name)):
+    if name not in known and not (name.startswith(EXTERNAL) and is_client(name)):
         raise Invalid(
             f"gitmem cannot connect {one_line(name, 70)!r}.", f"Name one of {', '.join(known)}; or external:<name>."
         )

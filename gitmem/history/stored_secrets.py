@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gitmem.base.secret_scan import findings
-from gitmem.rules import paths
+from gitmem.rules.branches import Branch
 from gitmem.store import walks
 from gitmem.store.store import Store
 
@@ -14,7 +14,7 @@ class StoredSecret:
     kind: str
     fingerprint: str
     # By branch, a file or a commit's message that has it.
-    places: dict[str, str] = field(default_factory=dict)
+    places: dict[Branch, str] = field(default_factory=dict)
     # Each way in which it is written, for a purge.
     spellings: set[str] = field(default_factory=set)
 
@@ -30,12 +30,12 @@ def stored_secrets(store: Store) -> dict[str, StoredSecret]:
     return secrets
 
 
-def _texts(store: Store) -> Iterator[tuple[str, str, str]]:
+def _texts(store: Store) -> Iterator[tuple[Branch, str, str]]:
     """Each text that a commit has added, with its branch and where it is there."""
     main = store.main
     for branch, tip in store.all_tips().items():
         # Proposals and decisions hold main's history too.
-        hidden = [] if paths.is_content_branch(branch) else [main]
+        hidden = [] if branch.holds_files else [main]
         for _, change in walks.file_changes(store, tip, (), hidden=hidden):
             if change.new:
                 new = store.read_blob(change.new)

@@ -10,7 +10,8 @@ from gitmem.markdown import entries, wiki
 from gitmem.markdown.merge import describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.statements import statements_in
-from gitmem.rules.paths import MAIN, Location
+from gitmem.rules.branches import MAIN, Branch
+from gitmem.rules.paths import Location
 from gitmem.rules.projects import of_page
 from gitmem.store.repository import Commit, Version
 from gitmem.store.trees import FileChange
@@ -33,7 +34,7 @@ def stands_undone(commits: Iterable[str], undos: Iterable[tuple[str, str]]) -> b
     return undone_now
 
 
-def undone(commit: Commit, branch: str, today: Version) -> dict[str, bytes | None]:
+def undone(commit: Commit, branch: Branch, today: Version) -> dict[str, bytes | None]:
     """The files that change, and their new contents. Raises Conflict unless they really are rid of the change."""
     repository = today.repository
     files: dict[str, bytes | None] = {}

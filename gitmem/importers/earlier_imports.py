@@ -7,6 +7,7 @@ from dataclasses import replace
 from gitmem.base.errors import Conflict
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
+from gitmem.rules.branches import Branch
 from gitmem.rules.paths import Location
 from gitmem.rules.store_places import absolute
 from gitmem.store import walks
@@ -19,7 +20,7 @@ SUBJECT = "Import "
 class EarlierImports:
     """The imports to one branch. A version of an entry here has only what imports have put in it."""
 
-    def __init__(self, store: Store, branch: str, tip: str | None) -> None:
+    def __init__(self, store: Store, branch: Branch, tip: str | None) -> None:
         self._machine = store.machine_mark()
         # By id, oldest first.
         self.versions: dict[str, list[Entry]] = {}

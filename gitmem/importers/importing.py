@@ -24,6 +24,7 @@ from gitmem.operations.notes.checks import check_note, with_visibility
 from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
+from gitmem.rules.branches import Branch, is_client
 from gitmem.rules.paths import Location
 from gitmem.rules.store_places import Places, is_store
 from gitmem.search.view import Found
@@ -157,13 +158,13 @@ class Import:
     def _client_of(self, session: Session, record: Record) -> str:
         return (self._options.client or record.client or session.rights.identity()).strip().lower()
 
-    def _checked(self, session: Session, record: Record) -> tuple[str, Entry]:
+    def _checked(self, session: Session, record: Record) -> tuple[Branch, Entry]:
         client, private = self._client_of(session, record), record.metadata.is_private
-        if not paths.is_client(client):
+        if not is_client(client):
             raise Invalid(
                 f"{one_line(client, 70)!r} is not a client's name.", "Use one such as claude or external:bot."
             )
-        branch = paths.branch_of(client, private)
+        branch = Branch.of(client, private)
         session.rights.require_write(Location(paths.notes_folder(client, private), branch))
         if record.id and not entries.ID.fullmatch(record.id):
             raise Invalid("`id` is not 1 to 64 letters, digits, `-` or `_`.", "Put other names in `key`.")
@@ -184,7 +185,7 @@ class Import:
             self._private.add(entry.id)
         return branch, entry
 
-    def _placed(self, session: Session, branch: str, metadata: Metadata) -> Metadata:
+    def _placed(self, session: Session, branch: Branch, metadata: Metadata) -> Metadata:
         """A file's metadata with this machine's mark. It joins the project that its folder's notes are in now."""
         if metadata.imported_file and not self._source.restores:
             folder = f"{self._machine}:{metadata.imported_from}"
@@ -202,7 +203,7 @@ class Import:
         )
         if not origin or self._source.restores:
             return entry
-        earlier = self._earlier(paths.branch_of(client, private))
+        earlier = self._earlier(Branch.of(client, private))
         if found := earlier.note_of(entry, self._met, partial(self._is_familiar, origin.partition(":")[2])):
             return replace(entry, id=found)
         name = entry.key
@@ -223,7 +224,7 @@ class Import:
                     same.append(self._known[entry_id][0] == hash(record.content))
         return sum(same) * 2 > len(same)
 
-    def _is_new(self, branch: str, entry: Entry) -> bool:
+    def _is_new(self, branch: Branch, entry: Entry) -> bool:
         if entry.id in self._known:
             return False
         may_be_deleted = not self._source.restores and entry.id in self._changed_by_tools()
@@ -233,7 +234,7 @@ class Import:
         self._known[entry.id] = _hashes(entry)
         return True
 
-    def _change(self, session: Session, branch: str, entry: Entry) -> tuple[Found, Entry] | None:
+    def _change(self, session: Session, branch: Branch, entry: Entry) -> tuple[Found, Entry] | None:
         """The stored entry and what it is to become, if its source has changed."""
         differs = self._known[entry.id] != _hashes(entry) and entry.id not in self._met
         found = session.view().entry(entry.id) if differs else None
@@ -262,7 +263,7 @@ class Import:
             change_notes(session, (found for found, _ in changed), updated, subject)
         self.report.updated += len(changed)
 
-    def _attachments(self, session: Session, record: Record, branch: str, entry_id: str) -> dict[str, bytes]:
+    def _attachments(self, session: Session, record: Record, branch: Branch, entry_id: str) -> dict[str, bytes]:
         """One that cannot be stored is skipped, and its entry is still taken."""
         kept = {}
         for name, data in record.attachments.items():
@@ -275,7 +276,7 @@ class Import:
         self.report.attachments += len(kept)
         return kept
 
-    def _commit(self, session: Session, branch: str, new: list[tuple[Entry, dict[str, bytes]]]) -> int:
+    def _commit(self, session: Session, branch: Branch, new: list[tuple[Entry, dict[str, bytes]]]) -> int:
         tips, added = self._tips, 0
         if session.config.mirrors(branch):
             notes = session.daily_notes(branch, session.snapshot.branch(branch))

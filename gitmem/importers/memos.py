@@ -18,6 +18,7 @@ from gitmem.importers.records import Record, Skipped
 from gitmem.markdown import entries
 from gitmem.markdown.metadata import Metadata
 from gitmem.rules import paths
+from gitmem.rules.branches import OWNER
 
 DATABASE_NAMES = ("memos_prod.db", "memos_dev.db")
 
@@ -120,7 +121,7 @@ class Memos:
         content = content if content.strip() else ", ".join(files)
         created, updated = _time(memo["created_ts"]), _time(memo["updated_ts"])
         where, updated = f"memo {memo['uid']}", None if updated == created else updated
-        yield Record(where, content, paths.OWNER, self._ids[number], created, None, metadata, files, updated)
+        yield Record(where, content, OWNER, self._ids[number], created, None, metadata, files, updated)
 
     def _reaction(self, reaction: dict[str, Any], memo: int | None) -> Record | Skipped:
         where, emoji = f"reaction {reaction['id']}", str(reaction["reaction_type"])
@@ -128,7 +129,7 @@ class Memos:
             return Skipped(where, "It belongs to no memo.")
         metadata = self._metadata(reaction["creator_id"], memo, replyTo=self._ids[memo], reaction=emoji)
         entry_id = "memos-" + entries.derived_id(self._ids[memo], str(reaction["creator_id"]), ascii(emoji))
-        return Record(where, emoji, paths.OWNER, entry_id, _time(reaction["created_ts"]), None, metadata)
+        return Record(where, emoji, OWNER, entry_id, _time(reaction["created_ts"]), None, metadata)
 
     def _bytes_of(self, row: sqlite3.Row) -> bytes | str:
         """An attachment's bytes, or the reason that they cannot be had."""

@@ -20,6 +20,7 @@ from gitmem.base.times import iso
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import line_end, split_lines
 from gitmem.markdown.metadata import Metadata
+from gitmem.rules.branches import Branch
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _MARK = "<!-- gitmem:entry "
@@ -74,7 +75,7 @@ def keyed_id(client: str, private: bool, key: str) -> str:
     return derived_id(client, "private" if private else "shared", key)
 
 
-def imported_id(branch: str, time: datetime | None, content: str) -> str:
+def imported_id(branch: Branch, time: datetime | None, content: str) -> str:
     """The id for a record with no id or key, such that importing it again adds nothing."""
     return derived_id(branch, iso(time.astimezone(UTC)) if time else "", content)
 

@@ -13,8 +13,8 @@ from gitmem.base.errors import Busy, Invalid, NotFound, Unavailable
 from gitmem.base.times import utc_now
 from gitmem.memory.parts import Parts, identity_of
 from gitmem.memory.session import Jobs, Needs, Session
-from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
+from gitmem.rules.branches import OWNER
 from gitmem.rules.config import Config, parse_config
 from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_claude_memory, is_remembered, is_store, remember_store
 from gitmem.store import purge_lock, upkeep
@@ -24,7 +24,7 @@ from gitmem.store.store import Store
 
 T = TypeVar("T")
 # For commands that act on the whole store, outside the read rule.
-WHOLE_STORE = Caller(paths.OWNER, pinned=True)
+WHOLE_STORE = Caller(OWNER, pinned=True)
 
 
 class Memory:
@@ -141,7 +141,7 @@ class Memory:
         store = self.open(create=False).store
         with upkeep.held_off(store), purge_lock.exclusive(store.folder):
             if self._purge_journal.exists():
-                from gitmem.memory.purge_move import finish_move
+                from gitmem.purge.moving import finish_move
 
                 finish_move(self.open(create=False))
             yield

@@ -20,6 +20,7 @@ from gitmem.memory.parts import Parts
 from gitmem.review.deciding import Decider
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
+from gitmem.rules.branches import DECISIONS, MAIN, WORKSPACE, Branch
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
 from gitmem.rules.projects import Projects
@@ -69,7 +70,7 @@ class Session:
         self.writer = Writer(self.store, config, self.now, rights)
         self.own_writer = replace(self.writer, rights=None)
         self.wrote = False
-        self._views: dict[tuple[str, ...] | None, View] = {}
+        self._views: dict[tuple[Branch, ...] | None, View] = {}
         self._currency: Currency | None = None
         self._sources: Sources | None = None
         self._renew_snapshot()
@@ -99,7 +100,7 @@ class Session:
         folder = self.rights.caller.folder
         return branch_in(folder) if folder and self.here and self.here == project_in(folder, self.places.root) else ""
 
-    def known_projects(self, branches: Sequence[str] | None = None) -> Projects:
+    def known_projects(self, branches: Sequence[Branch] | None = None) -> Projects:
         return self.view(branches).projects(self.here)
 
     def page_of(self, project: str) -> str:
@@ -164,7 +165,7 @@ class Session:
             raise problem
         return location
 
-    def commit(self, branch: str, build: Callable[[Version], Change | None]) -> str:
+    def commit(self, branch: Branch, build: Callable[[Version], Change | None]) -> str:
         def build_on(version: Version) -> Change | None:
             if version.commit != self.snapshot.branch(branch).commit:  # another writer has come between
                 self._renew_snapshot()
@@ -176,7 +177,7 @@ class Session:
 
     def add_records(self, records: Sequence[Dismissal], subject: str, *, private: bool = False) -> str:
         """Keep gitmem's own records on the caller's branch, in one commit."""
-        branch = paths.branch_of(self.rights.identity(), private)
+        branch = Branch.of(self.rights.identity(), private)
         new = [entries.Entry(entries.random_id(), self.now, subject, record=each.fields()) for each in records]
         self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
 
@@ -189,7 +190,7 @@ class Session:
     def add_record(self, content: str, metadata: Metadata) -> str:
         """Keep one of gitmem's own records among the caller's notes, so that it syncs and can be undone."""
         record = entries.Entry(entries.random_id(), self.now, content, metadata=metadata)
-        branch = paths.branch_of(self.rights.identity())
+        branch = Branch.of(self.rights.identity())
         self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
 
         def build(version: Version) -> Change:
@@ -198,7 +199,7 @@ class Session:
 
         return self.commit(branch, build)
 
-    def after_write(self, branch: str) -> None:
+    def after_write(self, branch: Branch) -> None:
         self.wrote = True
         self.parts.last_writes.note(self.store, branch)
         self.jobs.after_write()
@@ -211,9 +212,9 @@ class Session:
     def after_outside_change(self) -> None:
         """Follow branches that were moved by a push, a sync or a purge."""
         Decider(self.queue, self.own_writer).settle()
-        self.after_write(paths.MAIN)
+        self.after_write(MAIN)
 
-    def view(self, branches: Sequence[str] | None = None, *, at_once: bool = False) -> View:
+    def view(self, branches: Sequence[Branch] | None = None, *, at_once: bool = False) -> View:
         """The index. Naming branches spares bringing the others up to date. `at_once` is as in Index.reading."""
         wanted = None if branches is None else tuple(branches)
         if wanted not in self._views:
@@ -235,11 +236,11 @@ class Session:
             if is_external:
                 shared = View(currency.view.sql, {}, Rights(Caller(), self.config), self.config.curators)
                 currency = Currency(shared, partial(shared.projects, ""), self.now)
-            self._sources = Sources(currency, self.snapshot.branch(paths.MAIN).text, names_notes=not is_external)
+            self._sources = Sources(currency, self.snapshot.branch(MAIN).text, names_notes=not is_external)
         return self._sources
 
     def decision_log(self) -> DecisionLog:
-        return DecisionLog(self.view([paths.DECISIONS]).sql, self.rights)
+        return DecisionLog(self.view([DECISIONS]).sql, self.rights)
 
     def vectors(self) -> "Vectors | None":
         """Raises Unavailable if a model is configured and cannot be used."""
@@ -252,12 +253,12 @@ class Session:
         self.view()  # the vectors are of the passages that the index has
         return self.parts.vectors
 
-    def readable_tips(self) -> dict[str, str]:
+    def readable_tips(self) -> dict[Branch, str]:
         return {branch: tip for branch, tip in self.snapshot.content_tips().items() if self.rights.reads_branch(branch)}
 
-    def daily_notes(self, branch: str, version: Version) -> DailyNotes:
-        folder = paths.notes_folder(paths.client_of(branch), private=branch.startswith("private/"))
-        return DailyNotes(version, folder, self.snapshot.branch(paths.WORKSPACE), self.config.zone)
+    def daily_notes(self, branch: Branch, version: Version) -> DailyNotes:
+        folder = paths.notes_folder(branch.client, private=branch.is_private)
+        return DailyNotes(version, folder, self.snapshot.branch(WORKSPACE), self.config.zone)
 
     def find_entry(self, entry_id: str) -> Found:
         if (found := self.view().entry(entry_id.strip())) is None:

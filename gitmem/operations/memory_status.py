@@ -12,6 +12,7 @@ from gitmem.operations.files.editing import size_warnings
 from gitmem.operations.operation import tool
 from gitmem.operations.proposals.overview import Decided, recent_decisions, visible_open
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, Branch
 from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
 _DISPUTES_SHOWN_FOR = timedelta(days=14)
@@ -95,7 +96,7 @@ def disputes(session: Session) -> Iterator[str]:
         yield f"The proposal {each.id} stands {each.status} by {each.by}, though it was also {each.overruled}."
 
 
-def conflict_copies(session: Session, branches: list[str] | None) -> Iterator[str]:
+def conflict_copies(session: Session, branches: list[Branch] | None) -> Iterator[str]:
     """`branches` are those to bring the index up to first. Status waits for none."""
     for each in (file.location for file in session.view(branches).conflict_copies()):
         if session.rights.writes(each) and session.snapshot.branch(each.branch).blob(each.path):
@@ -104,7 +105,7 @@ def conflict_copies(session: Session, branches: list[str] | None) -> Iterator[st
 
 def _warnings(session: Session) -> Iterator[str]:
     rights = session.rights
-    yield from size_warnings(paths.MEMORY_FILE, session.snapshot.branch(paths.MAIN).text(paths.MEMORY_FILE), "has")
+    yield from size_warnings(paths.MEMORY_FILE, session.snapshot.branch(MAIN).text(paths.MEMORY_FILE), "has")
     if rights.is_curator and session.config.unknown:
         yield f"The config has keys that gitmem does not use: {', '.join(session.config.unknown)}."
     yield from disk_warnings(session)

@@ -12,22 +12,21 @@ from gitmem.base.purge_record import Purged
 from gitmem.base.text import check_storable
 from gitmem.history.stored_secrets import stored_secrets
 from gitmem.markdown import entries, wiki
-from gitmem.markdown.scrubber import SHORTEST, Scrubber
-from gitmem.memory import purge_move
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.operation import task
 from gitmem.operations.tidy.memory_tidy import restate_hashed_dismissals
+from gitmem.purge import moving, survey
+from gitmem.purge.following import carry_over
+from gitmem.purge.rewriting import purged_branches
+from gitmem.purge.scrubber import SHORTEST, Scrubber
 from gitmem.review import decisions
-from gitmem.rules import paths
 from gitmem.rules.access import Caller
+from gitmem.rules.branches import MAIN, Branch
 from gitmem.store import upkeep, walks
 from gitmem.store.annex import annex_of
 from gitmem.store.message import TRAILERS
 from gitmem.sync.merging import Merger
-from gitmem.sync.purge import survey
-from gitmem.sync.purge.following import carry_over
-from gitmem.sync.purge.rewriting import purged_branches
 from gitmem.sync.remote import URL_SETTING, local_path, tips_to_send
 from gitmem.sync.syncing import Sync, refusal, relation
 
@@ -48,7 +47,7 @@ def scrubber_for(memory: Memory, _: Caller, text: str | None, entry_id: str | No
             raise Invalid("That is not an entry's id.", "Take it from `gitmem search`.")
 
         def look(session: Session) -> Scrubber:
-            on_disk = (data for name, data in purge_move.markdown_on_disk(session.workspace))
+            on_disk = (data for name, data in moving.markdown_on_disk(session.workspace))
             return Scrubber(entries=survey.entries_with_ids([entry_id], chain(survey.blobs_of(session.store), on_disk)))
 
         return memory.call(WHOLE_STORE, look, Needs.FRESH_DISK)
@@ -92,7 +91,7 @@ def preview(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, Any]:
             for path, blob in store.version(tip).files().items()
             if blob in holding or scrubber.path(path) != path
         ]
-        on_disk = [scrubber.path(name) or name for name in purge_move.files_holding(session.workspace, scrubber)]
+        on_disk = [scrubber.path(name) or name for name in moving.files_holding(session.workspace, scrubber)]
         return {"files": at_tips, "versions": len(holding), "messages": messages, "onDisk": on_disk}
 
     return memory.call(WHOLE_STORE, look, Needs.FRESH_DISK)
@@ -109,7 +108,7 @@ def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, list[str]]
         with annex_of(store) as annex:
             new = purged_branches(annex, old, complete)
             annex.let_in()
-        purge_move.move_to(session.parts, old, new, complete)
+        moving.move_to(session.parts, old, new, complete)
         session.after_outside_change()
         return _leftovers(session, scrubber)
 
@@ -139,11 +138,11 @@ def replace_remote(memory: Memory, _: Caller, *, interactive: bool) -> dict[str,
     with sync.turn():
         with sync.connection() as connection:
             theirs = connection.fetch()
-            how = relation(connection.annex, sync.store.main, theirs.get(paths.MAIN))
+            how = relation(connection.annex, sync.store.main, theirs.get(MAIN))
             if how in ("unrelated", "purged there", "purged on both"):
                 raise refusal(connection, how)
 
-            def take_their_work(session: Session) -> dict[str, str | None]:
+            def take_their_work(session: Session) -> dict[Branch, str | None]:
                 store = session.store
                 known = survey.recognised(Purged.load(store.folder), connection.annex, session.config.allowed_secrets)
                 carried = carry_over(connection.annex, theirs, store, store.all_tips(), known)[0]

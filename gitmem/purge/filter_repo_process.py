@@ -9,7 +9,7 @@ from typing import Any
 import git_filter_repo as filter_repo
 from pydantic import TypeAdapter
 
-from gitmem.markdown.scrubber import Scrubber
+from gitmem.purge.scrubber import Scrubber
 from gitmem.store.message import Message
 
 _COMMIT_IN_DECISION = re.compile(rb'(?m)^( "(?:tip|base)": ")([0-9a-f]{40})')

@@ -6,12 +6,15 @@ from dataclasses import replace
 from gitmem.base.purge_record import Purged
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.records import hashed_dismissals
-from gitmem.markdown.scrubber import Scrubber, entries_in
-from gitmem.memory import purge_move
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Session
+from gitmem.purge import moving, survey
+from gitmem.purge.matching import Matcher
+from gitmem.purge.rewriting import purged_branches
+from gitmem.purge.scrubber import Scrubber, entries_in
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, Branch
 from gitmem.store import commit_checks, walks
 from gitmem.store.annex import Annex
 from gitmem.store.refs import Tips
@@ -19,9 +22,6 @@ from gitmem.store.repository import Commit, Repository
 from gitmem.store.store import Store
 from gitmem.store.trees import EMPTY_TREE
 from gitmem.store.writing import encoded
-from gitmem.sync.purge import survey
-from gitmem.sync.purge.matching import Matcher
-from gitmem.sync.purge.rewriting import purged_branches
 
 
 def adopt_purged_history(memory: Memory, annex: Annex, theirs: Tips) -> bool:
@@ -40,7 +40,7 @@ def adopt_purged_history(memory: Memory, annex: Annex, theirs: Tips) -> bool:
         annex.let_in()
         ours = store.refs.branches()
         carried, scrubber = carry_over(store, ours, store, new, own)
-        purge_move.move_to(session.parts, ours, new | carried, scrubber)
+        moving.move_to(session.parts, ours, new | carried, scrubber)
         session.after_outside_change()
         return new != theirs
 
@@ -49,9 +49,9 @@ def adopt_purged_history(memory: Memory, annex: Annex, theirs: Tips) -> bool:
 
 def carry_over(
     source: Repository, old_tips: Tips, target: Store, new_tips: Tips, known: Scrubber
-) -> tuple[dict[str, str], Scrubber]:
+) -> tuple[dict[Branch, str], Scrubber]:
     """Each old tip as a commit of the new history, and all that was found to have been purged."""
-    roots = commit_checks.roots_of(target, new_tips[paths.MAIN])
+    roots = commit_checks.roots_of(target, new_tips[MAIN])
     marks = {mark for root in roots for mark in root.message.purged.split()}
     matcher = Matcher(source, target, new_tips.values(), marks, known)
     mapped: dict[str, str] = {}

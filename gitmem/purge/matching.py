@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gitmem.markdown.scrubber import PURGED, SHORTEST, STAND_IN, PurgedEntry, Scrubber, entries_in
-from gitmem.markdown.stand_ins import Replacements, replaced_parts
+from gitmem.purge.scrubber import PURGED, SHORTEST, STAND_IN, PurgedEntry, Scrubber, entries_in
+from gitmem.purge.stand_ins import Replacements, replaced_parts
 from gitmem.rules import paths
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository

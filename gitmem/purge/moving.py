@@ -15,9 +15,9 @@ from gitmem.base import file_io, limits
 from gitmem.base.errors import Busy
 from gitmem.base.purge_record import Purged, PurgedText
 from gitmem.history.stored_secrets import stored_secrets
-from gitmem.markdown.scrubber import Scrubber
 from gitmem.memory.parts import Parts
-from gitmem.rules import paths
+from gitmem.purge.scrubber import Scrubber
+from gitmem.rules.branches import MAIN
 from gitmem.rules.config_editing import change_setting
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.git import GitFailed
@@ -52,7 +52,7 @@ def move_to(parts: Parts, old: Tips, new: Tips, scrubber: Scrubber) -> None:
     before = {name: tip for name, tip in store.refs.tips("refs/").items() if not name.startswith("refs/heads/")}
     before |= {full_name(branch): tip for branch, tip in old.items()}
     after = {full_name(branch): tip for branch, tip in new.items()}
-    after[ROOT_REF] = commit_checks.roots_of(store, new[paths.MAIN])[-1].id
+    after[ROOT_REF] = commit_checks.roots_of(store, new[MAIN])[-1].id
     secrets = list(stored_secrets(store)) if parts.workspace.config.allowed_secrets else []
     move = _Move(before, after, scrubber, secrets)
     file_io.write_atomically(purge_journal(store.folder), json.dumps(asdict(move)).encode())

@@ -7,18 +7,19 @@ from dataclasses import asdict
 
 from gitmem.base.errors import Conflict, Unavailable
 from gitmem.markdown import entries
-from gitmem.markdown.scrubber import Scrubber
+from gitmem.purge.scrubber import Scrubber
 from gitmem.rules import paths
+from gitmem.rules.branches import Branch
 from gitmem.store.annex import Annex
 from gitmem.store.git import environment
 from gitmem.store.refs import Tips
 
 
-def purged_branches(annex: Annex, old: Tips, scrubber: Scrubber) -> dict[str, str]:
+def purged_branches(annex: Annex, old: Tips, scrubber: Scrubber) -> dict[Branch, str]:
     """The new tips. Their objects are in the annex, and nothing in the store has changed."""
     annex.set_branches(old)
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "gitmem.sync.purge.filter_repo_process"],
+        [sys.executable, "-P", "-m", "gitmem.purge.filter_repo_process"],
         input=json.dumps(asdict(scrubber)).encode(),
         capture_output=True,
         cwd=annex.git_dir,
@@ -35,7 +36,7 @@ def purged_branches(annex: Annex, old: Tips, scrubber: Scrubber) -> dict[str, st
 
 def _check_nothing_else_went(annex: Annex, old: Tips, new: Tips, scrubber: Scrubber) -> None:
     meant = {entry.id for entry in scrubber.entries} | scrubber.renamed.keys()
-    for branch in filter(paths.is_content_branch, old):
+    for branch in (each for each in old if each.holds_files):
         changes = annex.changes(old[branch], new.get(branch))
         before = {each for change in changes for each in entries.ids_in(annex.read_text(change.old))}
         after = {each for change in changes for each in entries.ids_in(annex.read_text(change.new))}

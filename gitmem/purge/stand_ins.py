@@ -1,8 +1,8 @@
 """Reading off what a purge removed, by comparing a text from before it with the same text after."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 
-from gitmem.markdown.scrubber import PURGED, STAND_IN
+from gitmem.purge.scrubber import PURGED, STAND_IN, entries_in
 
 # What was there, and the stand-in that took its place.
 Replacements = list[tuple[bytes, bytes]]
@@ -46,3 +46,15 @@ def _shared_out(whole: bytes, between: list[bytes], stand_ins: list[bytes]) -> I
     one = whole[: (len(whole) - sum(map(len, between))) // len(stand_ins)]
     is_repeated = b"".join(one + part for part in [*between, b""]) == whole
     yield (one, stand_ins[0]) if is_repeated else (whole, PURGED.encode())
+
+
+def holds_purged_text(text: str, versions: Iterable[str], purged_times: Container[str]) -> bool:
+    """Whether a file from before a clone still has what a purge took out of the store's `versions` of it.
+
+    This machine was never told the text. But the store's lines show where it stood, and the root when its entries were.
+    """
+    if any(time in purged_times for _, time in entries_in(text.encode())):
+        return True
+    lines = {line.strip() for line in text.encode().split(b"\n")}
+    known = {line.strip() for version in versions for line in version.encode().split(b"\n")}
+    return any(replaced_parts(line, old) for old in known - lines if STAND_IN.search(old) for line in lines - known)

@@ -10,7 +10,7 @@ from gitmem.base.text import to_json
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.claims import has_hash_in_id
 from gitmem.markdown.records import hashed_dismissals
-from gitmem.markdown.scrubber import PurgedEntry, Scrubber, entries_in
+from gitmem.purge.scrubber import PurgedEntry, Scrubber, entries_in
 from gitmem.rules import paths
 from gitmem.store import walks
 from gitmem.store.repository import Repository

@@ -19,7 +19,7 @@ from gitmem.review.decisions import Decision, Verdict, decision_on
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import ID, Queue
 from gitmem.review.replay import OwnEdit, Wording, replay
-from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, MAIN, PROPOSALS
 from gitmem.store import walks
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Version
@@ -48,14 +48,14 @@ class Decider:
         """Reject or withdraw."""
         self._decide(decision_on(proposal, status, self._writer.author, iso(self._writer.now), comment))
         self._queue.remove_branch(proposal.id)
-        return self._store.branch(paths.DECISIONS).commit
+        return self._store.branch(DECISIONS).commit
 
     def accept(self, proposal: Proposal, comment: str, wording: Wording | None) -> str:
         decision = decision_on(proposal, "accepted", self._writer.author, iso(self._writer.now), comment)
         if isinstance(wording, OwnEdit) and wording.path:
             decision = replace(decision, target=wording.path)
         # Built first, so that a conflict or a secret stops it before anything is decided.
-        main = self._store.branch(paths.MAIN)
+        main = self._store.branch(MAIN)
         try:
             merge = self._merge(proposal, decision, wording, main)
         except GitmemError:
@@ -64,7 +64,7 @@ class Decider:
             raise
         with self._journal(decision, wording):
             self._decide(decision)
-            if not self._store.refs.swap(paths.MAIN, main.commit, merge):
+            if not self._store.refs.swap(MAIN, main.commit, merge):
                 merge = self._finish(proposal, decision, wording)
             self._queue.remove_branch(proposal.id)
         return merge
@@ -101,7 +101,7 @@ class Decider:
             reworded="" if wording is None else "yes",
         )
         change = Change({path: encoded(text) for path, text in texts.items()}, message, [proposal.tip])
-        return self._writer.prepare(paths.MAIN, main, change)
+        return self._writer.prepare(MAIN, main, change)
 
     def _finish(self, proposal: Proposal, decision: Decision, wording: Wording | None) -> str:
         def merged(tip: str | None) -> str:
@@ -116,7 +116,7 @@ class Decider:
                 decisions.reopen(self._writer, decision)
                 raise
 
-        return self._store.refs.advance(paths.MAIN, merged)
+        return self._store.refs.advance(MAIN, merged)
 
     @contextmanager
     def _journal(self, decision: Decision, wording: Wording | None) -> Iterator[None]:
@@ -173,9 +173,9 @@ class Decider:
         ours = {commit.parents[-1] for commit in new.values() if commit.message.accepted_by}
         merged = {c.message.proposal: c.id for c in new.values() if c.is_proposal}
         if any(commit.client.startswith("git:") for commit in new.values()):
-            tips = store.refs.tips(paths.PROPOSALS)
+            tips = store.refs.tips(PROPOSALS)
             for branch, tip in tips.items():
-                proposal_id = branch.removeprefix(paths.PROPOSALS)
+                proposal_id = branch.removeprefix(PROPOSALS)
                 change = read_proposal(store, proposal_id, tip, main).change
                 if change.id in new and tip not in ours:
                     merged.setdefault(proposal_id, change.id)
@@ -190,7 +190,7 @@ class Decider:
         # The oldest commit on main's own line that holds the change brought it in.
         line = [commit for commit in _line(store.main, new) if store.contains(commit.id, change)]
         merge = line[-1] if line else new[change]
-        tip = store.refs.read(paths.PROPOSALS + proposal_id) or (earlier.tip if earlier else change)
+        tip = store.refs.read(PROPOSALS + proposal_id) or (earlier.tip if earlier else change)
         base = store.merge_base(merge.parents[0], change) if merge.parents else None
         proposal = read_proposal(store, proposal_id, tip, store.main, base)
         # A fast-forward leaves no trace of who made it.
@@ -204,7 +204,7 @@ class Decider:
     def _check_acceptances(self) -> None:
         """An acceptance counts only if main holds the proposal. Decided proposals leave proposals/."""
         store = self._store
-        tip, settled = store.refs.read(paths.DECISIONS), store.refs.read(_SETTLED_DECISIONS)
+        tip, settled = store.refs.read(DECISIONS), store.refs.read(_SETTLED_DECISIONS)
         if tip == settled:
             return
         blobs = (change.new for change in store.changes(settled, tip) if change.new)

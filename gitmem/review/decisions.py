@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from gitmem.base.text import escape_json, visible
 from gitmem.review.proposal import Proposal
-from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, PROPOSALS
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, Writer
@@ -82,7 +82,7 @@ def record(writer: Writer, decision: Decision, replacing: Decision | None = None
         message = Message(subject, decision.comment, proposal=decision.id, decision=decision.status)
         return Change({file_of(decision.id): decision.encode()}, message, [decision.tip]) if won else None
 
-    writer.commit(paths.DECISIONS, build)
+    writer.commit(DECISIONS, build)
     return won
 
 
@@ -93,7 +93,7 @@ def reopen(writer: Writer, decision: Decision) -> None:
     def build(version: Version) -> Change | None:
         if read_decision(version, decision.id) != decision:
             return None
-        writer.store.refs.swap(paths.PROPOSALS + decision.id, None, decision.tip)
+        writer.store.refs.swap(PROPOSALS + decision.id, None, decision.tip)
         return Change({file_of(decision.id): None}, message)
 
-    writer.commit(paths.DECISIONS, build)
+    writer.commit(DECISIONS, build)

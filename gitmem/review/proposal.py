@@ -9,6 +9,7 @@ from typing import Any
 from gitmem.base.text import embedded_json
 from gitmem.markdown.edit import Edit
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import DISK, MAIN, PROPOSALS, Branch
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Repository
 
@@ -30,8 +31,8 @@ class Proposal:
     operation: dict[str, Any] | None
 
     @property
-    def branch(self) -> str:
-        return paths.PROPOSALS + self.id
+    def branch(self) -> Branch:
+        return Branch(PROPOSALS + self.id)
 
     @property
     def client(self) -> str:
@@ -63,7 +64,7 @@ class Proposal:
     @property
     def restores(self) -> bool:
         """Whether it offers back text that a direct edit or a sync pushed out."""
-        return self.client == paths.DISK
+        return self.client == DISK
 
 
 def operation_trailer(edit: Edit) -> str:
@@ -102,7 +103,7 @@ def read_proposal(repository: Repository, proposal_id: str, tip: str, main: str,
 
 def is_well_formed(repository: Repository, proposal: Proposal) -> bool:
     changes = repository.changes(proposal.base, proposal.change.id)
-    return bool(changes) and all(each.regular and paths.belongs_on(each.path, paths.MAIN) for each in changes)
+    return bool(changes) and all(each.regular and paths.belongs_on(each.path, MAIN) for each in changes)
 
 
 def _is_comment(commit: Commit) -> bool:

@@ -9,7 +9,7 @@ from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import derived_id
 from gitmem.review.decisions import Decision, read_decision
 from gitmem.review.proposal import Proposal, is_well_formed, proposal_message, read_proposal
-from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, MAIN, PROPOSALS
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.store import Store
@@ -28,25 +28,25 @@ class Queue:
         self._open: tuple[object, list[Proposal]] = None, []
 
     def decision(self, proposal_id: str) -> Decision | None:
-        return read_decision(self._store.branch(paths.DECISIONS), proposal_id)
+        return read_decision(self._store.branch(DECISIONS), proposal_id)
 
     def decided(self, decision: Decision) -> Proposal:
         return read_proposal(self._store, decision.id, decision.tip, self._store.main, decision.base)
 
     def on_branch(self, proposal_id: str) -> Proposal | None:
         """The proposal under proposals/, whether or not it has been decided meanwhile."""
-        tip = self._store.refs.read(paths.PROPOSALS + proposal_id) if ID.fullmatch(proposal_id) else None
+        tip = self._store.refs.read(PROPOSALS + proposal_id) if ID.fullmatch(proposal_id) else None
         return self._read(proposal_id, tip) if tip else None
 
     def branch_ids(self) -> list[str]:
-        return [name.removeprefix(paths.PROPOSALS) for name in self._store.refs.names(paths.PROPOSALS)]
+        return [name.removeprefix(PROPOSALS) for name in self._store.refs.names(PROPOSALS)]
 
     def open_proposals(self) -> list[Proposal]:
         """All of them, oldest first."""
-        tips = self._store.refs.tips(paths.PROPOSALS)
-        decisions = self._store.branch(paths.DECISIONS)
+        tips = self._store.refs.tips(PROPOSALS)
+        decisions = self._store.branch(DECISIONS)
         if (tips, decisions.commit) != self._open[0]:
-            named = ((name.removeprefix(paths.PROPOSALS), tip) for name, tip in tips.items())
+            named = ((name.removeprefix(PROPOSALS), tip) for name, tip in tips.items())
             found = (
                 self._read(*each) for each in named if ID.fullmatch(each[0]) and not read_decision(decisions, each[0])
             )
@@ -73,9 +73,9 @@ class Queue:
         def opened() -> str:
             if writer.rights:
                 self._check_room(writer.author)
-            return writer.prepare(paths.MAIN, main, Change({path: encoded(text)}, message))
+            return writer.prepare(MAIN, main, Change({path: encoded(text)}, message))
 
-        tip = self._store.refs.advance(paths.PROPOSALS + proposal_id, lambda existing: existing or opened())
+        tip = self._store.refs.advance(PROPOSALS + proposal_id, lambda existing: existing or opened())
         return self._read(proposal_id, tip)
 
     def offer_back(
@@ -91,7 +91,7 @@ class Queue:
         def commented(tip: str | None) -> str:
             if not tip or self.decision(proposal.id):
                 raise self.already_decided(proposal.id)
-            return writer.prepare(paths.MAIN, self._store.version(tip), Change({}, message))
+            return writer.prepare(MAIN, self._store.version(tip), Change({}, message))
 
         commit = self._store.refs.advance(proposal.branch, commented)
         decision = self.decision(proposal.id)
@@ -115,10 +115,10 @@ class Queue:
 
         def removed(tip: str | None) -> None:
             if tip and (name := self.id_to_keep(proposal_id, tip)) != proposal_id and not self.decision(name):
-                self._store.refs.swap(paths.PROPOSALS + name, None, tip)
+                self._store.refs.swap(PROPOSALS + name, None, tip)
 
         if ID.fullmatch(proposal_id):
-            self._store.refs.advance(paths.PROPOSALS + proposal_id, removed)
+            self._store.refs.advance(PROPOSALS + proposal_id, removed)
 
     def already_decided(self, proposal_id: str) -> Conflict:
         decision = self.decision(proposal_id)

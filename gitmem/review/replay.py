@@ -16,7 +16,7 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.merge import Clash, describe_clashes
 from gitmem.markdown.merge_files import merge_file
 from gitmem.review.proposal import REPLAYED_MODES, Proposal
-from gitmem.rules import paths
+from gitmem.rules.branches import MAIN
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Repository, Version
 from gitmem.store.writing import edited
@@ -49,9 +49,9 @@ def replay(
     targets = {main.spelling(path): path for path in proposal.targets}
     if wording is None:
         return {name: replay_file(repository, proposal, path, main.text(name)) for name, path in targets.items()}
-    location = Location(main.spelling(only_target(proposal)), paths.MAIN)
+    location = Location(main.spelling(only_target(proposal)), MAIN)
     if isinstance(wording, OwnEdit):
-        location = Location(main.spelling(wording.path), paths.MAIN) if wording.path else location
+        location = Location(main.spelling(wording.path), MAIN) if wording.path else location
         base = repository.version(wording.base) if wording.base else None
         return {location.path: edited(wording.edit, location, main, base)}
     return {location.path: _reworded(repository, proposal, location, main, wording)}
@@ -61,7 +61,7 @@ def replay_file(repository: Repository, proposal: Proposal, path: str, today: st
     base, proposed = _texts(repository, proposal, path)
     if today == base:
         return proposed
-    location = Location(path, paths.MAIN)
+    location = Location(path, MAIN)
     edit, heading = recorded_edit(proposal, location, base, proposed), (proposal.operation or {}).get("heading")
     if edit or not isinstance(heading, str) or proposal.mode not in ("delete", "rewrite"):
         return _replayed(edit, location, base, today, proposed)

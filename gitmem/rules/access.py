@@ -6,6 +6,7 @@ from pathlib import Path
 from gitmem.base.errors import Forbidden
 from gitmem.base.text import one_line
 from gitmem.rules import paths
+from gitmem.rules.branches import EXTERNAL, MAIN, OWNER, Branch, is_client
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
 
@@ -31,7 +32,7 @@ class Caller:
 
 def require_owner(caller: Caller, doing: str) -> None:
     """This needs no config, so the owner can still mend one that is broken."""
-    if not (caller.client == paths.OWNER and caller.pinned):
+    if not (caller.client == OWNER and caller.pinned):
         raise Forbidden(f"Only the owner may {doing}.", "Ask the person who owns this memory to do it.")
 
 
@@ -42,9 +43,9 @@ class Rights:
         _admit(caller, config)
         self.caller = caller
         self.client = client = caller.client
-        self.is_owner = client == paths.OWNER
+        self.is_owner = client == OWNER
         self.is_curator = self.is_owner or (caller.pinned and client in config.curators)
-        self.is_external = bool(client and client.startswith(paths.EXTERNAL))
+        self.is_external = bool(client and client.startswith(EXTERNAL))
         self._own = config.namespaces.get(client) if client and caller.pinned else None
         self._shared = config.namespaces.get("external") if self.is_external and caller.pinned else None
         self._mirrors = config.mirrors
@@ -62,12 +63,12 @@ class Rights:
         if self.caller.scopes.isdisjoint(scopes):
             raise Forbidden(f"This token lacks the `{scopes[0]}` scope.", "Ask the owner for a token that has it.")
 
-    def reads_branch(self, branch: str) -> bool:
+    def reads_branch(self, branch: Branch) -> bool:
         """Whether all of a branch is readable. A grant may open part of another."""
-        own = branch != paths.MAIN and paths.client_of(branch) == self.client
-        if branch.startswith("private/"):
+        own = branch != MAIN and branch.client == self.client
+        if branch.is_private:
             return self.caller.pinned and "private" in self.caller.scopes and (own or self.is_owner)
-        return own or branch == paths.MAIN or not self.is_external
+        return own or branch == MAIN or not self.is_external
 
     def reads(self, location: Location) -> bool:
         if self.reads_branch(location.branch):
@@ -77,7 +78,7 @@ class Rights:
     def reads_proposals_of(self, client: str) -> bool:
         if not self.is_external or client == self.client or self.is_curator:
             return True
-        return paths.is_client(client) and self.reads(Location(paths.notes_folder(client), paths.branch_of(client)))
+        return is_client(client) and self.reads(Location(paths.notes_folder(client), Branch.of(client)))
 
     def writes(self, location: Location) -> bool:
         if self.client is None or self._needs_pinning(location):
@@ -140,7 +141,7 @@ class Rights:
         if self.is_owner:
             return [paths.MEMORY_FILE, "memory/", "wiki/"]
         prefixes = [paths.notes_folder(self.client), paths.inbox_folder(self.client)]
-        if self._needs_pinning(Location(prefixes[0], paths.branch_of(self.client))):
+        if self._needs_pinning(Location(prefixes[0], Branch.of(self.client))):
             return []
         prefixes += [paths.MEMORY_FILE, paths.SYNTHESES] if self.is_curator else []
         for namespace in filter(None, (self._own, self._shared)):
@@ -167,14 +168,14 @@ class Rights:
 
 def _admit(caller: Caller, config: Config) -> None:
     client = caller.client
-    if client == paths.OWNER:
+    if client == OWNER:
         if not caller.pinned:
             raise Forbidden("`owner` cannot be claimed with client_id.", "Use your own client id.")
     elif not config.allowed_clients:
         raise Forbidden(
             f"No client is let in: allowedClients is empty in {config.origin}.", "Ask the owner to list you there."
         )
-    elif client is not None and not (paths.is_client(client) and config.allows(client)):
+    elif client is not None and not (is_client(client) and config.allows(client)):
         raise Forbidden(
             f"The client {one_line(client, 80)!r} is not in allowedClients ({config.origin}).",
             f"Allowed: {', '.join(config.allowed_clients)}. The owner can add a client to the config.",

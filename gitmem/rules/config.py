@@ -18,11 +18,12 @@ from gitmem.base.purge_record import Purged
 from gitmem.base.secret_scan import Scanner
 from gitmem.base.shipped import shipped_text
 from gitmem.rules import paths
+from gitmem.rules.branches import EXTERNAL, MAIN, OWNER, WORKSPACE, Branch, is_client
 
 
 def _client_pattern(raw: str) -> str:
     name = _lowered(raw)
-    if name not in ("external:*", "external") and not paths.is_client(name):
+    if name not in ("external:*", "external") and not is_client(name):
         raise ValueError("a client is a name such as claude, external:bot or external:*")
     return name
 
@@ -121,12 +122,12 @@ class Config:
         return Scanner(self.allowed_secrets, [*self.purged.texts, *self.purged.entries])
 
     def allows(self, client: str) -> bool:
-        return client == paths.OWNER or _listed(client, self.allowed_clients)
+        return client == OWNER or _listed(client, self.allowed_clients)
 
-    def mirrors(self, branch: str) -> bool:
-        if branch in (paths.MAIN, paths.WORKSPACE):
+    def mirrors(self, branch: Branch) -> bool:
+        if branch in (MAIN, WORKSPACE):
             return True
-        return branch.startswith("ns/") and _listed(paths.client_of(branch), self.mirror)
+        return branch.holds_files and not branch.is_private and _listed(branch.client, self.mirror)
 
 
 def _zone(name: str | None) -> tzinfo | None:
@@ -138,7 +139,7 @@ def _zone(name: str | None) -> tzinfo | None:
 
 
 def _listed(client: str, patterns: list[str]) -> bool:
-    return client in patterns or (client.startswith(paths.EXTERNAL) and "external:*" in patterns)
+    return client in patterns or (client.startswith(EXTERNAL) and "external:*" in patterns)
 
 
 def defaults() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Names of clients, paths and branches, and which belongs to which."""
+"""Paths, and which branch each belongs on."""
 
 import re
 from collections.abc import Mapping
@@ -6,19 +6,11 @@ from dataclasses import dataclass
 
 from gitmem.base.errors import Invalid
 from gitmem.base.text import normalized, one_line, visible
+from gitmem.rules.branches import MAIN, WORKSPACE, Branch, folder_of, is_client
 
-OWNER = "owner"
-DISK = "disk"
-MAIN = "main"
-WORKSPACE = "ns/workspace"
-DECISIONS = "decisions"
-PROPOSALS = "proposals/"
 MEMORY_FILE = "MEMORY.md"
 SYNTHESES = "wiki/syntheses/"
-EXTERNAL = "external:"
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-_RESERVED = frozenset({"external", "workspace", "disk", "dreaming", "imports"})
 _CLIENT_FOLDER = re.compile(r"(memory|wiki/inbox)/((?:external/)?[^/]+)/(private/)?(attachments/[^/]+/)?")
 _FIXED_FOLDERS = re.compile(r"wiki/(?:syntheses/|inbox/)?|memory/")
 _CONFLICT_COPY = re.compile(r"\.conflict-[0-9a-f]{8}\.md$")
@@ -40,36 +32,12 @@ def fold(path: str) -> str:
     return path.lower() if path.isascii() else normalized("NFC", normalized("NFD", path).casefold())
 
 
-def is_client(client: str) -> bool:
-    name = client.removeprefix(EXTERNAL)
-    return bool(_NAME.fullmatch(name)) and name not in _RESERVED
-
-
-def folder_of(client: str) -> str:
-    return client.replace(":", "/")
-
-
 def notes_folder(client: str, private: bool = False) -> str:
     return f"memory/{folder_of(client)}/{'private/' if private else ''}"
 
 
 def inbox_folder(client: str) -> str:
     return f"wiki/inbox/{folder_of(client)}/"
-
-
-def branch_of(client: str, private: bool = False) -> str:
-    return f"{'private' if private else 'ns'}/{folder_of(client)}"
-
-
-def client_of(branch: str) -> str:
-    """Whose text a branch holds: a client, `main` or `workspace`."""
-    return branch.partition("/")[2].replace("/", ":") or branch
-
-
-def is_content_branch(branch: str) -> bool:
-    if branch in (MAIN, WORKSPACE):
-        return True
-    return branch.startswith(("ns/", "private/")) and ":" not in branch and is_client(client_of(branch))
 
 
 def is_protected(path: str) -> bool:
@@ -85,12 +53,12 @@ def _client_folder(path: str) -> re.Match[str] | None:
     return found if found and ":" not in found[2] and is_client(found[2].replace("/", ":")) else None
 
 
-def claimed_branch(path: str) -> str:
+def claimed_branch(path: str) -> Branch:
     """The branch that a path's name points to, if its folder turns out to be a client's."""
     if is_protected(path):
         return MAIN
     found = _client_folder(path)
-    return branch_of(found[2], private=found[1] == "memory" and bool(found[3])) if found else WORKSPACE
+    return Branch.of(found[2], private=found[1] == "memory" and bool(found[3])) if found else WORKSPACE
 
 
 def is_attachment(path: str) -> bool:
@@ -125,11 +93,11 @@ def ref_copied_from(name: str) -> str:
 @dataclass(frozen=True)
 class Location:
     path: str
-    branch: str
+    branch: Branch
 
     @property
     def client(self) -> str:
-        return client_of(self.branch)
+        return self.branch.client
 
     @property
     def curated(self) -> bool:
@@ -137,7 +105,7 @@ class Location:
 
     @property
     def private(self) -> bool:
-        return self.branch.startswith("private/")
+        return self.branch.is_private
 
     @property
     def is_attachment(self) -> bool:
@@ -187,7 +155,7 @@ def normalise(raw: str, roots: Mapping[str, str] | None = None) -> str:
     return path
 
 
-def belongs_on(path: str, branch: str) -> bool:
+def belongs_on(path: str, branch: Branch) -> bool:
     """Whether gitmem itself could have put a file there. With plain git, anyone can put any name in any tree."""
     try:
         if normalise(path) != path:
@@ -198,7 +166,7 @@ def belongs_on(path: str, branch: str) -> bool:
     return claimed == branch or (branch == WORKSPACE and claimed != MAIN and is_markdown(path))
 
 
-def can_be_mirrored(path: str, branch: str) -> bool:
+def can_be_mirrored(path: str, branch: Branch) -> bool:
     """Attachments stay in the store."""
     return belongs_on(path, branch) and not Location(path, branch).is_attachment
 

@@ -8,7 +8,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from gitmem.base.times import has_passed
-from gitmem.rules import paths
+from gitmem.rules.branches import EXTERNAL
 from gitmem.rules.projects import Projects
 from gitmem.search.selection import CORRECTS, Selection, State, in_projects
 from gitmem.search.view import Found, View
@@ -201,7 +201,7 @@ class Currency:
         """The one that stands for this writer's. An external client cannot read others', so it takes over none."""
         place = project, git_branch, writer if _is_external(writer) else ""
         if place not in self._last_handoffs:
-            wanted = f"p.handoff = ? AND (p.client = ? OR p.client NOT GLOB '{paths.EXTERNAL}*')"
+            wanted = f"p.handoff = ? AND (p.client = ? OR p.client NOT GLOB '{EXTERNAL}*')"
             wanted += f" AND {in_projects(self._stored_names([project]))}"
             found = self.view.passages(wanted, place[1:], "p.time DESC, p.id DESC LIMIT 1")
             self._last_handoffs[place] = next(found, None)
@@ -209,7 +209,7 @@ class Currency:
 
 
 def _is_external(client: str) -> bool:
-    return client.startswith(paths.EXTERNAL)
+    return client.startswith(EXTERNAL)
 
 
 def _changed_at(note: Found) -> datetime:

@@ -13,6 +13,7 @@ from gitmem.base.extras import missing_extra
 from gitmem.base.text import one_line
 from gitmem.markdown.metadata import Metadata
 from gitmem.markdown.tags import tags_in
+from gitmem.rules.branches import Branch
 from gitmem.rules.projects import GLOBAL
 
 _SECONDS = 20
@@ -54,7 +55,7 @@ FIELDS: dict[str, tuple[str, Callable[[Row], Any]]] = {
     "now": ("TIME", lambda _: None),
     "pinned": ("BOOL", lambda row: row.metadata.pinned),
     "archived": ("BOOL", lambda row: row.metadata.archived),
-    "visibility": ("STRING", lambda row: "private" if row.branch.startswith("private/") else "shared"),
+    "visibility": ("STRING", lambda row: "private" if Branch(row.branch).is_private else "shared"),
     "tags": ("TAGS", _tags),
     "has_link": ("BOOL", lambda row: bool(_LINK.search(row.text))),
     "has_code": ("BOOL", lambda row: bool(re.search(r"`[^`\n]+`|```|(?m:^~~~)", row.text))),

@@ -18,6 +18,7 @@ from gitmem.markdown.tags import tags_in
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths, projects
 from gitmem.rules.attachments import as_text
+from gitmem.rules.branches import DECISIONS, MAIN, Branch
 from gitmem.rules.paths import Location
 from gitmem.search import passages, tense
 from gitmem.search.passages import Passage
@@ -81,7 +82,7 @@ _MANY_FILES = 100
 _BYTES_AT_ONCE, _BYTES_PER_FILE = 1_000_000, 1000
 _NO_METADATA = Metadata()
 # A row in `branches` that says how far `events` has followed main.
-EVENTS = "events"
+EVENTS = Branch("events")
 _TAIL_TEXT = re.compile(rb"\r?\n## \d\d:\d\d\r?\n<!-- gitmem:entry ")
 
 
@@ -97,7 +98,7 @@ class Index:
         self._bytes_left: int | None = None
 
     def reading(
-        self, snapshot: Snapshot, branches: Sequence[str] | None, *, at_once: bool = False
+        self, snapshot: Snapshot, branches: Sequence[Branch] | None, *, at_once: bool = False
     ) -> sqlite3.Connection:
         """Start a read, at least as new as the snapshot in these branches. None is all that hold files.
 
@@ -121,29 +122,31 @@ class Index:
         except sqlite3.DatabaseError:
             return False
 
-    def _behind(self, snapshot: Snapshot, branches: Sequence[str] | None) -> list[tuple[str, str | None, str | None]]:
-        indexed = dict(self.database.sql.execute("SELECT name, tip FROM branches"))
+    def _behind(
+        self, snapshot: Snapshot, branches: Sequence[Branch] | None
+    ) -> list[tuple[Branch, str | None, str | None]]:
+        indexed = {Branch(name): tip for name, tip in self.database.sql.execute("SELECT name, tip FROM branches")}
         if branches is None:
-            branches = [*snapshot.content_tips(), *(indexed.keys() - {paths.DECISIONS, EVENTS})]
+            branches = [*snapshot.content_tips(), *(indexed.keys() - {DECISIONS, EVENTS})]
         tips = {branch: snapshot.tip(branch) for branch in branches}
-        if paths.DECISIONS in tips or paths.MAIN in tips:
-            tips[EVENTS] = snapshot.tip(paths.MAIN)
+        if DECISIONS in tips or MAIN in tips:
+            tips[EVENTS] = snapshot.tip(MAIN)
         return [(branch, indexed.get(branch), tip) for branch, tip in tips.items() if indexed.get(branch) != tip]
 
-    def _follow(self, sql: sqlite3.Connection, branch: str, old: str | None, new: str | None) -> None:
+    def _follow(self, sql: sqlite3.Connection, branch: Branch, old: str | None, new: str | None) -> None:
         if old and not self._store.has(old):
             raise Outdated("the index follows a history that the store does not have")
         row = sql.execute("SELECT no FROM branches WHERE name = ?", [branch]).fetchone()
         if row is None:
             count = sql.execute("SELECT count(*) FROM branches").fetchone()[0]
-            row = [count + FIRST_PRIVATE_BRANCH if branch.startswith("private/") else count]
+            row = [count + FIRST_PRIVATE_BRANCH if branch.is_private else count]
             sql.execute("INSERT INTO branches (no, name) VALUES (?, ?)", [row[0], branch])
         if branch == EVENTS and new:
             self._index_events(sql, old, new)
         changes = [] if branch == EVENTS else self._store.changes(old, new)
         self._spend(changes)
         for change in changes:
-            if branch == paths.DECISIONS:
+            if branch == DECISIONS:
                 self._index_decision(sql, change)
             elif paths.belongs_on(change.path, branch):
                 self._index_file(sql, row[0], Location(change.path, branch), change)

@@ -16,6 +16,7 @@ from gitmem.markdown.entries import Entry, keyed_id
 from gitmem.markdown.metadata import Metadata
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import DECISIONS, EXTERNAL, MAIN, OWNER, Branch
 from gitmem.rules.paths import Location
 from gitmem.rules.projects import Projects
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, CommonTerms
@@ -73,15 +74,15 @@ class View:
     def __init__(self, sql: sqlite3.Connection, common: CommonTerms, rights: Rights, curators: Sequence[str]) -> None:
         self.sql = sql
         self._common = common
-        self.curators = [paths.OWNER, *curators]
+        self.curators = [OWNER, *curators]
         self._rights = rights
         self._projects: dict[str, Projects] = {}
         query = "SELECT no, name, passages, length FROM branches WHERE name NOT IN (?, ?) ORDER BY no"
-        rows = sql.execute(query, [paths.DECISIONS, EVENTS])
-        branches = [(*row, rights.reads_branch(row[1])) for row in rows]
+        rows = sql.execute(query, [DECISIONS, EVENTS])
+        branches = [(*row, rights.reads_branch(Branch(row[1]))) for row in rows]
         readable = [branch for branch in branches if branch[4]]
-        self.main_no = next((branch[0] for branch in branches if branch[1] == paths.MAIN), -1)
-        self.trusted_count: int = sum(branch[2] for branch in readable if branch[1] == paths.MAIN)
+        self.main_no = next((branch[0] for branch in branches if branch[1] == MAIN), -1)
+        self.trusted_count: int = sum(branch[2] for branch in readable if branch[1] == MAIN)
         # Statistics of what is readable only, or scores would tell of words in other people's notes.
         self.passage_count: int = sum(branch[2] for branch in readable)
         self.mean_length: float = sum(branch[3] for branch in readable) / max(self.passage_count, 1) or 1
@@ -101,7 +102,9 @@ class View:
             own_folders = [f"{folder(rights.identity())}*" for folder in (paths.notes_folder, paths.inbox_folder)]
         rows = self.sql.execute(query, own_folders)
         return (
-            no for no, path, branch in rows if not rights.reads_branch(branch) and rights.reads(Location(path, branch))
+            no
+            for no, path, branch in rows
+            if not rights.reads_branch(Branch(branch)) and rights.reads(Location(path, Branch(branch)))
         )
 
     def readable(self, passage_id: str) -> str:
@@ -121,7 +124,7 @@ class View:
             query, values
         ):
             entry = _entry(entry_id, text, *about) if entry_id else None
-            yield Found(passage_id, Location(path, branch), first, last, text, entry, status, fence, time)
+            yield Found(passage_id, Location(path, Branch(branch)), first, last, text, entry, status, fence, time)
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
         return {
@@ -138,7 +141,7 @@ class View:
                 where.client != self._rights.client,
                 not from_its_key,
                 not where.private,
-                where.client.startswith(paths.EXTERNAL),
+                where.client.startswith(EXTERNAL),
             )
 
         return min(self.passages("p.entry = ?", [entry_id], "p.time"), key=doubt, default=None)
@@ -147,7 +150,7 @@ class View:
         """All of them, oldest first."""
         return self.passages("p.entry NOTNULL", order="p.time, p.id")
 
-    def entry_with_key(self, branch: str, key: str) -> Found | None:
+    def entry_with_key(self, branch: Branch, key: str) -> Found | None:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
     def projects(self, here: str) -> Projects:
@@ -174,7 +177,7 @@ class View:
             "SELECT target, project FROM links CROSS JOIN passages p ON p.id = source WHERE kind = 'renamedFrom' "
             f"AND client = ? AND project NOTNULL AND NOT archived AND {self.readable('p.id')} ORDER BY time"
         )
-        return dict(self.sql.execute(query, [paths.OWNER]))
+        return dict(self.sql.execute(query, [OWNER]))
 
     @cached_property
     def dismissed(self) -> set[str]:
@@ -201,7 +204,7 @@ class View:
         """When a client last wrote a note of its own accord, as a timestamp; or 0."""
         query = "SELECT no FROM branches WHERE name IN (?, ?)"
         last = 0.0
-        for [no] in self.sql.execute(query, [paths.branch_of(client, private) for private in (False, True)]).fetchall():
+        for [no] in self.sql.execute(query, [Branch.of(client, private) for private in (False, True)]).fetchall():
             # The newest files are at the end of a branch's ids.
             recent = "SELECT * FROM passages WHERE id BETWEEN ? AND ? AND entry NOTNULL ORDER BY id DESC LIMIT 200"
             span = no << BRANCH_SHIFT, (no + 1 << BRANCH_SHIFT) - 1
@@ -242,7 +245,8 @@ class View:
             f"WHERE f.branch = g.branch AND (length(f.path), f.path) < (length(g.path), g.path)"
         )
         return (
-            (Location(first, branch), Location(second, branch)) for first, second, branch in self.sql.execute(query)
+            (Location(first, Branch(branch)), Location(second, Branch(branch)))
+            for first, second, branch in self.sql.execute(query)
         )
 
     def tips(self) -> dict[str, str]:
@@ -301,7 +305,7 @@ class View:
             yield from self._files_where(f"path {match} '{paths.SYNTHESES}*' AND {_CORPORA['wiki']}")
 
     def trusted_files(self) -> Iterator[IndexedFile]:
-        return self._files_where("branch = ?", paths.MAIN)
+        return self._files_where("branch = ?", MAIN)
 
     def conflict_copies(self) -> Iterator[IndexedFile]:
         return self._files_where("path GLOB '*.conflict-????????*'")
@@ -309,7 +313,7 @@ class View:
     def _files_where(self, condition: str, *values: Any) -> Iterator[IndexedFile]:
         query = f"SELECT path, branch, size, title, claims, updated FROM files WHERE {condition} ORDER BY path"
         for path, branch, *rest in self.sql.execute(query, values):
-            if self._rights.reads(location := Location(path, branch)):
+            if self._rights.reads(location := Location(path, Branch(branch))):
                 yield IndexedFile(location, *rest)
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gitmem.base import file_io, locks
+from gitmem.rules.branches import Branch
 from gitmem.store.git import Git
 from gitmem.store.refs import HEADS, Refs, Tips
 from gitmem.store.repository import Repository
@@ -24,7 +25,7 @@ class Annex(Repository):
         self._store = store
         self._refs = Refs(folder, folder)
 
-    def branches(self) -> dict[str, str]:
+    def branches(self) -> dict[Branch, str]:
         return self._refs.branches()
 
     def set_branches(self, tips: Tips) -> None:
@@ -45,7 +46,7 @@ class Annex(Repository):
         self._store.refresh()
 
 
-def branches_in_bundle(bundle: Path) -> dict[str, str]:
+def branches_in_bundle(bundle: Path) -> dict[Branch, str]:
     """Make the bundle's folder an empty repository, and read the bundle into it, checking each object."""
     init_bare(bundle.parent, {"transfer.fsckObjects": "true"})
     Git(bundle.parent).run("fetch", "--quiet", "--no-auto-gc", bundle.name, f"{HEADS}*:{HEADS}*")

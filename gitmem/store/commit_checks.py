@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import one_line
 from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, MAIN, Branch
 from gitmem.rules.config import Config
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
@@ -16,8 +17,8 @@ from gitmem.store.writing import check_form, check_no_secret
 _DECISION_FILE = re.compile(r"[0-9a-f]{2}/[\w%.~-]+\.json", re.ASCII)
 
 
-def is_known_branch(branch: str) -> bool:
-    return paths.is_content_branch(branch) or branch == paths.DECISIONS or branch.startswith(paths.PROPOSALS)
+def is_known_branch(branch: Branch) -> bool:
+    return branch.holds_files or branch == DECISIONS or branch.is_proposal
 
 
 def roots_of(repository: Repository, tip: str) -> list[Commit]:
@@ -30,7 +31,7 @@ def replaced_roots(roots: Sequence[Commit]) -> set[str]:
     return {old for root in roots for old in root.message.replaces.split()}
 
 
-def check_paths(branch: str, changes: Sequence[FileChange]) -> None:
+def check_paths(branch: Branch, changes: Sequence[FileChange]) -> None:
     for change in changes:
         if change.new and not (change.regular and _fits(change.path, branch)):
             cause = "is a link or a submodule" if not change.regular else f"does not belong on {branch}"
@@ -40,15 +41,15 @@ def check_paths(branch: str, changes: Sequence[FileChange]) -> None:
             )
 
 
-def check_commit(repository: Repository, branch: str | None, commit: Commit, config: Config) -> None:
+def check_commit(repository: Repository, branch: Branch | None, commit: Commit, config: Config) -> None:
     """A secret that one commit adds and the next removes is still in history. Without a branch, only secrets count."""
     try:
         config.scanner.check(commit.text, "its message")
         for change in _new_in(repository, commit):
             if branch:
                 # The commits of decided proposals are parents on `decisions`.
-                on_main = branch == paths.DECISIONS and paths.is_protected(change.path)
-                check_paths(paths.MAIN if on_main else branch, [change])
+                on_main = branch == DECISIONS and paths.is_protected(change.path)
+                check_paths(MAIN if on_main else branch, [change])
             if change.new and change.regular:
                 old = repository.read_blob(change.old) if change.old and repository.has(change.old) else None
                 new = repository.read_blob(change.new)
@@ -66,7 +67,7 @@ def _new_in(repository: Repository, commit: Commit) -> list[FileChange]:
     return [c for c in repository.changes(first, commit.id) if all(parent.blob(c.path) != c.new for parent in parents)]
 
 
-def _fits(path: str, branch: str) -> bool:
-    if branch == paths.DECISIONS:
+def _fits(path: str, branch: Branch) -> bool:
+    if branch == DECISIONS:
         return bool(_DECISION_FILE.fullmatch(path))
-    return paths.belongs_on(path, paths.MAIN if branch.startswith(paths.PROPOSALS) else branch)
+    return paths.belongs_on(path, MAIN if branch.is_proposal else branch)

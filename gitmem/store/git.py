@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from gitmem.base.errors import Unavailable
+from gitmem.rules.branches import Branch
 
 # They say how to reach a remote. Any other GIT_ variable could point git at another repository.
 _TRANSPORT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
@@ -35,7 +36,7 @@ class Git:
     def command(self, *arguments: str) -> list[str]:
         return ["git", f"--git-dir={self.git_dir}", *arguments]
 
-    def diff_command(self, branch: str) -> str:
+    def diff_command(self, branch: Branch) -> str:
         """What a person can type to see what a branch would change on main."""
         return shlex.join(self.command("diff", f"main...{branch}"))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.base.text import fingerprint
-from gitmem.rules import paths
+from gitmem.rules.branches import PROPOSALS, Branch
 from gitmem.rules.store_places import Places
 from gitmem.store.store import Store
 
@@ -20,13 +20,13 @@ from gitmem.store.store import Store
 class Write(NamedTuple):
     commit: str
     time: int
-    branch: str
+    branch: Branch
 
     @staticmethod
     def parse(data: bytes) -> "Write | None":
         with suppress(ValueError):
             commit, when, branch = data.decode().split()
-            return Write(commit, int(when), branch)
+            return Write(commit, int(when), Branch(branch))
         return None
 
 
@@ -34,10 +34,10 @@ class LastWrites:
     def __init__(self, places: Places) -> None:
         self.folder = places.user_settings and places.user_settings / "writes" / fingerprint(ascii(str(places.store)))
 
-    def note(self, store: Store, branch: str) -> None:
+    def note(self, store: Store, branch: Branch) -> None:
         if not self.folder or not (tip := store.refs.read(branch)):
             return
-        name = paths.PROPOSALS if branch.startswith(paths.PROPOSALS) else branch
+        name = PROPOSALS if branch.is_proposal else branch
         file = f"{self.folder}/{name.replace('/', ' ').strip()}"
         with suppress(OSError):
             if not os.path.exists(file):
@@ -64,4 +64,4 @@ def _is_missing(store: Store, write: Write) -> bool:
     if not store.find_commit(write.commit):
         return True
     # A proposal's branch goes when it is decided.
-    return write.branch != paths.PROPOSALS and not store.contains(store.branch(write.branch).commit, write.commit)
+    return not write.branch.is_proposal and not store.contains(store.branch(write.branch).commit, write.commit)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gitmem.base.errors import Unavailable
+from gitmem.rules.branches import Branch
 from gitmem.store.git import Git, environment
 from gitmem.store.refs import HEADS, Tips
 
@@ -42,7 +43,7 @@ class Remote:
         """Make the repository's branches the remote's. It is a temporary one, so its refs are not synced to disk."""
         return self._ask(*_ONLY_OBJECTS_SYNCED, "fetch", "--prune", *_FETCH_OPTIONS, self.name, f"+{HEADS}*:{HEADS}*")
 
-    def push(self, wanted: Mapping[str, str | None], replacing: Tips | None) -> Reply:
+    def push(self, wanted: Mapping[Branch, str | None], replacing: Tips | None) -> Reply:
         """None deletes a branch. Only with `replacing`, the tips that may be overwritten, is anything forced."""
         leases = [f"--force-with-lease={HEADS}{b}:{replacing.get(b, '')}" for b in wanted] if replacing else []
         refspecs = [f"{tip or ''}:{HEADS}{branch}" for branch, tip in wanted.items()]

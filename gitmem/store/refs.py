@@ -17,13 +17,14 @@ from gitmem.base import file_io, locks, system
 from gitmem.base.errors import Busy, Unavailable
 from gitmem.base.text import one_line
 from gitmem.rules import paths
+from gitmem.rules.branches import Branch
 
 HEADS = "refs/heads/"
 _ID = re.compile(rb"[0-9a-f]{40}")
 _LOCK_WAIT = 5.0
 _RACE_WAIT = 60.0
 # By branch, the commit that it is at.
-Tips = Mapping[str, str]
+Tips = Mapping[Branch, str]
 Tip = TypeVar("Tip", bound=str | None)
 
 
@@ -47,7 +48,7 @@ class RefCopy(NamedTuple):
     # Below the repository's folder: a ref's name, or a copy of packed-refs.
     file: str
     # The ref that it is a copy of. For a branch, without refs/heads/.
-    branch: str
+    branch: Branch
     tip: str
 
     def describe(self) -> str:
@@ -79,9 +80,9 @@ class Refs:
     def tips(self, prefix: str) -> dict[str, str]:
         return {name: tip for name in self.names(prefix) if (tip := self.read(name))}
 
-    def branches(self) -> dict[str, str]:
+    def branches(self) -> dict[Branch, str]:
         """The tip of every branch, also of any that a person made with git."""
-        return {name.removeprefix(HEADS): tip for name, tip in self.tips(HEADS).items()}
+        return {Branch(name.removeprefix(HEADS)): tip for name, tip in self.tips(HEADS).items()}
 
     def copies(self, *, with_proposals: bool = True) -> list[RefCopy]:
         """The refs that a file syncer has set aside. Leaving out the proposals spares listing them."""
@@ -96,7 +97,7 @@ class Refs:
             if paths.ref_copied_from(file) == "packed-refs":
                 found += [(file, name, tip) for name, tip in _parse_packed(f"{self._git_dir}/{file}").items()]
         originals = ((file, paths.ref_copied_from(name) or name, tip) for file, name, tip in found)
-        return [RefCopy(file, name.removeprefix(HEADS), tip) for file, name, tip in originals if tip]
+        return [RefCopy(file, Branch(name.removeprefix(HEADS)), tip) for file, name, tip in originals if tip]
 
     def remove_copy(self, file: str) -> None:
         if file.startswith("refs/"):

@@ -13,7 +13,7 @@ from pygit2.enums import ConfigLevel, ObjectType, RepositoryOpenFlag, SortMode
 from gitmem.base import file_io
 from gitmem.base.errors import Unavailable
 from gitmem.base.text import one_line
-from gitmem.rules.paths import DISK, is_client
+from gitmem.rules.branches import DISK, is_client
 from gitmem.store.git import Git
 from gitmem.store.loose_objects import LooseObjects
 from gitmem.store.message import Message

@@ -14,6 +14,7 @@ from gitmem.base import file_io
 from gitmem.base.errors import Unavailable
 from gitmem.base.shipped import shipped_text
 from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, DISK, MAIN, OF_CLIENTS, PROPOSALS, Branch
 from gitmem.rules.store_places import LOCAL_FOLDER, is_store
 from gitmem.store.message import Message
 from gitmem.store.refs import Refs
@@ -60,7 +61,7 @@ def check_known_format(named: str) -> None:
 def init_bare(folder: Path, settings: dict[str, str]) -> None:
     """Make a repository with libgit2. git would follow the user's defaults, into formats that libgit2 cannot open."""
     configure_libgit2()
-    config = pygit2.init_repository(folder, bare=True, initial_head=paths.MAIN).config
+    config = pygit2.init_repository(folder, bare=True, initial_head=MAIN).config
     for key, value in settings.items():
         config[key] = value
 
@@ -106,9 +107,9 @@ class Store(Repository):
             shutil.rmtree(building, ignore_errors=True)
 
     def start_history(self, now: datetime) -> None:
-        message = Message("Start a gitmem store", format=str(FORMAT), store=os.urandom(16).hex(), client=paths.DISK)
-        root = self.write_commit(self.write_tree(EMPTY_TREE, {}), [], message, paths.DISK, now)
-        for name in (ROOT_REF, paths.MAIN):
+        message = Message("Start a gitmem store", format=str(FORMAT), store=os.urandom(16).hex(), client=DISK)
+        root = self.write_commit(self.write_tree(EMPTY_TREE, {}), [], message, DISK, now)
+        for name in (ROOT_REF, MAIN):
             self.refs.swap(name, None, root)
 
     @property
@@ -117,7 +118,7 @@ class Store(Repository):
 
     @property
     def main(self) -> str:
-        return self._required(paths.MAIN)
+        return self._required(MAIN)
 
     def check_format(self) -> None:
         if not is_root(self.commit(self.root)):
@@ -127,18 +128,19 @@ class Store(Repository):
         """A branch that does not exist yet is empty, and starts at the root commit."""
         return self.version(self.refs.read(name) or self.root)
 
-    def content_branches(self) -> list[str]:
+    def content_branches(self) -> list[Branch]:
         """The branches that hold files: all but the proposals and the decisions."""
-        return [paths.MAIN, *filter(paths.is_content_branch, self.refs.names("ns/") + self.refs.names("private/"))]
+        found = (Branch(name) for prefix in OF_CLIENTS for name in self.refs.names(prefix))
+        return [MAIN, *(branch for branch in found if branch.holds_files)]
 
-    def content_tips(self) -> dict[str, str]:
+    def content_tips(self) -> dict[Branch, str]:
         return {branch: tip for branch in self.content_branches() if (tip := self.refs.read(branch))}
 
-    def all_tips(self) -> dict[str, str]:
+    def all_tips(self) -> dict[Branch, str]:
         """Read in this order, a proposal that is decided meanwhile is found open, decided or both, never neither."""
-        proposals, decisions = self.refs.tips(paths.PROPOSALS), self.refs.read(paths.DECISIONS)
-        proposals = {branch: tip for branch, tip in proposals.items() if not paths.ref_copied_from(branch)}
-        return proposals | ({paths.DECISIONS: decisions} if decisions else {}) | self.content_tips()
+        proposals, decisions = self.refs.tips(PROPOSALS), self.refs.read(DECISIONS)
+        tips = {Branch(name): tip for name, tip in proposals.items() if not paths.ref_copied_from(name)}
+        return tips | ({DECISIONS: decisions} if decisions else {}) | self.content_tips()
 
     def move_together(self, moves: Mapping[str, tuple[str | None, str | None]]) -> None:
         """Move refs, by their full names, from an old tip to a new one: all of them, or none."""

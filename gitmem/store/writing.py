@@ -8,8 +8,8 @@ from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.markdown import edits, privacy
 from gitmem.markdown.edit import Edit
-from gitmem.rules import paths
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import DECISIONS, DISK, Branch
 from gitmem.rules.config import Config
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
@@ -112,7 +112,7 @@ class Writer:
     now: datetime
     rights: Rights | None = None
     # Whose interrupted work gitmem is finishing.
-    acting_for: str = paths.DISK
+    acting_for: str = DISK
 
     @property
     def author(self) -> str:
@@ -123,14 +123,14 @@ class Writer:
         for name, text in texts.items():
             self.config.scanner.check(text or "", f"`{name}`")
 
-    def commit(self, branch: str, build: Callable[[Version], Change | None]) -> str:
+    def commit(self, branch: Branch, build: Callable[[Version], Change | None]) -> str:
         """Commit what `build` makes of the branch, building again after a lost race. Returns the new tip."""
 
         def next_tip(tip: str | None) -> str | None:
             version = self.store.version(tip or self.store.root)
             if (change := build(version)) is None:
                 return tip
-            if self.rights and branch != paths.DECISIONS:
+            if self.rights and branch != DECISIONS:
                 for path in change.files:
                     self.rights.require_write(Location(path, branch))
             if not change.merges and all(version.read(path) == data for path, data in change.files.items()):
@@ -139,7 +139,7 @@ class Writer:
 
         return self.store.refs.advance(branch, next_tip) or self.store.root
 
-    def prepare(self, branch: str, version: Version, change: Change) -> str:
+    def prepare(self, branch: Branch, version: Version, change: Change) -> str:
         """Check a change and write its commit, moving no ref."""
         olds = {path: version.read(path) for path in change.files}
         for path, data in change.files.items():

@@ -86,7 +86,7 @@ def restore(memory: Memory, file: Path) -> int:
 def _differing_on_disk(store: Store, tips: Tips, on_disk: disk.Disk) -> list[str]:
     """Such a file would be taken for an edit, and merged into what was restored."""
     found = []
-    for branch in filter(paths.is_content_branch, tips):
+    for branch in (each for each in tips if each.holds_files):
         for path, blob in store.version(tips[branch]).files().items():
             if paths.can_be_mirrored(path, branch):
                 reading = disk.read(on_disk.file(on_disk.name_of(path)))

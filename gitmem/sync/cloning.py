@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gitmem.base.errors import Conflict, NotFound
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
-from gitmem.rules import paths
+from gitmem.rules.branches import MAIN
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import is_store
 from gitmem.store import commit_checks
@@ -37,8 +37,9 @@ def create_from(
                     f"{connection.shown} is empty.", "On the machine that has the memory, run `gitmem sync` first."
                 )
             annex.let_in()
-        for name, tip in (tips | {ROOT_REF: commit_checks.roots_of(store, tips[paths.MAIN])[-1].id}).items():
-            store.refs.swap(name, None, tip)
+        store.refs.swap(ROOT_REF, None, commit_checks.roots_of(store, tips[MAIN])[-1].id)
+        for branch, tip in tips.items():
+            store.refs.swap(branch, None, tip)
         store.note_cloning()
         finish(store, tips)
 

@@ -16,7 +16,7 @@ from gitmem.markdown.lines import Document
 from gitmem.markdown.sections import Sections
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.replay import replay_file
-from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, Branch
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Version
 from gitmem.store.store import Store
@@ -24,8 +24,8 @@ from gitmem.store.trees import EMPTY_TREE
 from gitmem.store.writing import encoded
 
 
-def common_ground(store: Store, branch: str, first: str, second: str) -> Version:
-    if branch != paths.MAIN:
+def common_ground(store: Store, branch: Branch, first: str, second: str) -> Version:
+    if branch != MAIN:
         return _last_shared(store, first, second, [])
     sides = [_Side(store, first, second), _Side(store, second, first)]
     # In the first side's order, so that at most the second seems to have moved anything.

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gitmem.base.errors import Busy, Conflict, Invalid, SecretFound, TooLarge, Unavailable
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, Branch
 from gitmem.rules.config import Config
 from gitmem.store import commit_checks, network, walks
 from gitmem.store.annex import Annex
@@ -49,26 +50,26 @@ class Connection:
         self.annex = annex
         self._url = url
         self._remote = network.Remote(annex.git, _NAME, config.sync_timeout, interactive)
-        self._fetched: dict[str, str] = {}
+        self._fetched: dict[Branch, str] = {}
         self.shown = without_credentials(url)
         # In the config, so that a password is not on gitmem's command line for git.
         annex.set_setting(f"remote.{_NAME}.url", url)
 
-    def fetch(self) -> dict[str, str]:
+    def fetch(self) -> dict[Branch, str]:
         """The remote's branches, or none if it is empty. Refuses anything but a gitmem store."""
         self._checked(self._remote.fetch_branches(), "fetch from")
         tips = self._fetched = self.annex.branches()
-        if tips and not (paths.MAIN in tips and commit_checks.roots_of(self.annex, tips[paths.MAIN])):
+        if tips and not (MAIN in tips and commit_checks.roots_of(self.annex, tips[MAIN])):
             raise Conflict(
                 f"{self.shown} holds something other than a gitmem store, so it was left untouched.",
                 "Use an empty repository, made with no README.",
             )
         return {branch: tip for branch, tip in tips.items() if commit_checks.is_known_branch(branch)}
 
-    def push(self, wanted: Mapping[str, str | None], replacing: Tips | None = None) -> None:
+    def push(self, wanted: Mapping[Branch, str | None], replacing: Tips | None = None) -> None:
         """The arguments are those of Remote.push."""
         # What a proposal's branch depends on goes in the first push.
-        branches = sorted(wanted, key=lambda branch: branch.startswith(paths.PROPOSALS))
+        branches = sorted(wanted, key=lambda branch: branch.is_proposal)
         step = len(branches) if replacing else _REFS_PER_PUSH
         for some in (branches[start : start + step] for start in range(0, len(branches), step)):
             reply = self._remote.push({branch: wanted[branch] for branch in some}, replacing)
@@ -78,20 +79,20 @@ class Connection:
                 raise RemoteMoved(f"{self.shown} kept changing during the sync: {self._reason(reply)}", "Try again.")
             raise self._failure("push to", reply, forced=bool(replacing))
 
-    def tips(self) -> dict[str, str]:
+    def tips(self) -> dict[Branch, str]:
         """The remote's branches, without fetching them."""
-        branches = {name.removeprefix(HEADS): tip for name, tip in self._refs().items()}
+        branches = {Branch(name.removeprefix(HEADS)): tip for name, tip in self._refs().items()}
         return {branch: tip for branch, tip in branches.items() if commit_checks.is_known_branch(branch)}
 
     def other_refs(self) -> list[str]:
         """Tags, and branches that are not gitmem's."""
-        return [name for name in self._refs() if not commit_checks.is_known_branch(name.removeprefix(HEADS))]
+        return [name for name in self._refs() if not commit_checks.is_known_branch(Branch(name.removeprefix(HEADS)))]
 
     def _refs(self) -> dict[str, str]:
         listed = re.findall(r"(?m)^([0-9a-f]{40})\t(\S+)$", self._checked(self._remote.list_refs(), "list"))
         return {name: tip for tip, name in listed}
 
-    def _has_moved(self, branches: list[str]) -> bool:
+    def _has_moved(self, branches: list[Branch]) -> bool:
         """Whether a push lost a race. Its words cannot tell: a remote that forbids forcing uses the same ones."""
         now = self._refs()
         return any(now.get(HEADS + branch) != self._fetched.get(branch) for branch in branches)
@@ -136,7 +137,7 @@ def check_arrivals(
     new = {branch: tip for branch, tip in theirs.items() if tip != ours.get(branch)}
     for branch, tip in new.items():
         # A branch under proposals/ that is no proposal is never shown or merged, so it need not stop a backup.
-        if branch.startswith(paths.PROPOSALS):
+        if branch.is_proposal:
             continue
         try:
             for change in repository.changes(ours.get(branch), tip):

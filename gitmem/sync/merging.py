@@ -7,6 +7,7 @@ from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal, read_proposal
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, DISK, MAIN, PROPOSALS, WORKSPACE, Branch
 from gitmem.store.message import Message
 from gitmem.store.refs import Tips
 from gitmem.store.repository import Version
@@ -26,48 +27,48 @@ class Merger:
         self._store = writer.store
         self._queue = queue
 
-    def merge_all(self, theirs: Tips) -> list[str]:
+    def merge_all(self, theirs: Tips) -> list[Branch]:
         """Returns the branches that moved. Main goes before the decisions, which depend on what it holds."""
-        order = sorted(theirs, key=lambda branch: (branch.startswith(paths.PROPOSALS), branch == paths.DECISIONS))
+        order = sorted(theirs, key=lambda branch: (branch.is_proposal, branch == DECISIONS))
         named = ((self._name_here(branch, theirs[branch]), theirs[branch]) for branch in order)
         moved = [branch for branch, tip in named if self._merge_branch(branch, tip)]
-        if paths.MAIN in theirs:
-            self._offer_back_conflicts(theirs[paths.MAIN])
+        if MAIN in theirs:
+            self._offer_back_conflicts(theirs[MAIN])
         if moved:
             self._move_shadowed_aside()
         return moved
 
-    def _name_here(self, branch: str, tip: str) -> str:
-        if not branch.startswith(paths.PROPOSALS):
+    def _name_here(self, branch: Branch, tip: str) -> Branch:
+        if not branch.is_proposal:
             return branch
-        return paths.PROPOSALS + self._queue.id_to_keep(branch.removeprefix(paths.PROPOSALS), tip)
+        return Branch(PROPOSALS + self._queue.id_to_keep(branch.removeprefix(PROPOSALS), tip))
 
-    def _merge_branch(self, branch: str, theirs: str) -> bool:
+    def _merge_branch(self, branch: Branch, theirs: str) -> bool:
         before = self._store.refs.read(branch)
         after = self._store.refs.advance(branch, lambda ours: self._merged(branch, ours, theirs))
         return after not in (before, None) and not (before and self._store.contains(before, theirs))
 
-    def _merged(self, branch: str, ours: str | None, theirs: str) -> str | None:
-        store, is_proposal = self._store, branch.startswith(paths.PROPOSALS)
-        if ours == theirs or (is_proposal and self._queue.decision(branch.removeprefix(paths.PROPOSALS))):
+    def _merged(self, branch: Branch, ours: str | None, theirs: str) -> str | None:
+        store, is_proposal = self._store, branch.is_proposal
+        if ours == theirs or (is_proposal and self._queue.decision(branch.removeprefix(PROPOSALS))):
             return ours
         if not ours:
             return theirs
         if store.contains(ours, theirs):
             return ours
         if is_proposal:
-            return self._merged_proposal(branch.removeprefix(paths.PROPOSALS), ours, theirs)
+            return self._merged_proposal(branch.removeprefix(PROPOSALS), ours, theirs)
         if store.contains(theirs, ours):
             return theirs
-        plan = self._plan_decisions(ours, theirs) if branch == paths.DECISIONS else self._plan(branch, ours, theirs)
+        plan = self._plan_decisions(ours, theirs) if branch == DECISIONS else self._plan(branch, ours, theirs)
         return self._commit(branch, plan.tree, [ours, theirs], conflicts="yes" if plan.overruled else "")
 
-    def _commit(self, branch: str, tree: str, parents: list[str], **trailers: str) -> str:
+    def _commit(self, branch: Branch, tree: str, parents: list[str], **trailers: str) -> str:
         # Not scanned again: all of its text is on one side or the other, perhaps by another machine's allowance.
-        message = Message(f"Sync {branch} with the remote", sync="merge", client=paths.DISK, **trailers)
-        return self._store.write_commit(tree, parents, message, paths.DISK, self._writer.now)
+        message = Message(f"Sync {branch} with the remote", sync="merge", client=DISK, **trailers)
+        return self._store.write_commit(tree, parents, message, DISK, self._writer.now)
 
-    def _plan(self, branch: str, ours_tip: str, theirs_tip: str) -> Plan:
+    def _plan(self, branch: Branch, ours_tip: str, theirs_tip: str) -> Plan:
         ours, theirs = self._store.version(ours_tip), self._store.version(theirs_tip)
         # By age and not by side, so that the text is the same whichever machine syncs first.
         earlier, later = sorted((ours_tip, theirs_tip), key=self._age)
@@ -82,8 +83,8 @@ class Merger:
 
         def build(workspace: Version) -> Change:
             files: dict[str, bytes | None] = {}
-            for branch in self._store.content_tips().keys() - {paths.MAIN, paths.WORKSPACE}:
-                client, own = paths.client_of(branch), self._store.branch(branch)
+            for branch in self._store.content_tips().keys() - {MAIN, WORKSPACE}:
+                client, own = branch.client, self._store.branch(branch)
                 for folder in (paths.notes_folder(client), paths.inbox_folder(client)):
                     for path, blob in workspace.files(folder).items():
                         if own.blob(path):
@@ -92,14 +93,14 @@ class Merger:
                             files[paths.conflict_copy(path, blob)] = workspace.read(path)
             return Change(files, Message("Move aside files that a client's branch has too"))
 
-        self._writer.commit(paths.WORKSPACE, build)
+        self._writer.commit(WORKSPACE, build)
 
     def _offer_back_conflicts(self, their_main: str) -> None:
         """Propose our side of each conflict, for every unpushed merge, so that a crash after one loses nothing."""
         store = self._store
         for merge in list(store.commits(store.main, [their_main])):
             if merge.message.conflicts:
-                for path, text in self._plan(paths.MAIN, *merge.parents).overruled.items():
+                for path, text in self._plan(MAIN, *merge.parents).overruled.items():
                     self._queue.offer_back(
                         self._writer, store.version(merge.id), path, text, _LOST_TO_REMOTE.format(path=path)
                     )

@@ -11,6 +11,7 @@ from gitmem.review.decisions import read_decision
 from gitmem.review.proposal import is_well_formed, read_proposal
 from gitmem.review.queue import ID
 from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, MAIN, PROPOSALS, WORKSPACE, Branch
 from gitmem.rules.config import Config
 from gitmem.store import commit_checks
 from gitmem.store.refs import HEADS, Refs
@@ -26,8 +27,8 @@ class Update(NamedTuple):
     new: str | None
 
     @property
-    def branch(self) -> str:
-        return self.ref.removeprefix(HEADS)
+    def branch(self) -> Branch:
+        return Branch(self.ref.removeprefix(HEADS))
 
 
 def parse_updates(lines: Iterable[str]) -> list[Update]:
@@ -54,7 +55,7 @@ class Push:
                     f"{update.ref} is not one of gitmem's branches.",
                     "To propose a change, push it to proposals/<name>.",
                 )
-        main = self._after(paths.MAIN)
+        main = self._after(MAIN)
         if not main:
             raise Forbidden("A gitmem store cannot be without main.", "Push main first; it is never deleted.")
         replacing = self._replaces_history(main)
@@ -62,8 +63,7 @@ class Push:
             old = None if replacing else update.old
             if not update.new:
                 # A remote may be rid of private notes; the store has them still.
-                removable = (paths.PROPOSALS,) if self._is_store else (paths.PROPOSALS, "private/")
-                if old and not update.branch.startswith(removable):
+                if old and not (update.branch.is_proposal or (update.branch.is_private and not self._is_store)):
                     raise Forbidden(f"{update.branch} may not be deleted.", "Only a proposal's branch may be.")
                 continue
             if old and not self._repository.contains(update.new, old):
@@ -73,11 +73,11 @@ class Push:
                 )
             self._check_branch(update.branch, old, update.new, main)
 
-    def _after(self, branch: str) -> str | None:
+    def _after(self, branch: Branch) -> str | None:
         return self._updates[branch].new if branch in self._updates else self._refs.read(branch)
 
     def _replaces_history(self, main: str) -> bool:
-        old = self._refs.read(paths.MAIN)
+        old = self._refs.read(MAIN)
         if old and (old == main or self._repository.contains(main, old)):
             return False
         roots = commit_checks.roots_of(self._repository, main)
@@ -86,21 +86,21 @@ class Push:
         old_roots = commit_checks.roots_of(self._repository, old) if old and not self._is_store else []
         return not commit_checks.replaced_roots(roots).isdisjoint(root.id for root in old_roots)
 
-    def _check_branch(self, branch: str, old: str | None, new: str, main: str) -> None:
+    def _check_branch(self, branch: Branch, old: str | None, new: str, main: str) -> None:
         repository = self._repository
-        base = old or (None if branch == paths.MAIN else repository.merge_base(main, new))
-        if not base and branch != paths.MAIN:
+        base = old or (None if branch == MAIN else repository.merge_base(main, new))
+        if not base and branch != MAIN:
             raise Invalid(f"{branch} shares no history with main.", "Start the branch from a commit of the store.")
-        if branch.startswith(paths.PROPOSALS):
-            self._check_proposal(branch.removeprefix(paths.PROPOSALS), old, new, main)
+        if branch.is_proposal:
+            self._check_proposal(branch.removeprefix(PROPOSALS), old, new, main)
         else:
             changes = repository.changes(old, new)
             commit_checks.check_paths(branch, changes)
-            for change in changes if branch == paths.WORKSPACE and self._is_store else ():
+            for change in changes if branch == WORKSPACE and self._is_store else ():
                 claimed = paths.claimed_branch(change.path)
-                if not change.old and claimed != branch and self._config.allows(paths.client_of(claimed)):
+                if not change.old and claimed != branch and self._config.allows(claimed.client):
                     raise Invalid(f"{change.path} does not belong on {branch}.", f"Commit it on {claimed}.")
-        for commit in repository.commits(new, [old, None if branch == paths.MAIN else main]):
+        for commit in repository.commits(new, [old, None if branch == MAIN else main]):
             if self._is_store or not commit.by_gitmem:
                 commit_checks.check_commit(repository, branch, commit, self._config)
 
@@ -108,7 +108,7 @@ class Push:
         repository = self._repository
         if not ID.fullmatch(proposal_id):
             raise Invalid(f"proposals/{proposal_id} is not a usable name.", "Use up to 64 letters, digits and `-_./`.")
-        decisions = self._after(paths.DECISIONS)
+        decisions = self._after(DECISIONS)
         if decisions and (decision := read_decision(repository.version(decisions), proposal_id)):
             raise Forbidden(f"proposals/{proposal_id} was already {decision.status}.", "Push it under a new name.")
         proposal = read_proposal(repository, proposal_id, new, main)
@@ -125,11 +125,11 @@ class Push:
 def after_push(session: Session, updates: list[Update]) -> None:
     """The files on disk follow at once. A deleted proposal is withdrawn, so its name cannot return with other text."""
     for update in updates:
-        proposal_id = update.branch.removeprefix(paths.PROPOSALS)
+        proposal_id = update.branch.removeprefix(PROPOSALS)
         if update.old and not update.new and not session.queue.decision(proposal_id):
             proposal = read_proposal(session.store, proposal_id, update.old, session.store.main)
             Decider(session.queue, session.own_writer).close(proposal, "withdrawn", "Its branch was deleted with git.")
-    session.after_write(paths.MAIN)
+    session.after_write(MAIN)
 
 
 def guard_remote(folder: Path) -> Path:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from gitmem.base import file_io
 from gitmem.base.errors import Invalid
 from gitmem.base.text import counted, printable
+from gitmem.rules.branches import Branch
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import absolute
 from gitmem.store import walks
@@ -56,13 +57,14 @@ class SyncRecord:
     failures: int = 0
     problem: str = ""
     # The remote's branches after the last sync.
-    tips: dict[str, str] = field(default_factory=dict)
+    tips: dict[Branch, str] = field(default_factory=dict)
     archived_at: float = 0
 
     @staticmethod
     def load(store: Store) -> "SyncRecord":
         try:
             saved = dict(json.loads((store.local / "sync.json").read_bytes()))
+            saved["tips"] = {Branch(name): tip for name, tip in dict(saved.get("tips", {})).items()}
             return SyncRecord(**{each.name: saved[each.name] for each in fields(SyncRecord) if each.name in saved})
         except (OSError, ValueError, TypeError):
             return SyncRecord()
@@ -75,14 +77,14 @@ class SyncRecord:
         return self.tried_at + min(5 * 2 ** min(self.failures, 8), 900) if self.failures else 0
 
 
-def tips_to_send(store: Store, config: Config) -> dict[str, str]:
+def tips_to_send(store: Store, config: Config) -> dict[Branch, str]:
     tips = store.all_tips()
-    return {branch: tip for branch, tip in tips.items() if config.push_private or not branch.startswith("private/")}
+    return {branch: tip for branch, tip in tips.items() if config.push_private or not branch.is_private}
 
 
-def private_on_remote(record: SyncRecord, config: Config, may_read: Callable[[str], bool]) -> Iterator[str]:
+def private_on_remote(record: SyncRecord, config: Config, may_read: Callable[[Branch], bool]) -> Iterator[str]:
     """Turning `pushPrivate` off takes back nothing that was sent, and a sync deletes no notes."""
-    sent = [branch for branch in record.tips if branch.startswith("private/") and may_read(branch)]
+    sent = [branch for branch in record.tips if branch.is_private and may_read(branch)]
     if sent and not config.push_private:
         yield (
             f"pushPrivate is off, but the remote still has private notes that were sent earlier. To remove them, "
@@ -98,7 +100,7 @@ class Standing:
     oldest_unsent: float | None
 
     @staticmethod
-    def of(store: Store, tips: dict[str, str]) -> "Standing":
+    def of(store: Store, tips: dict[Branch, str]) -> "Standing":
         url, record = store.setting(URL_SETTING), SyncRecord.load(store)
         ahead = [tip for branch, tip in tips.items() if url and record.tips.get(branch) != tip]
         sent = filter(store.has, record.tips.values())

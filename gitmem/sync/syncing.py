@@ -12,9 +12,10 @@ from gitmem.base.errors import Conflict, GitmemError, Invalid, SecretFound
 from gitmem.base.refusals import failure
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
+from gitmem.purge.following import adopt_purged_history
 from gitmem.review.deciding import Decider
 from gitmem.review.decisions import read_decision
-from gitmem.rules import paths
+from gitmem.rules.branches import DECISIONS, MAIN, PROPOSALS, Branch
 from gitmem.store import commit_checks
 from gitmem.store.annex import annex_of
 from gitmem.store.refs import Tips, attempts
@@ -22,7 +23,6 @@ from gitmem.store.repository import Repository
 from gitmem.store.store import Store
 from gitmem.sync.connection import Connection, RemoteMoved, check_arrivals, check_for_secrets
 from gitmem.sync.merging import Merger
-from gitmem.sync.purge.following import adopt_purged_history
 from gitmem.sync.remote import URL_SETTING, SyncRecord, local_path, private_on_remote, tips_to_send
 
 Relation = Literal["empty", "related", "unrelated", "purged there", "purged here", "purged on both"]
@@ -110,7 +110,7 @@ class Sync:
                 raise Invalid("That is the store itself.", "Give a repository elsewhere, best on another disk.")
             if url:
                 with self.connection(url) as connection:
-                    how = relation(connection.annex, self.store.main, connection.fetch().get(paths.MAIN))
+                    how = relation(connection.annex, self.store.main, connection.fetch().get(MAIN))
             self.store.set_setting(URL_SETTING, url)
             SyncRecord(archived_at=SyncRecord.load(self.store).archived_at).save(self.store)
         return how
@@ -142,10 +142,10 @@ class Sync:
         result.warnings += private_on_remote(record, self._memory.config(), lambda _: True)
         return result
 
-    def _exchange(self, connection: Connection, result: Synced, *, join: bool, follow: bool) -> dict[str, str]:
+    def _exchange(self, connection: Connection, result: Synced, *, join: bool, follow: bool) -> dict[Branch, str]:
         result.remote = connection.shown
         theirs, config = connection.fetch(), self._memory.config()
-        how = relation(connection.annex, self.store.main, theirs.get(paths.MAIN))
+        how = relation(connection.annex, self.store.main, theirs.get(MAIN))
         following = follow and how in ("purged there", "purged on both")
         if how in _REFUSALS and not following and not (join and how == "unrelated"):
             raise refusal(connection, how)
@@ -172,7 +172,7 @@ class Sync:
         return {branch: tip for branch, tip in (theirs | wanted).items() if tip}
 
 
-def _merge(session: Session, theirs: Tips, result: Synced) -> dict[str, str | None]:
+def _merge(session: Session, theirs: Tips, result: Synced) -> dict[Branch, str | None]:
     """Returns what to push."""
     result.received = sorted({*result.received, *Merger(session.own_writer, session.queue).merge_all(theirs)})
     session.after_outside_change()
@@ -180,11 +180,11 @@ def _merge(session: Session, theirs: Tips, result: Synced) -> dict[str, str | No
         ours = tips_to_send(session.store, session.config)
         # An acceptance that is half done would be reopened on the other machines.
         session.prepare(Needs.NOTHING)
-        if not Decider(session.queue, session.own_writer).is_accepting() and ours[paths.MAIN] == session.store.main:
+        if not Decider(session.queue, session.own_writer).is_accepting() and ours[MAIN] == session.store.main:
             break
-    wanted: dict[str, str | None] = {branch: tip for branch, tip in ours.items() if tip != theirs.get(branch)}
-    decisions = session.store.version(ours.get(paths.DECISIONS) or session.store.root)
+    wanted: dict[Branch, str | None] = {branch: tip for branch, tip in ours.items() if tip != theirs.get(branch)}
+    decisions = session.store.version(ours.get(DECISIONS) or session.store.root)
     for branch in {*wanted, *theirs}:
-        if branch.startswith(paths.PROPOSALS) and read_decision(decisions, branch.removeprefix(paths.PROPOSALS)):
+        if branch.is_proposal and read_decision(decisions, branch.removeprefix(PROPOSALS)):
             wanted[branch] = None
     return {branch: tip for branch, tip in wanted.items() if tip or branch in theirs}

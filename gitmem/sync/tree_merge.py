@@ -6,6 +6,7 @@ from gitmem.markdown import entries
 from gitmem.markdown.merge import Merged
 from gitmem.markdown.merge_files import merge_file
 from gitmem.rules import paths
+from gitmem.rules.branches import Branch
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
@@ -21,7 +22,7 @@ class Plan:
     overruled: dict[str, str | None] = field(default_factory=dict)
 
 
-def merge_trees(branch: str, base: Version, ours: Version, theirs: Version, *, ours_first: bool) -> Plan:
+def merge_trees(branch: Branch, base: Version, ours: Version, theirs: Version, *, ours_first: bool) -> Plan:
     """Where they conflict theirs stands, and ours is kept beside it or, on main, reported.
 
     `ours_first` says whose text goes first where both added some at one place.
@@ -63,7 +64,7 @@ def _make_way(ours: Version, files: Files) -> None:
                 files[old] = None
 
 
-def _tidied_entries(branch: str, base: Version, result: Version, ours: Version, theirs: Version) -> Files:
+def _tidied_entries(branch: Branch, base: Version, result: Version, ours: Version, theirs: Version) -> Files:
     """A key that two machines used on different days is one entry. An entry's attachments stay or go with it."""
     store = result.repository
     before: set[str] = set()
@@ -96,7 +97,7 @@ def _tidied_entries(branch: str, base: Version, result: Version, ours: Version, 
     return files
 
 
-def _deleted_entries(branch: str, base: Version, side: Version) -> set[str]:
+def _deleted_entries(branch: Branch, base: Version, side: Version) -> set[str]:
     store = side.repository
     notes = [each for each in store.trees.changes(base.tree, side.tree) if Location(each.path, branch).holds_entries]
     before = {entry_id for change in notes for entry_id in entries.ids_in(store.read_text(change.old))}

@@ -15,8 +15,8 @@ from starlette.routing import Route
 from gitmem.admin.tokens import Tokens
 from gitmem.base.errors import Forbidden
 from gitmem.base.times import utc_now
-from gitmem.rules import paths
 from gitmem.rules.access import Caller
+from gitmem.rules.branches import OWNER
 from gitmem.web import rendering
 from gitmem.web.forms import Form, form_of, own_address
 
@@ -53,10 +53,10 @@ class Visits:
 
     def start(self, *, code: str = "", secret: str = "") -> Visit | None:
         token = self._tokens.use(utc_now(), secret=secret)
-        if token and token.client == paths.OWNER and "read" in token.scopes:
+        if token and token.client == OWNER and "read" in token.scopes:
             visit = Visit(token.caller)
         elif self._codes.pop(code, 0) > time.time():
-            visit = Visit(Caller(paths.OWNER, pinned=True))
+            visit = Visit(Caller(OWNER, pinned=True))
         else:
             return None
         self._visits = {key: each for key, each in self._visits.items() if each.ends > time.time()} | {visit.key: visit}

@@ -1,14 +1,11 @@
 """Knowing an old copy of a file, such as `git stash` or a restored folder leaves. Only evidence makes it one."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gitmem.base.text import is_blank
-from gitmem.markdown.scrubber import STAND_IN, entries_in
-from gitmem.markdown.stand_ins import replaced_parts
 from gitmem.rules.paths import Location
 from gitmem.store.work_trees import was_checked_out_at
 from gitmem.workspace.revisions import FileHistory
@@ -62,17 +59,3 @@ class Sighting:
         if self.disk is not None and timing.changed < (timing.written or self.history.last_written_by_tool):
             return "it is older than gitmem's last write"
         return "your own git checked it out" if was_checked_out_at(timing.file, timing.changed) else None
-
-
-def holds_purged_text(file: Sighting, purged_times: Container[str]) -> bool:
-    """Whether a file with no base, as at a clone, still has what a purge took out of the store's version.
-
-    This machine was never told the text. But the store's lines show where it stood, and the root when its entries were.
-    """
-    disk = (file.disk or "").encode()
-    if any(time in purged_times for _, time in entries_in(disk)):
-        return True
-    known = {line.strip() for text in file.history.texts() for line in text.encode().split(b"\n")}
-    new_lines = [line.strip() for line in disk.split(b"\n") if line.strip() not in known]
-    scrubbed = known - {line.strip() for line in disk.split(b"\n")}
-    return any(replaced_parts(line, old) for old in scrubbed if STAND_IN.search(old) for line in new_lines)

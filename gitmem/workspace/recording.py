@@ -16,12 +16,13 @@ from gitmem.base.text import counted
 from gitmem.markdown import entries
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
+from gitmem.rules.branches import Branch
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Change, Writer, check_file, encoded
-from gitmem.workspace.old_copies import Sighting, Timing, holds_purged_text
+from gitmem.workspace.old_copies import Sighting, Timing
 from gitmem.workspace.revisions import histories, lines_of
 from gitmem.workspace.saves import Arrivals, judge
 from gitmem.workspace.state import State, Swap, Tracked
@@ -113,7 +114,7 @@ class Recorder:
         return kept if kept is not None or not self._store.has(row.base) else self._store.read_blob(row.base)
 
     def _record_on(
-        self, branch: str, edits: list[DiskEdit], arrivals: Callable[[], Arrivals]
+        self, branch: Branch, edits: list[DiskEdit], arrivals: Callable[[], Arrivals]
     ) -> list[tuple[DiskEdit, GitmemError]]:
         plan = _Plan(arrivals)
         journal: dict[str, Any] = {}
@@ -161,7 +162,7 @@ class Recorder:
         if edit.data is not None:
             check_file(location, head if base is None else base, edit.data, config)
         root = self._store.commit(self._store.root).message
-        if base is None and root.replaces and holds_purged_text(sighting, root.purged.replace("at:", "").split()):
+        if base is None and root.replaces and _was_purged(sighting, root):
             raise SecretFound(f"{path} has text that was purged from the store, so it was not stored.", PURGED_HINT)
         outcome = judge(sighting, plan.arrivals, self._writer.now)
         result = encoded(outcome.stored)
@@ -210,6 +211,12 @@ def _if_newer_than_store(file: Sighting, version: Version) -> str | None:
         f"{file.location.path} on disk had entries that are newer than the store, and they were taken in. If .gitmem "
         "was restored from an old copy, notes that have no file on disk are missing; a remote may have them."
     )
+
+
+def _was_purged(file: Sighting, root: Message) -> bool:
+    from gitmem.purge.stand_ins import holds_purged_text
+
+    return holds_purged_text(file.disk or "", file.history.texts(), root.purged.replace("at:", "").split())
 
 
 def _text(data: bytes | None) -> str | None:

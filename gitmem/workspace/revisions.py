@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.lines import BOM, Document
-from gitmem.rules import paths
+from gitmem.rules.branches import DISK
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Repository
 from gitmem.store.trees import blob_id
@@ -40,7 +40,7 @@ class Revision:
     @property
     def by_tool(self) -> bool:
         """Whether a tool, a proposal, an undo or a push made it: anything but an edit of the file on disk."""
-        return self.commit.client != paths.DISK
+        return self.commit.client != DISK
 
     @property
     def is_news(self) -> bool:

@@ -15,6 +15,7 @@ from gitmem.base.text import counted, one_line
 from gitmem.markdown.entries import derived_id
 from gitmem.review.queue import Queue
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, WORKSPACE, Branch, is_client
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import Places
 from gitmem.store.snapshot import Snapshot
@@ -205,7 +206,7 @@ class Workspace:
                 return
             names, deletions = {}, False
 
-    def _moved_paths(self, known: dict[str, str], tips: dict[str, str]) -> Iterator[str]:
+    def _moved_paths(self, known: dict[str, str], tips: dict[Branch, str]) -> Iterator[str]:
         snapshot = Snapshot(self._store, self.config)
         for branch, tip in tips.items():
             old = known.get(branch)
@@ -253,7 +254,7 @@ class Workspace:
             path = _usable_path(name)
             if not path or secret_scan.mask(path) != path:
                 skipped[name] = "its name cannot be stored"
-            elif not paths.is_attachment(path) or paths.claimed_branch(path) == paths.WORKSPACE:
+            elif not paths.is_attachment(path) or paths.claimed_branch(path) == WORKSPACE:
                 row = self.state.file(path)
                 # Of MEMORY.md and memory.md, the first is the one that agents load.
                 taken = row and row.name != name and row.name in found and name != paths.MEMORY_FILE
@@ -308,11 +309,12 @@ class Workspace:
                 self.state.save(drop=pages, wiki=None if chosen == "wiki" else chosen, tips=None, settings=None)
         self._wiki_given = None
 
-    def _tips(self) -> dict[str, str]:
+    def _tips(self) -> dict[Branch, str]:
         refs, mirror = self._store.refs, self.config.mirror
-        branches = [paths.MAIN, paths.WORKSPACE, *map(paths.branch_of, filter(paths.is_client, mirror))]
+        branches = [MAIN, WORKSPACE, *map(Branch.of, filter(is_client, mirror))]
         tips = {branch: tip for branch in branches if (tip := refs.read(branch))}
-        return tips | refs.tips("ns/external/") if "external:*" in mirror else tips
+        external = refs.tips("ns/external/") if "external:*" in mirror else {}
+        return tips | {Branch(name): tip for name, tip in external.items()}
 
     def _settings(self) -> list[str]:
         """What makes every file worth another look when it changes."""

@@ -14,12 +14,13 @@ from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.merge import merge_text
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch
+from gitmem.rules.branches import Branch
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
-MEMORY = Location("MEMORY.md", "main")
-NOTE = Location("memory/claude/2027-01-02.md", "ns/claude")
+MEMORY = Location("MEMORY.md", Branch("main"))
+NOTE = Location("memory/claude/2027-01-02.md", Branch("ns/claude"))
 AWKWARD = [
     "\n",
     "\r",

@@ -13,7 +13,7 @@ from support.machines import another_machine, bare, first_machine, heads, sync
 from support.world import GITMEM, World, git, refused
 
 from gitmem.base.times import utc_now
-from gitmem.markdown.stand_ins import replaced_parts
+from gitmem.purge.stand_ins import replaced_parts
 
 SECRET = 'tr0ub4dor"&3é'
 PART = b"tr0ub"

@@ -8,11 +8,11 @@ import pytest
 from support.world import World
 
 from gitmem.base import system
-from gitmem.markdown.scrubber import Scrubber
-from gitmem.memory import purge_move
 from gitmem.memory.memory import WHOLE_STORE
 from gitmem.operations import purging
 from gitmem.operations.operation import invoke
+from gitmem.purge import moving
+from gitmem.purge.scrubber import Scrubber
 from gitmem.store.git import Git
 from gitmem.workspace import reconcile, workspace
 from gitmem.workspace.state import State
@@ -159,7 +159,7 @@ def test_recording_an_edit_that_drops_recent_text(started):
 
 
 def test_a_purge_is_either_not_begun_or_finished_by_the_next_call(started, monkeypatch):
-    for module in (purge_move, reconcile, workspace):  # or each cut waits a second for late writers
+    for module in (moving, reconcile, workspace):  # or each cut waits a second for late writers
         monkeypatch.setattr(module, "DISPLACED_SECONDS", 0.02)
     started.write("memory/claude/old.md", "On disk: hunter22\n")
     started["openclaw"].update("MEMORY.md", "- hunter22")

@@ -25,7 +25,7 @@ SQL_PLACES = ("search/", "base/database.py", "workspace/state.py", "importers/me
         (r"\.execute\w*\(|\.passages\(|\bGLOB\b", SQL_PLACES),
         (r"\bgit\.(run|command)\(|\bGit\(|import pygit2", ("store/", "markdown/diff.py")),
         (r"sys\.platform|F_FULLFSYNC|import ctypes", ("base/system.py",)),
-        (r"memory\.(call|call_alone|open)\(", ("operations/", "sync/", "importers/", "admin/", "clients/")),
+        (r"memory\.(call|call_alone|open)\(", ("operations/", "sync/", "purge/", "importers/", "admin/", "clients/")),
         (r"require_owner\(", ("rules/", "operations/", "clients/")),
         (r"Proposed-by|Accepted-by|Changed-entry|Reverts:|Reworded|\.trailers", ("store/message.py",)),
     ],

@@ -20,6 +20,7 @@ from gitmem.operations.arguments import ANY_CASE, AS_LIST, Arguments, Content, L
 from gitmem.operations.history import versions
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import Branch
 from gitmem.store.repository import Version
 
 
@@ -111,7 +112,7 @@ def checked_sources(session: Session, ids: list[str] | None) -> list[str]:
     return sources
 
 
-def base_version(session: Session, base: str | None, branch: str) -> Version | None:
+def base_version(session: Session, base: str | None, branch: Branch) -> Version | None:
     return versions.version_of(session, branch, base) if base else None
 
 

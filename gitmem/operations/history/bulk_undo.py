@@ -14,8 +14,8 @@ from gitmem.operations import call_tool
 from gitmem.operations.history.memory_revert import AlreadyUndone
 from gitmem.operations.operation import operation, task
 from gitmem.operations.proposals.overview import visible_open
-from gitmem.rules import paths
 from gitmem.rules.access import Caller
+from gitmem.rules.branches import DISK, is_client
 
 
 class Step(TypedDict):
@@ -30,7 +30,7 @@ class Step(TypedDict):
 def plan_undo(session: Session, client: str, since: str) -> list[Step]:
     """List the steps, newest first, so that each change is undone before the one that it built on."""
     client = client.strip().lower()
-    if not paths.is_client(client) and client != paths.DISK:
+    if not is_client(client) and client != DISK:
         raise Invalid(f"{one_line(client, 70)!r} is not a client's name.", "Use one such as codex or external:bot.")
     start = session.when(since)
     steps = []

@@ -16,6 +16,7 @@ from gitmem.operations.operation import tool
 from gitmem.operations.proposals.previews import Texts, diff_of
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import Branch
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Version
 from gitmem.store.writing import Change
@@ -60,7 +61,7 @@ def memory_revert(session: Session, arguments: Revert) -> Reverted:
     return result
 
 
-def undoing(session: Session, commit: Commit, branch: str, version: Version) -> dict[str, bytes | None]:
+def undoing(session: Session, commit: Commit, branch: Branch, version: Version) -> dict[str, bytes | None]:
     # Asked first: the same text may have been added again since, and a second click must not remove that.
     if log.is_undone(session.store, version.commit, commit) or not (files := undone(commit, branch, version)):
         raise AlreadyUndone(f"What {commit.id[:7]} did is already undone.", "No action is needed.")

@@ -17,6 +17,7 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals.memory_proposals import Source, sources_of
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
+from gitmem.rules.branches import DISK
 from gitmem.search.outdated import Outdated
 from gitmem.store.repository import Commit
 
@@ -101,7 +102,7 @@ def _outline(session: Session, location: paths.Location, trail: list[Commit]) ->
     decision = _decision_behind(session, written) if location.curated else None
     commit = next((each for each in trail if decision and not each.message.sync), written)
     origin = Origin(
-        kind="git" if written.client.startswith("git:") else "edit" if written.client == paths.DISK else "write",
+        kind="git" if written.client.startswith("git:") else "edit" if written.client == DISK else "write",
         commit=commit.id,
         client=commit.client,
         time=iso(commit.time),

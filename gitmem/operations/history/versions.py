@@ -7,11 +7,12 @@ from gitmem.base.text import one_line
 from gitmem.history import log
 from gitmem.memory.session import Session, no_such_entry
 from gitmem.rules import paths
+from gitmem.rules.branches import WORKSPACE, Branch
 from gitmem.store import walks
 from gitmem.store.repository import Commit, Version
 
 
-def version_of(session: Session, branch: str, named: str) -> Version:
+def version_of(session: Session, branch: Branch, named: str) -> Version:
     """The version at a commit. It must be of that branch: any other could hold text that was never accepted."""
     commit = session.store.find_commit(named)
     if commit is None or not session.store.contains(session.snapshot.branch(branch).commit, commit.id):
@@ -22,7 +23,7 @@ def version_of(session: Session, branch: str, named: str) -> Version:
     return session.store.version(commit.id)
 
 
-def version_at(session: Session, branch: str, at: str | None) -> Version:
+def version_at(session: Session, branch: Branch, at: str | None) -> Version:
     """A branch's version at a commit, or at a time. A day means its end, and None is now."""
     if not at:
         return session.snapshot.branch(branch)
@@ -43,12 +44,12 @@ def entry_location(session: Session, entry_id: str) -> paths.Location:
     raise no_such_entry(entry_id)
 
 
-def find_change(session: Session, named: str) -> tuple[Commit, str]:
+def find_change(session: Session, named: str) -> tuple[Commit, Branch]:
     """A commit, and the branch whose files it changed."""
     store = session.store
     commit = store.find_commit(named)
     changed = [change.path for change in store.own_changes(commit)] if commit else []
-    for branch in (paths.claimed_branch(changed[0]), paths.WORKSPACE) if commit and changed else ():
+    for branch in (paths.claimed_branch(changed[0]), WORKSPACE) if commit and changed else ():
         readable = all(
             paths.belongs_on(path, branch) and session.rights.reads(paths.Location(path, branch)) for path in changed
         )

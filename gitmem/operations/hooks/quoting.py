@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gitmem.base.text import one_line
 from gitmem.memory.session import Session
-from gitmem.rules import paths
+from gitmem.rules.branches import OWNER
 from gitmem.search.view import Found
 
 _WORDS = 6
@@ -14,7 +14,7 @@ def may_quote(session: Session, found: Found) -> bool:
     """Trusted memory, the owner's pinned notes and the client's own. One client can run another's hook, so the name
     that it runs under opens nothing private."""
     where = found.location
-    is_pinned_by_owner = where.client == paths.OWNER and found.metadata.pinned
+    is_pinned_by_owner = where.client == OWNER and found.metadata.pinned
     return not where.private and (where.curated or is_pinned_by_owner or where.client == session.rights.client)
 
 

@@ -17,6 +17,7 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals.overview import recent_decisions, visible_open
 from gitmem.review.proposal import Proposal
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import EXTERNAL, OWNER
 from gitmem.rules.projects import Projects
 from gitmem.rules.tool_names import name_for
 from gitmem.search.outdated import Outdated
@@ -158,15 +159,13 @@ def _notes_section(session: Session, known: Projects) -> list[str]:
     def of_others(project: str) -> Iterator[str]:
         notes = islice(latest(written, project), _SEARCHED_FOR_OTHERS)
         theirs = (
-            note
-            for note in notes
-            if not may_quote(session, note) and not note.location.client.startswith(paths.EXTERNAL)
+            note for note in notes if not may_quote(session, note) and not note.location.client.startswith(EXTERNAL)
         )
         return (note_line(session, note, 0) for note in islice(theirs, _OF_OTHERS))
 
     places = list(dict.fromkeys([known.current, ""]))
     sections = {
-        "Pinned by the user": quoted(paths.OWNER, _PINNED, pinned=True) if client != paths.OWNER else [],
+        "Pinned by the user": quoted(OWNER, _PINNED, pinned=True) if client != OWNER else [],
         f"Others' latest notes, unreviewed ({get} reads a list of ids)": [
             line for project in places for line in of_others(project)
         ],

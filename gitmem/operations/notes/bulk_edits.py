@@ -7,6 +7,7 @@ from functools import partial
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
 from gitmem.memory.session import Session
+from gitmem.rules.branches import Branch
 from gitmem.search.view import Found
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -15,7 +16,7 @@ from gitmem.store.writing import Change
 
 def change_notes(session: Session, notes: Iterable[Found], change: Callable[[Entry], Entry], subject: str) -> list[str]:
     """Returns the commits. Every file is checked first, so that a refusal leaves nothing half done."""
-    wanted: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    wanted: dict[Branch, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for found in notes:
         if found.entry:
             wanted[found.location.branch][found.location.path].add(found.entry.id)

@@ -25,8 +25,8 @@ from gitmem.operations.notes.checks import (
 )
 from gitmem.operations.notes.similar_notes import Similar, how_to_settle, similar_to
 from gitmem.operations.operation import tool
-from gitmem.rules import paths
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import Branch
 from gitmem.search.view import Found
 from gitmem.store import walks
 from gitmem.store.message import Message
@@ -74,7 +74,7 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     metadata = check_relations(session, metadata)
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
     entry = replace(entry, id=entry_id, metadata=metadata)
-    branch = paths.branch_of(client, metadata.is_private)
+    branch = Branch.of(client, metadata.is_private)
     session.to_write(session.daily_notes(branch, session.snapshot.branch(branch)).open_path(str(session.now.date())))
     path, earlier = "", None
 

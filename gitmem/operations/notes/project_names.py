@@ -20,6 +20,7 @@ from gitmem.operations.files.editing import stamp
 from gitmem.operations.notes.bulk_edits import change_notes
 from gitmem.operations.operation import operation
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import MAIN
 from gitmem.rules.paths import Location
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
@@ -80,7 +81,7 @@ def _record_rename(session: Session, old: str, new: str) -> str:
 
 
 def _pages(session: Session) -> list[str]:
-    return [path for path in session.snapshot.branch(paths.MAIN).files(paths.SYNTHESES) if projects.of_page(path)]
+    return [path for path in session.snapshot.branch(MAIN).files(paths.SYNTHESES) if projects.of_page(path)]
 
 
 def _move_pages(session: Session, pages: list[str], project: str, subject: str, *, dry_run: bool) -> list[str]:
@@ -97,7 +98,7 @@ def _move_pages(session: Session, pages: list[str], project: str, subject: str, 
             text = _joined(session, source, version.text(source.path) or "", target, text)
         return None if dry_run else Change(dict.fromkeys(pages) | {target.path: encoded(text)}, Message(subject))
 
-    commit = session.commit(paths.MAIN, build)
+    commit = session.commit(MAIN, build)
     return [] if dry_run else [commit]
 
 

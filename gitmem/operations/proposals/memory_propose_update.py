@@ -13,6 +13,7 @@ from gitmem.operations.proposals.previews import preview
 from gitmem.review.proposal import operation_trailer, proposal_message
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import MAIN
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import edited
 
@@ -48,8 +49,8 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
     session.writer.scan(rationale=rationale)
     sources = checked_sources(session, arguments.sources)
     location = session.locate(path)
-    edit, main = edit_of(session, arguments, location), session.snapshot.branch(paths.MAIN)
-    text = edited(edit, location, main, base_version(session, arguments.base, paths.MAIN))
+    edit, main = edit_of(session, arguments, location), session.snapshot.branch(MAIN)
+    text = edited(edit, location, main, base_version(session, arguments.base, MAIN))
     if text == main.text(location.path):
         raise Invalid(f"{location.path} already says that, so there is nothing to propose.", "No action is needed.")
 

@@ -16,8 +16,9 @@ from gitmem.operations.proposals import previews
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import Proposal
 from gitmem.review.replay import OwnEdit, Wording, only_target, recorded_edit
-from gitmem.rules import paths, projects
+from gitmem.rules import projects
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import DECISIONS, MAIN
 from gitmem.rules.paths import Location
 
 
@@ -120,7 +121,7 @@ def _review(session: Session, proposal_id: str, arguments: Review) -> Reviewed:
     else:
         verdict: Literal["rejected", "withdrawn"] = "rejected" if action == "reject" else "withdrawn"
         status, commit = verdict, Decider(session.queue, session.writer).close(proposal, verdict, comment)
-    session.after_write(paths.DECISIONS)
+    session.after_write(DECISIONS)
     return Reviewed(id=proposal.id, status=status, commit=commit)
 
 
@@ -131,7 +132,7 @@ def _accept(session: Session, proposal: Proposal, arguments: Review) -> Reviewed
         raise Forbidden(f"You may not accept this proposal. {reason}", "Leave it for the owner, or reject it.")
     wording = _wording(session, proposal, arguments)
     commit = Decider(session.queue, session.writer).accept(proposal, arguments.comment, wording)
-    session.after_write(paths.MAIN)
+    session.after_write(MAIN)
     result = Reviewed(id=proposal.id, status="accepted", commit=commit)
     stored = previews.texts_of(session, session.store.commit(commit).parents[0], commit)
     warnings = warnings_after(session, commit, stored) if stored else ["Main already said this, so nothing changed."]
@@ -150,7 +151,7 @@ def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording
                 "To turn the proposal down, reject it. To delete the file, use memory_update.",
             )
         edit = edit_of(session, arguments, elsewhere or session.locate(only_target(proposal)))
-        base = base_version(session, arguments.base, paths.MAIN)
+        base = base_version(session, arguments.base, MAIN)
         return OwnEdit(edit, base.commit if base else None, elsewhere.path if elsewhere else None)
     arguments.refuse("heading", "old", "base", because="it belongs to your own edit of the file, which needs `mode`")
     if arguments.content is not None and is_blank(arguments.content):
@@ -177,7 +178,7 @@ def _other_file(session: Session, proposal: Proposal, target: str) -> Location |
 def _as_own_append(session: Session, proposal: Proposal, arguments: Review) -> Review:
     """The arguments that add a proposal's text, or the curator's wording of it, to another file."""
     [(path, texts)] = previews.as_proposed(session, proposal).items()
-    edit = recorded_edit(proposal, Location(path, paths.MAIN), *texts)
+    edit = recorded_edit(proposal, Location(path, MAIN), *texts)
     if not edit or edit.mode != "append":
         raise Invalid(
             f"This proposal does more than add text to {path}, so it cannot be sent elsewhere as it is.",

@@ -17,6 +17,7 @@ from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
 from gitmem.review.replay import replay
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN, PROPOSALS
 
 T = TypeVar("T")
 LINES_COMPARED = 40
@@ -40,7 +41,7 @@ class Preview:
 
 
 def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decision | None]:
-    proposal_id = proposal_id.strip().removeprefix("refs/heads/").removeprefix(paths.PROPOSALS)
+    proposal_id = proposal_id.strip().removeprefix("refs/heads/").removeprefix(PROPOSALS)
     # The branch first: it is removed only after the decision is there.
     proposal, decision = session.queue.on_branch(proposal_id), session.queue.decision(proposal_id)
     if decision:
@@ -51,7 +52,7 @@ def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decisio
 
 
 def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
-    main = session.snapshot.branch(paths.MAIN)
+    main = session.snapshot.branch(MAIN)
     try:
         return {path: (main.text(path), text) for path, text in replay(session.store, proposal, main).items()}
     except (Busy, Unavailable):
@@ -61,7 +62,7 @@ def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
 
 
 def is_mergeable(session: Session, proposal: Proposal) -> bool:
-    main = session.snapshot.branch(paths.MAIN)
+    main = session.snapshot.branch(MAIN)
     # gitmem's own append to MEMORY.md merges unless its heading is ambiguous. That spares a long queue many replays.
     if proposal.change.by_gitmem and (proposal.mode, proposal.targets) == ("append", [paths.MEMORY_FILE]):
         heading = str((proposal.operation or {}).get("heading", ""))

@@ -12,6 +12,7 @@ from gitmem.operations.operation import operation
 from gitmem.operations.proposals import previews
 from gitmem.review.replay import recorded_edit
 from gitmem.rules import paths
+from gitmem.rules.branches import MAIN
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def editable(session: Session, proposal_id: str) -> Editable:
         raise Invalid("This proposal changes several files, so it cannot be edited here.", "Accept or reject it whole.")
     [(path, (base, proposed))] = previews.as_proposed(session, proposal).items()
     location = session.locate(path)
-    edit = recorded_edit(proposal, paths.Location(path, paths.MAIN), base, proposed)
+    edit = recorded_edit(proposal, paths.Location(path, MAIN), base, proposed)
     outcome = previews.outcome(session, proposal)
     if isinstance(outcome, dict):
         if edit and edit.mode == "append":
@@ -50,7 +51,7 @@ def editable(session: Session, proposal_id: str) -> Editable:
     else:
         merged = merge_file(location, base, session.snapshot.text(location), proposed)
         lines = _with_disputed_lines(Document(merged.ours or "").lines, Document(merged.theirs or "").lines)
-    return Editable("".join(f"{line}\n" for line in lines), session.snapshot.branch(paths.MAIN).commit)
+    return Editable("".join(f"{line}\n" for line in lines), session.snapshot.branch(MAIN).commit)
 
 
 def _with_disputed_lines(today: list[str], proposed: list[str]) -> list[str]:

@@ -10,7 +10,8 @@ from gitmem.operations.notes.similar_notes import usable_vectors
 from gitmem.operations.operation import Provenance
 from gitmem.operations.proposals import previews
 from gitmem.review.proposal import Proposal
-from gitmem.rules import paths, projects
+from gitmem.rules import projects
+from gitmem.rules.branches import MAIN
 from gitmem.search.likeness import Gist
 from gitmem.search.similar import Candidate, Comparison, close_to_the_best
 
@@ -67,4 +68,4 @@ def _shown(candidate: Candidate) -> SimilarLine:
     found, text = candidate.found, one_line(candidate.text, 240)
     if isinstance(found, Proposal):
         return SimilarLine(text=text, path=found.target[:200], client=found.client, curated=False, proposal=found.id)
-    return SimilarLine(text=text, path=found.location.path, client=paths.MAIN, curated=True, line=candidate.line)
+    return SimilarLine(text=text, path=found.location.path, client=MAIN, curated=True, line=candidate.line)

@@ -13,6 +13,7 @@ from gitmem.operations.history.line_undo import Call
 from gitmem.operations.notes.similar_notes import Similar, shown_note, usable_vectors
 from gitmem.operations.tidy.items import ONE_FACT_CHARS, Chore, as_one_line, chore_of, correcting, trusted_line
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import EXTERNAL, MAIN
 from gitmem.search.likeness import Gist
 from gitmem.search.pairs import Pair, likely_pairs
 from gitmem.search.selection import Selection
@@ -89,13 +90,13 @@ class Facts:
         session, number = self._session, line.statement.line
         if not note.entry or note.entry_id in self._sources or session.sources().outdated_in(line.path, number, number):
             return False
-        main = session.snapshot.branch(paths.MAIN).commit
+        main = session.snapshot.branch(MAIN).commit
         return blame(session.store, main, line.path, [number])[number].commits[-1].time <= note.entry.time
 
     def _worth(self, note: Found, gist: Gist) -> tuple[int, str] | None:
         """Why a note may be worth trusting, and the rank of that reason."""
         about, writer = note.metadata, note.location.client
-        if about.expires or gist.reports_work or writer.startswith(paths.EXTERNAL):
+        if about.expires or gist.reports_work or writer.startswith(EXTERNAL):
             return None
         if about.pinned:
             return 0, f"{writer} has pinned this note."
@@ -111,7 +112,7 @@ class Facts:
 
     @cached_property
     def _facts(self) -> list[_Line | Found]:
-        main, currency = self._session.snapshot.branch(paths.MAIN), self._session.currency()
+        main, currency = self._session.snapshot.branch(MAIN), self._session.currency()
         lines = (
             _Line(path, each)
             for path in self._files

@@ -13,7 +13,8 @@ from gitmem.markdown.statements import Statement
 from gitmem.memory.session import Session
 from gitmem.operations.history.line_undo import Call, replacing_line
 from gitmem.operations.notes.similar_notes import Similar
-from gitmem.rules import paths, projects
+from gitmem.rules import projects
+from gitmem.rules.branches import MAIN
 from gitmem.search.view import Found
 
 Kind = Literal["outdated", "oversize", "similar", "promote"]
@@ -51,7 +52,7 @@ def chore_of(kind: Kind, about: Iterable[str], why: str, texts: list[Similar], c
 
 
 def trusted_line(session: Session, path: str, statement: Statement) -> Similar:
-    shown = Similar(path=path, client=paths.MAIN, curated=True, line=statement.line, text=one_line(statement.text, 400))
+    shown = Similar(path=path, client=MAIN, curated=True, line=statement.line, text=one_line(statement.text, 400))
     return shown | {"project": session.known_projects().resolve(name)} if (name := projects.of_page(path)) else shown
 
 
@@ -68,7 +69,7 @@ def correcting(session: Session, path: str, statement: Statement, note: Found | 
         named_by = "id" if "id" in statement.claim else "text"
         claim = {named_by: statement.claim[named_by], "status": "superseded"}
         return Call(tool="wiki_update", arguments={"slug": path, "claims": [claim]}) if len(str(claim)) < 2000 else None
-    text = session.snapshot.branch(paths.MAIN).text(path) or ""
+    text = session.snapshot.branch(MAIN).text(path) or ""
     if not note:
         return replacing_line(path, text, statement.line, None)
     if not (words := as_one_line(note)) or note.location.private:

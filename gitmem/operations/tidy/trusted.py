@@ -14,6 +14,7 @@ from gitmem.operations.history.line_undo import Call
 from gitmem.operations.notes.similar_notes import shown_note
 from gitmem.operations.tidy.items import Chore, chore_of, correcting, trusted_line
 from gitmem.rules import paths, projects
+from gitmem.rules.branches import MAIN
 
 
 def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
@@ -38,7 +39,7 @@ def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
 
 
 def oversize_files(session: Session, files: list[str]) -> Iterator[Chore]:
-    main = session.snapshot.branch(paths.MAIN)
+    main = session.snapshot.branch(MAIN)
     for path in (each for each in files if each == paths.MEMORY_FILE or projects.of_page(each)):
         text = main.text(path) or ""
         if warnings := size_warnings(path, text, "has"):

@@ -22,6 +22,7 @@ from gitmem.operations.wiki import page_names
 from gitmem.operations.wiki.wiki_get import digest
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
+from gitmem.rules.branches import MAIN
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, check_shareable
@@ -134,7 +135,7 @@ def _page_to_write(session: Session, name: str) -> str:
     if slug == page_names.DIGEST:
         raise Invalid("`index` is the digest, which is derived from the pages.", "Choose another slug.")
     folder = paths.SYNTHESES
-    if not session.rights.writes(paths.Location(f"{folder}{slug}.md", paths.MAIN)):
+    if not session.rights.writes(paths.Location(f"{folder}{slug}.md", MAIN)):
         folder = paths.inbox_folder(session.rights.identity())
     location = session.to_write(f"{folder}{slug}.md")
     text = session.snapshot.text(location)
