@@ -44,6 +44,8 @@ _PLACEHOLDER = (
     # A variable or a blank to fill in, as a whole: a password may well start with $ or %.
     r"|^(?:[$#]?\{.*\}|\$?\([a-z_ -]*\)|\[[a-z_ -]*\]|%[a-z_]\w*%|%\(\w+\)s|(?-i:\$[A-Z_][A-Z_]*\d?))$"
     r"|^\$(?:env:)?[a-z_]*(?:pass|pwd?|secret|token|key)[a-z_]*$"
+    # A call, as in `password = b64decode(raw)`.
+    r"|^(?-i:[a-z_][a-z0-9_.]{4,})\("
     r"|^(?:my|your|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|key|x+)$"
 )
 _WORD = "(?=[AEIOU]|[A-Z][a-z]{0,3}?[aeiouy])[A-Z][a-z]{2,}+|Id|Db|Pwd?"
@@ -71,6 +73,13 @@ def _is_long_and_made_up(value: str) -> bool:
     return len(value) > _SHORTEST_PASSWORD + 1 and is_made_up(value)
 
 
+# How a binary private key starts: PKCS #8, PKCS #1 and SEC 1 in DER, and OpenPGP's secret-key packet.
+BINARY_KEY = (
+    rb"(?s)\x30(?:[\x20-\x7f]|\x81.|\x82..)\x02\x01(?:[\x00\x01]\x30.\x06|\x00\x02[\x81\x82]|\x01\x04[\x20-\x42])"
+    rb"|(?:\x94.|\x95..|\xc5..?)[\x04-\x06]....[\x01\x11\x13\x16\x1b]"
+)
+
+
 class Format(NamedTuple):
     kind: str
     # In lower case. One of them must be in the text.
@@ -91,6 +100,12 @@ FORMATS = (
         mid_word=True,
     ),
     Format("private key", ("b3blbnnzac1rzxktdje",), rf"(?=b3BlbnNzaC1rZXktdjE){_KEY_LINES}", bool),
+    Format(
+        "private key in hex",
+        ("private-key:",),
+        r"\bpriv(?:ateExponent)?:(?:\s|\\{1,4}[nr]|>){1,40}+((?:[0-9a-f]{2}:(?:\s|\\{1,4}[nr]|>){0,40}+){20,}+[0-9a-f]{2})",
+        bool,
+    ),
     Format("PuTTY private key", ("private-lines:",), rf"Private-Lines: \d+{_GAP}({_KEY_LINES})", bool),
     Format(
         "private key in base64",
@@ -166,7 +181,7 @@ FORMATS = (
     Format(
         "password in a sentence",
         ("pass", "密码"),
-        r"(?:(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: \S{1,60}){1,4}?)? (?:is now|is|was|set to|to):? )"
+        r"(?:(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: \S{1,60}){1,8}?)? (?:is now|is|was|set to|to):? )"
         rf"|密码[是为]){_QUOTE}{_PASSWORD}",
         _is_long_and_made_up,
     ),
@@ -195,5 +210,13 @@ FORMATS = (
         ("curl",),
         rf"curl{_REST_OF_COMMAND}(?:-[A-Za-z]{{0,6}}u ?|--user[ =]){_QUOTE}[^\s:]{{0,100}}+:{_PASSWORD}",
         is_made_up,
+    ),
+    Format(
+        "password after its name",
+        ("password", "passphrase", "identified "),
+        r"(?i:pass(?:word|phrase)(?: {1,20}(?:\| {1,20})?|>|: ?\w{1,20} = )|identified (?:with \w{1,40} )?by )"
+        rf"{_QUOTE}((?:(?!</){_IN_PASSWORD}){{7,200}}(?![.,;:)\]}}>*|<]){_IN_PASSWORD})",
+        _is_long_and_made_up,
+        mid_word=True,
     ),
 )

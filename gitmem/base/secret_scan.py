@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from gitmem.base.errors import SecretFound
 from gitmem.base.purge_record import PurgedText
-from gitmem.base.secret_formats import FORMATS
+from gitmem.base.secret_formats import BINARY_KEY, FORMATS
 
 _HINT = "History is permanent. Leave the value out, and say where it is kept instead."
 _PURGED = "text that was purged"
@@ -18,6 +19,8 @@ _MID_WORD = (
     r"(?<=[A-Za-z0-9])(?<!\\[nrtbf])(?<!\\u[0-9a-f]{4})(?<!%[0-9A-Fa-f]{2})"
     r"(?<![\[;]\dm)(?<![\[;]\d\dm)(?<!\[[mK])[A-Za-z0-9]"
 )
+_SHORTEST_REPEAT = 8
+_MOST_REPEATED = 1000
 _END = r"(?![A-Za-z0-9])"
 # Such as guest:guest@localhost: the password only repeats the user's name, on a host that is on no network.
 _DEFAULT_LOGIN = r"://([^:]+):\1@(?:[\w-]+|127\.0\.0\.1|0\.0\.0\.0|\[)"
@@ -84,11 +87,13 @@ class Scanner:
         new = [finding for finding in new if finding.fingerprint not in stored]
         if first := min(new, key=lambda finding: finding.start, default=None):
             line = text.count("\n", 0, first.start) + 1 + offset
-            advice = PURGED_HINT if first.kind == _PURGED else _HINT
-            raise SecretFound(
-                f"Line {line} of {mask(where)} looks like a secret ({first.kind}), so it was not stored.",
-                f"{advice} If it is no secret, the owner can run: gitmem allow {first.fingerprint}",
-            )
+            raise _refusal(first, f"Line {line} of {mask(where)}")
+
+    def check_binary(self, data: bytes, where: str) -> None:
+        if self.formats and re.match(BINARY_KEY, data):
+            fingerprint = hashlib.sha256(data).hexdigest()[:12]
+            if fingerprint not in self.allowed:
+                raise _refusal(Finding("private key", 0, len(data), fingerprint), mask(where))
 
     def _findings(self, text: str) -> Iterator[Finding]:
         yield from findings(text) if self.formats else ()
@@ -98,11 +103,25 @@ class Scanner:
                 yield Finding(_PURGED, start, start, purged.fingerprint)
 
 
+def _refusal(finding: Finding, where: str) -> SecretFound:
+    advice = PURGED_HINT if finding.kind == _PURGED else _HINT
+    return SecretFound(
+        f"{where} looks like a secret ({finding.kind}), so it was not stored.",
+        f"{advice} If it is no secret, the owner can run: gitmem allow {finding.fingerprint}",
+    )
+
+
 def mask(text: str) -> str:
     """Hide the secrets in a message or a log that might repeat what a caller sent."""
     pieces, position = [], 0
-    for finding in sorted(findings(text), key=lambda each: each.start):
+    found = sorted(findings(text), key=lambda each: each.start)
+    for finding in found:
         if finding.start >= position:
             pieces += [text[position : finding.start], "[secret]"]
         position = max(position, finding.end)
-    return "".join(pieces) + text[position:]
+    masked = "".join(pieces) + text[position:]
+    # A password may come again where nothing says what it is. A short one may be a word, too.
+    values = dict.fromkeys(text[each.start : each.end] for each in found if each.end - each.start >= _SHORTEST_REPEAT)
+    for value in islice(values, _MOST_REPEATED):
+        masked = masked.replace(value, "[secret]")
+    return masked

@@ -57,7 +57,7 @@ def check_file(location: Location, old: bytes | None, new: bytes, config: Config
         if privacy.header_asks(new[: privacy.HEADER_SIZE].decode(errors="replace")):
             raise marked_private(location.path)
         # A mark that is stored already stays, and so does not keep the rest of its file from changing.
-        if b"private" in new[unchanged:].lower():
+        if privacy.may_ask(new[unchanged:].decode(errors="replace")):
             before, after = (privacy.parts_that_ask(data.decode(errors="replace")) for data in (old or b"", new))
             if after - before:
                 raise marked_private(f"Text in {location.path}")
@@ -98,6 +98,8 @@ def check_form(location: Location, data: bytes, start: int = 0) -> None:
 def check_no_secret(path: str, old: bytes | None, new: bytes, config: Config, start: int = 0) -> None:
     if old is None:
         config.scanner.check(path, "the path")
+    if new != old:
+        config.scanner.check_binary(new, path)
     # Without the NULs, a token reads the same in UTF-16, which is how Windows saves some text.
     text = new[start:].replace(b"\0", b"").decode(errors="replace")
     config.scanner.check(text, path, lambda: (old or b"").decode(errors="replace"), new.count(b"\n", 0, start))

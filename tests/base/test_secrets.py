@@ -3,6 +3,7 @@ import json
 import random
 import re
 import string
+import subprocess
 import textwrap
 
 import pytest
@@ -66,10 +67,11 @@ SAMPLES = {
     "password in a header": "Authorization: Basic " + base64.b64encode(f"deploy:{some(14)}".encode()).decode(),
     "assigned password or key": f'DB_PASSWORD="{some(20)}"',
     "password in a sentence": f"the password is {some(14)}",
+    "password after its name": f"Log in with password {some(14)}",
     "password in .netrc": f"machine git.internal login deploy password {some(14)}",
     "password in a command": f"mysql -u root -p{some(14)}",
 }
-KEY_KINDS = {"private key", "PuTTY private key", "private key in base64"}
+KEY_KINDS = {"private key", "PuTTY private key", "private key in base64", "private key in hex"}
 # How a text is dressed when someone pastes it.
 DRESSINGS = {
     "alone": lambda text: text,
@@ -106,6 +108,14 @@ PASSWORD_FORMS = [
     "export SMTP_PASS='{}'",
     "Server=db;Uid=sa;Pwd={};",
     "password: {}",
+    "Log in as admin with password {}",
+    "The password for the admin user on db1 is {}",
+    "ALTER USER bob IDENTIFIED BY '{}';",
+    "CREATE USER bob WITH PASSWORD '{}';",
+    "ENV DB_PASSWORD {}",
+    'password: str = "{}"',
+    "<password>{}</password>",
+    "| password | {} |",
     "the password is {}.",
     "The password for the staging database is `{}`, for now.",
 ]
@@ -195,6 +205,8 @@ def test_each_format_is_found_whatever_touches_it(kind):
         "http://localhost:3000/@me, ssh://git@host:22/repo",
         "It starts with -----BEGIN RSA " + "PRIVATE KEY----- and goes on.",
         "task-specific-learning-rate-schedules-for-everyone",
+        "password = base64.b64decode(raw)",
+        "Store each password PBKDF2-SHA256 hashed. The password requirements are in password docs/v2/rules.md",
         "password = getPasswordFromVault2(user)",
         "password = hashedPassword; self.password = os.environ['DB_PASSWORD']",
         "The password is base64-encoded, and the password is argon2id hashed.",
@@ -277,3 +289,25 @@ def test_only_added_text_is_scanned(world):
     world["openclaw"].update("MEMORY.md", "ONE", mode="replace", old="one")
     world["openclaw"].accept(world["codex"].propose("gone", mode="replace", old=fake_token()))
     assert world.read() == "- ONE\n- gone\n"
+
+
+def test_a_password_is_masked_where_it_comes_again():
+    password = some(14)
+    assert secret_scan.mask(f"The password is {password}. Use {password}.") == "The password is [secret]. Use [secret]."
+
+
+@pytest.mark.parametrize("kind", [["ed25519"], ["rsa"], ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"]])
+def test_a_key_in_der_or_hex_is_refused_and_its_public_half_is_not(world, tmp_path, kind):
+    def openssl(*arguments, given=None):
+        return subprocess.run(["openssl", *arguments], input=given, capture_output=True, check=True).stdout
+
+    key, note = openssl("genpkey", "-algorithm", *kind), world["claude"].add("A note")["id"]
+    for form in (
+        "pkey -outform DER",
+        "pkcs8 -topk8 -nocrypt -outform DER",
+        "pkey -text -noout",
+        "pkey -pubout -outform DER",
+    ):
+        (tmp_path / "key").write_bytes(openssl(*form.split(), given=key))
+        done = world.cli("attach", note, tmp_path / "key", who="claude", code=int("pubout" not in form))
+        assert "pubout" in form or "(private key" in done.stderr
