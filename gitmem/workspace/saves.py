@@ -97,6 +97,10 @@ def _other_save(file: Sighting, arrivals: Callable[[], Arrivals]) -> Outcome:
             if back := sorted(new & ever)[:5]:
                 told.append(f"A save of {path} brought back entries that had been deleted: {', '.join(back)}.")
     merged = merge_file(file.location, base, file.head, file.disk)
+    if merged.clashes and file.head is not None:
+        told.append(
+            f"A save of {path} undid a change that was made meanwhile. That is kept in a conflict copy beside it."
+        )
     if merged.theirs is None and file.history.last_written_by_tool:
         told.append(f"{path} was deleted on disk, and so from the memory. `gitmem history {path}` has its text.")
     return Outcome(merged.theirs, overrode=bool(merged.clashes), notice=" ".join(told) or None)
