@@ -29,7 +29,7 @@ from gitmem.review.proposal import read_proposal
 from gitmem.review.queue import ID
 from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
-from gitmem.rules.branches import EXTERNAL, PROPOSALS
+from gitmem.rules.branches import EXTERNAL, MAIN, PROPOSALS
 from gitmem.store import commit_checks, upkeep
 from gitmem.store.annex import annex_of
 from gitmem.store.git import GitFailed
@@ -314,7 +314,17 @@ def _remote_ahead(session: Session) -> Iterator[Finding]:
     except GitmemError as error:
         yield Finding(error.message, error.hint, advisory=True)
         return
-    if ahead := sorted(branch for branch, tip in theirs.items() if not store.has(tip) and rights.reads_branch(branch)):
+    if store.commit(store.root).message.replaces and theirs.get(MAIN) not in (
+        None,
+        *filter(store.has, theirs.values()),
+    ):
+        problem = "This store was purged, and the remote has history that it lacks, which may hold what was purged."
+        yield Finding(
+            problem, "Run `gitmem sync`. It says if `gitmem purge --push` is still to be done.", advisory=True
+        )
+    elif ahead := sorted(
+        branch for branch, tip in theirs.items() if not store.has(tip) and rights.reads_branch(branch)
+    ):
         problem = f"The remote has writes that this store lacks, on {one_line(', '.join(ahead), 200)}."
         yield Finding(problem, "They are another machine's, or this is an old copy. Run `gitmem sync`.", advisory=True)
 

@@ -49,7 +49,11 @@ def set_claude_rules(settings: dict[str, Any], written: Written, rules: list[str
 
 
 def rules_in_a_row(settings: dict[str, Any]) -> list[str]:
-    """0.2.0 kept no record of its rules. They are known by standing together, all of them, in its order."""
+    """0.2.0 kept no record of its rules. It added, together and in its order, all that were not there before."""
     present = settings.get("permissions", {}).get("allow", [])
-    rows = (claude_rules(is_curator=each) for each in (False, True))
-    return next((row for row in rows if any(present[at : at + len(row)] == row for at in range(len(present)))), [])
+    for rules in (claude_rules(is_curator=each) for each in (False, True)):
+        for at in range(len(present)):
+            row = [rule for rule in rules if rule not in present[:at]]
+            if row and present[at : at + len(row)] == row:
+                return row
+    return []

@@ -17,12 +17,20 @@ MEANS_SHARED = {"private": _NO, "visibility": {"shared", "public", "protected"}}
 _MEANS_PRIVATE = (
     dict.fromkeys(("confidential", "secret", "sensitive"), _YES)
     | dict.fromkeys(("shared", "share", "public"), _NO)
-    | dict.fromkeys(("scope", "access", "audience", "sharing"), _PRIVATE)
+    | dict.fromkeys(("scope", "access", "audience", "sharing", "classification"), _PRIVATE)
     | {"privacy": _YES | _PRIVATE}
 )
 # Spares nearly every text the parsing of a header, and the loading of YAML.
 _HAS_HEADER = r"\ufeff?\s*(?:---|\+\+\+|\{|(?:- )?[\w-]+:: )"
 _CODE = r"(?ms)^ {0,3}```.*?(?:^ {0,3}```|\Z)|`[^`\n]*`"
+_TAGS = ("private", "confidential")
+# Wider than a tag, since people put one in brackets or emphasis. `](#private)` is a link and `a.#private` is code.
+_MARK = rf"(?i)</?private>|(?<![^\W_])(?<![/&#])(?<!\]\()(?<!this\.)#(?:{'|'.join(_TAGS)})(?![^\W_]|[-_]+[^\W_])"
+
+
+def may_ask(text: str) -> bool:
+    """A quick test that nearly every text fails."""
+    return any(map(text.lower().__contains__, _TAGS))
 
 
 def fields_ask(fields: Mapping[str, Any]) -> bool:
@@ -38,11 +46,11 @@ def fields_ask(fields: Mapping[str, Any]) -> bool:
 
 
 def words_ask(text: str, tags: list[str]) -> bool:
-    """By the tag #private, or a part between <private> and </private>. Neither counts in code."""
-    if "private" not in " ".join([text, *tags]).lower():
+    """By the tag #private, or by <private>. Neither counts in code."""
+    if not may_ask(" ".join([text, *tags])):
         return False
-    is_tagged = any(tag.lower().partition("/")[0] == "private" for tag in tags_in(text, tags))
-    return is_tagged or "</private>" in re.sub(_CODE, "", text).lower()
+    is_tagged = any(tag.lower().partition("/")[0] in _TAGS for tag in tags_in(text, tags))
+    return is_tagged or bool(re.search(_MARK, re.sub(_CODE, "", text)))
 
 
 def header_asks(text: str) -> bool:
@@ -64,6 +72,6 @@ def note_asks(content: str, metadata: Metadata) -> bool:
 def parts_that_ask(text: str) -> set[str]:
     """The ids of a file's entries that ask, and the lines of its other text that do."""
     rest = entries.without(text, lambda _: True)
-    lines = re.findall(r"(?im)^.*[#/]private.*$", rest) if words_ask(rest, []) else []
+    lines = [line for line in rest.split("\n") if re.search(_MARK, line)] if words_ask(rest, []) else []
     notes = (note.id for note in entries.by_id(text).values() if note_asks(note.content, note.metadata))
     return {*notes, *map(str.strip, lines)}

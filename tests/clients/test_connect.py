@@ -321,13 +321,14 @@ def test_what_a_person_has_added_to_gitmems_own_hook_or_file_stays(world, home, 
     assert policy.read_text() == "# mine\n"
 
 
-def test_a_connection_from_before_there_was_a_record_is_taken_out(world, home, installed):
+@pytest.mark.parametrize("mine", [["Bash(ls)"], ["mcp__gitmem__memory_search", "Bash(ls)"]])
+def test_a_connection_from_before_there_was_a_record_is_taken_out(world, home, installed, mine):
     installed("claude")
-    settings = put(home / ".claude/settings.json", {"permissions": {"allow": ["Bash(ls)"]}})
+    settings = put(home / ".claude/settings.json", {"permissions": {"allow": mine}})
     world.cli("connect", "claude")
     shutil.rmtree(home / ".config/gitmem/connected")
     world.cli("connect", "claude", "--remove")
-    assert json.loads(settings.read_text()) == {"permissions": {"allow": ["Bash(ls)"]}}
+    assert json.loads(settings.read_text()) == {"permissions": {"allow": mine}}
 
 
 def test_trust_goes_with_the_hooks_where_codexs_home_is_a_link(world, home, tmp_path, installed):

@@ -16,6 +16,7 @@ from gitmem.base import locks
 from gitmem.base.errors import Busy, Forbidden
 from gitmem.rules import config_editing
 from gitmem.rules.access import Caller
+from gitmem.rules.branches import MAIN
 from gitmem.store.message import Message
 from gitmem.store.trees import blob_id
 from gitmem.store.writing import Change
@@ -50,7 +51,7 @@ def test_a_claimed_name_writes_no_file_that_is_mirrored(world):
 
 def test_the_write_path_checks_rights_whatever_its_caller_forgot(world):
     def write(session):
-        session.commit("main", lambda _: Change({"MEMORY.md": b"- x\n"}, Message("Sneak")))
+        session.commit(MAIN, lambda _: Change({"MEMORY.md": b"- x\n"}, Message("Sneak")))
 
     with pytest.raises(Forbidden):
         world.memory().call(Caller("codex", pinned=True), write, create=True)

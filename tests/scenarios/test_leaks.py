@@ -27,6 +27,13 @@ ASKING = [
     ("A quokka #private", {}),
     ("#private/health A quokka", {}),
     ("<private>A quokka</private>", {}),
+    ("<private>A quokka", {}),
+    ("*#private* A quokka", {}),
+    ("__#private__ A quokka", {}),
+    ("A quokka [#private]", {}),
+    ("A quokka,#private", {}),
+    ("A quokka", {"tags": ["confidential"]}),
+    ("A quokka", {"classification": "Confidential"}),
 ]
 
 
@@ -55,6 +62,7 @@ def test_a_note_that_asks_for_privacy_gets_it_or_is_refused(world, tmp_path, tex
     ("text", "metadata"),
     [
         ("Use `#private` fields, or\n```js\nclass A { #private = 1 }\n```", {}),
+        ("See [below](#private), https://a.example/#private and this.#private", {}),
         ("Ask in #private-eng about the private API.", {"private": False, "scope": "repo", "secret": "vault/db"}),
     ],
 )
@@ -132,7 +140,7 @@ def test_doctor_names_each_stored_secret_and_the_purge_that_removes_it(world, tm
 
 
 def test_doctor_names_a_shared_note_that_asked_to_be_private(world):
-    note = stored_by_hand(world, "A quokka", confidential=True)
+    note = stored_by_hand(world, "A quokka", sensitive=True)
     assert f"purge --entry {note}" in world.cli("doctor").stdout
     assert note not in world.cli("doctor", who="codex").stdout
 
@@ -171,3 +179,21 @@ def test_a_dismissal_holds_through_a_purge_and_confirms_no_guess(world, tmp_path
         for machine in (world, there, imported):
             assert not [each for each in [*ids, "492817"] if each[-12:].encode() in machine.all_objects()]
             assert machine.fresh("owner").call("memory_tidy", kind="similar")["items"] == []
+
+
+@pytest.mark.parametrize("first", ["private", "shared"])
+def test_a_retry_with_other_privacy_stores_nothing(world, first):
+    def add(visibility):
+        return world["claude"].call("memory_append", content="A quokka", key="k", metadata={"visibility": visibility})
+
+    add(first)
+    with refused("conflict", "visibility"):
+        add("shared" if first == "private" else "private")
+    assert len(world["owner"].search()) == 1
+
+
+def test_capture_keeps_no_answer_that_asks_for_privacy_past_the_cut(world):
+    world["claude"].add("A note")
+    stop = {"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": f"A quokka {'ha ' * 300}#private"}
+    world.cli("context", "--hook", "--capture", who="claude", stdin=json.dumps(stop))
+    assert b"quokka" not in world.all_objects()

@@ -16,7 +16,7 @@ from gitmem.memory.session import Needs
 from gitmem.rules.access import Caller
 from gitmem.search.dates import named_days
 from gitmem.search.query import parse_query
-from gitmem.search.terms import terms_of
+from gitmem.search.terms import TOKEN_CHARACTERS, terms_of
 
 OTHERS = ["Lunch is at noon.", "明天开会讨论预算", "The build takes nine minutes.", "Отчёт готов"]
 
@@ -65,7 +65,9 @@ def test_a_query_is_text_and_never_syntax(claude, query):
 def test_any_query_parses_to_terms_that_the_index_would_keep_whole(text):
     terms = list(parse_query(text, date(2027, 1, 2)).terms)
     assert not any(
-        (char in string.punctuation and char not in "=+#._-/:@") or char.isspace() for term in terms for char in term
+        (char in string.punctuation and char not in TOKEN_CHARACTERS) or char.isspace()
+        for term in terms
+        for char in term
     )
     assert terms_of(text) == " ".join(["", *terms_of(text).split(), ""]) or not terms
 

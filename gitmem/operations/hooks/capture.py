@@ -3,6 +3,7 @@
 from gitmem.base.secret_scan import mask
 from gitmem.base.text import visible
 from gitmem.markdown.entries import derived_id, keyed_id
+from gitmem.markdown.privacy import text_asks
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import validated
 from gitmem.operations.files.memory_update import Update, memory_update
@@ -20,6 +21,8 @@ _MASKED_CHARS = 20_000
 def capture_answer(session: Session, conversation: str, answer: str, last: str) -> str:
     """`last` is what the call before returned: a hash of the note as it was left. One that has been changed, pinned
     or deleted since is left alone."""
+    if text_asks(answer):  # its mark may lie past the cut
+        return last
     masked = visible(mask(answer.strip()[:_MASKED_CHARS]))
     start = masked if len(masked) <= _ANSWER_CHARS else masked[: _ANSWER_CHARS - 1] + "…"
     place = (f" in {session.here}" if session.here else "") + (

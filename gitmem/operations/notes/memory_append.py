@@ -81,7 +81,7 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     def build(version: Version) -> Change | None:
         nonlocal path, earlier
         # The index is at least as new as `version`, and the swap fails if the branch has moved since.
-        if key and (earlier := session.view([branch]).entry_with_key(branch, key)):
+        if key and (earlier := _with_key(session, branch, key)):
             return None
         notes = session.daily_notes(branch, version)
         path = notes.add(entry)
@@ -106,6 +106,13 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     return result
 
 
+def _with_key(session: Session, branch: Branch, key: str) -> Found | None:
+    """A retry that has lost its mark of privacy must not store the text where others read it."""
+    own = [branch, *filter(session.rights.reads_branch, [Branch.of(branch.client, not branch.is_private)])]
+    view = session.view(own)
+    return next(filter(None, (view.entry_with_key(each, key) for each in own)), None)
+
+
 def _if_new_project(session: Session, project: str) -> list[str]:
     """A name that was typed, and that nothing has yet, may be a slip."""
     known = session.known_projects()
@@ -125,6 +132,8 @@ def _repeated(session: Session, earlier: Found, retry: entries.Entry, given: Met
         asked = asked.changed({"expires": deadline(session, given.expires, stored.time)})
     versions = (stored, first.entry) if first else (stored,)
     differing = min((_differing_keys(session, asked, each.metadata) for each in versions), key=len)
+    if earlier.location.private != retry.metadata.is_private:
+        differing = ["visibility"]
     if differing or stored.content != retry.content:
         what = "content" if stored.content != retry.content else f"metadata ({one_line(', '.join(differing), 200)})"
         raise Conflict(
