@@ -21,13 +21,14 @@ from gitmem.clients.standing import parts_of
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.memory_status import lost_writes
+from gitmem.operations.memory_status import lost_writes, shared_names
+from gitmem.operations.notes.project_relatives import how_to_join
 from gitmem.operations.operation import invoke, task
 from gitmem.operations.setting_up import check_model
 from gitmem.review.deciding import Decider
 from gitmem.review.proposal import read_proposal
 from gitmem.review.queue import ID
-from gitmem.rules import paths, projects
+from gitmem.rules import paths
 from gitmem.rules.access import Caller, Rights
 from gitmem.rules.branches import EXTERNAL, MAIN, PROPOSALS
 from gitmem.store import commit_checks, upkeep
@@ -330,13 +331,10 @@ def _remote_ahead(session: Session) -> Iterator[Finding]:
 
 
 def _project(session: Session) -> Iterator[Finding]:
-    """A repository with no `origin` goes by its folder's name, which can mislead."""
-    known, here = session.known_projects(), session.here
-    if here and projects.bare(known.current) == here != known.current:
-        problem = f"This repository has no origin, and by its folder's name is taken for {known.current}."
-        yield Finding(problem, "If it is another project, run: git config gitmem.project NAME", advisory=True)
-    elif here and known.all and known.current not in known.all:
-        advice = f"If it had another name before, run: gitmem projects rename OLD {shlex.quote(known.current)}"
+    known = session.known_projects()
+    yield from (Finding(told, "", advisory=True) for told in (*shared_names(known), *how_to_join(session).values()))
+    if known.current and known.all and known.current not in known.all and not how_to_join(session):
+        advice = f"If it had another name before, run here: gitmem projects rename OLD {shlex.quote(known.current)}"
         yield Finding(f"Nothing has been saved for {known.current} yet.", advice, advisory=True)
 
 

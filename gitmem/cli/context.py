@@ -84,6 +84,9 @@ def _answer(app: App, event: Event, budget: int, *, capture: bool) -> Reply:
 
 def _handle(app: App, event: Event, budget: int, send: Callable[[Reply], object]) -> None:
     caller = replace(app.caller, folder=Path(folder)) if (folder := event.text("cwd")) else app.caller
+    if app.memory.is_off_for(caller):
+        send({})
+        return
     hook = Hook(app.memory, caller, event, send)
     try:
         if event.name in hook_events.STARTS:

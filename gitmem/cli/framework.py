@@ -112,7 +112,8 @@ class App:
 
     def placed(self, caller: "Caller") -> "Caller":
         """A caller who works in the project that is named, or else in this process's folder."""
-        return replace(caller, project=self.project or os.environ.get(PROJECT_VARIABLE, "").strip(), folder=_folder())
+        project = self.project or os.environ.get(PROJECT_VARIABLE, "").strip()
+        return replace(caller, project=project, folder=_folder(), may_abbreviate=bool(self.project))
 
     def page(self, path: str | None) -> str | None:
         """A path to send text to. Beside --project, `project` is that one's page, and that project must exist."""

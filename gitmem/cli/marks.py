@@ -12,10 +12,16 @@ def marks_of(note: dict[str, Any]) -> list[str]:
     marks = []
     if note.get("handoff"):
         marks.append(f"handoff on {note['gitBranch']}" if "gitBranch" in note else "handoff")
+    elif "gitBranch" in note:
+        marks.append(f"on the branch {note['gitBranch']}")
     if note.get("supersededBy"):
-        marks.append(f"corrected by {', '.join(note['supersededBy'])}")
-    elif note.get("superseded"):
-        marks.append("superseded")
+        marks.append(f"{'closed' if note.get('closed') else 'corrected'} by {', '.join(note['supersededBy'])}")
+    elif note.get("closed"):
+        marks.append("closed")
+    if "rejected" in note:
+        marks.append(f"{'retired as untrue' if note.get('retired') else 'rejected'} in proposal {note['rejected']}")
+    if "pending" in note:
+        marks.append(f"pending in proposal {note['pending']}")
     if "expires" in note:
         marks.append(f"{'expired' if note.get('expired') else 'expires'} {output.when(note['expires'])}")
     return [*marks, *([note["status"]] if "status" in note else [])]

@@ -72,11 +72,15 @@ def add(app: App, text: str | None, content: str | None, file: str | None, key: 
     text = read_text(text, content, file, needed=not named["reaction"]) or named["reaction"] or ""
     metadata = _metadata(project=app.project, **named)
     result, is_handoff = app.call("memory_append", content=text, metadata=metadata, key=key), metadata.get("handoff")
-    for_project = f", for {result['project']}" if "project" in result else ""
+    for_project = f", for {result['project']}" if "project" in result else ", for every project"
     as_private = ", as private" if "private" in result else ""
     app.show(result, f"Saved {result['id']} in {result['path']}{for_project}{as_private}")
     if (similar := result.get("similar")) and not app.json:
-        output.note("It takes the place of:" if is_handoff else "It may repeat or replace:")
+        output.note(
+            "These handoffs are open too. Close one with: gitmem update ID --close"
+            if is_handoff
+            else "It may repeat or replace:"
+        )
         show_texts(similar, error=True)
         if not is_handoff and (older := next((each["id"] for each in similar if "id" in each), None)):
             output.note(f"If it does, say so, as in: gitmem update {result['id']} --supersedes {older}")
@@ -240,6 +244,8 @@ def list_files(app: App, glob: str | None, pattern: str | None, **arguments: Any
 @click.option("--archive/--unarchive", "archived", default=None, help="For an entry: take it out of search.")
 @click.option("--tag", "-t", "tags", multiple=True, help="For an entry: set its tags.")
 @_supersedes
+@click.option("--not-supersedes", "notSupersedes", metavar="ID", multiple=True, help="Take the link to that note off.")
+@click.option("--close/--reopen", "closed", default=None, help="For a handoff, whoever wrote it.")
 @_expires
 @click.option("--source", "sources", multiple=True, metavar="ID", help="For trusted memory: a note that it rests on.")
 @click.option("--metadata", metavar="JSON", help="For an entry: keys to set; null removes one.")
@@ -250,7 +256,7 @@ def update(
 
     TARGET may be `project`, for this project's trusted page. For an entry, --project moves it to that project.
     """
-    flags = "pinned", "archived", "tags", "supersedes", "expires"
+    flags = "pinned", "archived", "tags", "supersedes", "notSupersedes", "closed", "expires"
     fields = _metadata(metadata, **{name: arguments.pop(name) for name in flags})
     arguments["sources"] = list(arguments["sources"])
     if app.project and re.fullmatch(r"(?!project$)[\w-]+", arguments["target"]):

@@ -99,7 +99,8 @@ def decide(app: App, action: str, proposal_id: str, *, seen: str | None = None, 
         app.report(error)
         return False
     done = "Commented on" if action == "comment" else result["status"].capitalize()
-    app.show(result, f"{done} {result['id']} ({result['commit'][:7]})")
+    retired = f", and retired {', '.join(result['retired']) or 'no note'}" if "retired" in result else ""
+    app.show(result, f"{done} {result['id']} ({result['commit'][:7]}){retired}")
     if not app.json and result.get("diff", seen) != seen:
         show_diff(result["diff"])
     output.warnings(result.get("warnings", ()))
@@ -138,9 +139,10 @@ def accept(app: App, ids: tuple[str, ...], comment: str | None, file: str | None
 
 @command()
 @_deciding
-def reject(app: App, ids: tuple[str, ...], comment: str | None) -> None:
+@click.option("--untrue", is_flag=True, help="It is false: also retire the proposer's notes that it rests on.")
+def reject(app: App, ids: tuple[str, ...], comment: str | None, untrue: bool) -> None:
     """Turn proposals down."""
-    _decide_each(app, "reject", ids, comment=comment)
+    _decide_each(app, "reject", ids, comment=comment, untrue=untrue)
 
 
 @command()

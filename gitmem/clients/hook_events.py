@@ -67,10 +67,12 @@ class Event:
 
 
 def approval(event: Event) -> Reply:
-    """Saying what a note supersedes only adds, though its tool can also remove. So that one call needs no approval."""
+    """Marking a correction or closing a handoff only adds, though its tool can also remove. It needs no approval."""
     tool, given = event.text("tool_name").removeprefix(name_for("claude", "")), event.fields.get("tool_input")
     metadata = given.get("metadata") if isinstance(given, dict) and given.keys() == {"target", "metadata"} else None
-    is_marking = isinstance(metadata, dict) and metadata.keys() == {"supersedes"} and metadata["supersedes"]
+    is_marking = isinstance(metadata, dict) and (
+        (metadata.keys() == {"supersedes"} and metadata["supersedes"]) or metadata == {"closed": True}
+    )
     decision: Reply
     if tool == event.text("tool_name"):  # another server's
         return {}
@@ -123,6 +125,7 @@ class Hook:
             budget,
             lambda text: self.send(event.reply(text)),
             conversation.name,
+            tells_person=event.name != "SubagentStart" and event.text("source") != "compact",
         )
         if event.name == "SubagentStart":
             self.send(event.reply(start.text))

@@ -12,9 +12,10 @@ from pathlib import Path
 from gitmem.base import limits
 from gitmem.importers import markdown_folder
 from gitmem.importers.records import Record, Skipped, Source
-from gitmem.rules import projects
-from gitmem.rules.store_places import absolute, is_claude_memory
-from gitmem.store.work_trees import project_in, repository_tops
+from gitmem.rules.identity import Identity
+from gitmem.rules.store_places import absolute, find_places, is_claude_memory
+from gitmem.store.checkouts import checkout_at
+from gitmem.store.work_trees import repository_tops
 
 
 def read(folders: Sequence[Path] | None = None) -> Source:
@@ -24,7 +25,9 @@ def read(folders: Sequence[Path] | None = None) -> Source:
     for folder in folders or _memory_folders():
         project, *others = _projects_of(folder)
         if others:
-            warnings.append(f"{folder} went to {project or 'no project'}, but may be about {others[0] or 'none'} too.")
+            warnings.append(
+                f"{folder} went to {project.name or 'no project'}, but may be about {others[0].name or 'none'} too."
+            )
         for each in markdown_folder.walk(folder)[0]:
             item = markdown_folder.record_of(each, folder, project) if isinstance(each, Path) else each
             name = f"{folder.parent.name}/{item.where}"
@@ -56,12 +59,12 @@ def _memory_folders() -> list[Path]:
     return sorted(filter(Path.is_dir, _top().glob("*/memory")))
 
 
-def project_of(folder: Path) -> str:
+def project_of(folder: Path) -> Identity:
     """The project that one of Claude Code's memory folders is about. Empty for any other folder."""
-    return _projects_of(folder)[0] if is_claude_memory(folder) else ""
+    return _projects_of(folder)[0] if is_claude_memory(folder) else Identity()
 
 
-def _projects_of(folder: Path) -> list[str]:
+def _projects_of(folder: Path) -> list[Identity]:
     """The likeliest first. There can be several, since a-b and a/b have one slug."""
     slug = folder.parent.name
     named = [path for path in _folders_worked_in(folder.parent) if _slug(str(path)) == slug]
@@ -70,11 +73,9 @@ def _projects_of(folder: Path) -> list[str]:
     return [project_at(_as_far_as_it_is_there(Path("/"), slug))]
 
 
-def project_at(folder: Path) -> str:
-    """The project of a folder that a client once worked in. If that is in no repository, it is its name."""
-    if folder.resolve() in (Path.home().resolve(), Path("/")):
-        return ""
-    return project_in(folder, Path("/")) or projects.spelled(folder.name)
+def project_at(folder: Path) -> Identity:
+    """The project of a folder that a client once worked in, without this machine's mark."""
+    return checkout_at(folder, find_places(os.environ).root, str).identity
 
 
 def _slug(path: str) -> str:

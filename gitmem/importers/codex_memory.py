@@ -13,6 +13,7 @@ from gitmem.importers.claude_memory import project_at
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import Document
+from gitmem.rules.identity import Identity
 from gitmem.rules.store_places import absolute
 
 # Its MEMORY.md has `applies_to: cwd=A and cwd=B; …`, and a session's recap has `cwd: A`.
@@ -31,7 +32,7 @@ def read() -> Source:
         if isinstance(each, Skipped):
             items.append(each)
         elif each.name not in _DERIVED_FILES:
-            whole = markdown_folder.record_of(each, folder, "")
+            whole = markdown_folder.record_of(each, folder, Identity())
             level = _CUT_AT.get(str(each.relative_to(folder)))
             items += [whole] if isinstance(whole, Skipped) else map(_placed, _cut(whole, level) if level else [whole])
     if not items:
@@ -66,9 +67,9 @@ def _folders(text: str) -> list[str]:
 
 def _placed(record: Record) -> Record:
     """It is a project's if all the folders that it applies to are in that one project."""
-    named = {project_at(absolute(path)) for path in _folders(record.content)}
-    project = named.pop() if len(named) == 1 else ""
+    found = [project_at(absolute(path)) for path in _folders(record.content)]
+    project = found[0] if len({tuple(each.keys[:1]) for each in found}) == 1 else Identity()
     stamp = re.search(r"(?m)^updated_at: *(\S+)", record.content)
     time = parsed_time(stamp[1]) if stamp else None
-    metadata = record.metadata.changed({"project": project or None})
-    return replace(record, client="codex", time=time or record.time, metadata=metadata)
+    metadata = record.metadata.changed({"project": project.name or None})
+    return replace(record, client="codex", time=time or record.time, metadata=metadata, place=project.fields())

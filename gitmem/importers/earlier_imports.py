@@ -100,4 +100,5 @@ def _with_changes(entry: Entry, old: Entry, new: Entry) -> Entry:
     """An entry with the content and the metadata keys that differ between `old` and `new` made as in `new`."""
     keys = [key for key in old.metadata | new.metadata if old.metadata.get(key) != new.metadata.get(key)]
     metadata = entry.metadata.changed({key: new.metadata.get(key) for key in keys})
+    entry = replace(entry, place=new.place) if "project" in keys else entry
     return replace(entry, content=entry.content if old.content == new.content else new.content, metadata=metadata)

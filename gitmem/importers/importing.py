@@ -12,20 +12,22 @@ from gitmem.base import limits
 from gitmem.base.errors import Conflict, GitmemError, Invalid
 from gitmem.base.text import counted, one_line, printable, to_json
 from gitmem.base.times import in_zone
+from gitmem.currency.old_forms import is_record
 from gitmem.importers.earlier_imports import SUBJECT, EarlierImports
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown import entries
 from gitmem.markdown.entries import Entry
-from gitmem.markdown.metadata import Metadata
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.notes.bulk_edits import change_notes
 from gitmem.operations.notes.checks import check_note, with_visibility
+from gitmem.operations.notes.places import moved
 from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
 from gitmem.rules.branches import Branch, is_client
 from gitmem.rules.paths import Location
+from gitmem.rules.projects import projects_of
 from gitmem.rules.store_places import Places, is_store
 from gitmem.search.view import Found
 from gitmem.store import walks
@@ -127,7 +129,8 @@ class Import:
     def _learn(self, session: Session) -> None:
         session.rights.identity()
         view, named = session.view(), self._options.project
-        self._project = {"project": session.known_projects().meant_by(named, "--project") or None} if named else {}
+        known = session.known_projects()
+        self._project = known.identity_for(known.meant_by(named, "--project")) if named else None
         self._known = {entry_id: (hash(text), hash(metadata)) for entry_id, text, metadata in view.entry_texts()}
         self._private = view.private_entry_ids()
         store, tips = session.store, session.readable_tips()
@@ -171,10 +174,8 @@ class Import:
         if record.time and not 1000 <= record.time.year <= 9000:
             raise Invalid("`time` is out of range.", "Use a year from 1000 to 9000.")
         time, updated = (each and in_zone(each, session.config.zone) for each in (record.time, record.updated))
-        metadata = self._placed(session, branch, record.metadata)
-        entry = Entry(
-            record.id or "", time or session.now, record.content, record.key, metadata, updated, record=record.record
-        )
+        entry = Entry(record.id or "", time or session.now, record.content, record.key, record.metadata, updated)
+        entry = self._placed(session, branch, replace(entry, record=record.record, place=record.place))
         check_note(session, entry)
         if private and entry.key and (shared := self._keyed(entry, client, private=False).id) in self._known:
             raise _private_now(shared)
@@ -185,15 +186,26 @@ class Import:
             self._private.add(entry.id)
         return branch, entry
 
-    def _placed(self, session: Session, branch: Branch, metadata: Metadata) -> Metadata:
-        """A file's metadata with this machine's mark. It joins the project that its folder's notes are in now."""
-        if metadata.imported_file and not self._source.restores:
-            folder = f"{self._machine}:{metadata.imported_from}"
+    def _placed(self, session: Session, branch: Branch, entry: Entry) -> Entry:
+        """A file's entry with this machine's mark. It joins the project that its folder's notes are in now."""
+        if entry.metadata.imported_file and not self._source.restores:
+            folder, project = f"{self._machine}:{entry.metadata.imported_from}", entry.project
+            entry = replace(entry, metadata=entry.metadata.changed({"importedFrom": folder}))
             sibling = self._earlier(branch).by_folder.get(folder) if self._source.is_one_project else None
             found = session.view().entry(sibling) if sibling else None
-            project = found.project if found and found.project else metadata.project
-            metadata = metadata.changed({"importedFrom": folder, "project": project or None})
-        return metadata.changed(self._project)
+            if (
+                found
+                and found.entry
+                and found.project
+                and not (found.entry.project.is_old and found.project == project.name)
+            ):
+                entry = moved(entry, found.entry.project)
+            elif project.name:
+                here = project._replace(folder=project.folder and session.parts.machine + project.folder)
+                entry = moved(entry, projects_of(session.view().stored_projects, here).here)
+        if self._project is None or is_record(entry):
+            return entry
+        return moved(entry, self._project, entry.side_branch if entry.project.name == self._project.name else "")
 
     def _keyed(self, entry: Entry, client: str, *, private: bool) -> Entry:
         """The entry with its id. If another file's note has its key, it gets one that names its folder too."""
@@ -239,7 +251,7 @@ class Import:
         differs = self._known[entry.id] != _hashes(entry) and entry.id not in self._met
         found = session.view().entry(entry.id) if differs else None
         if found and found.entry and found.location.branch == branch and entry.id in self._earlier(branch).versions:
-            named = bool(self._project) or self._source.restores
+            named = self._project is not None or self._source.restores
             if (new := self._earlier(branch).followed(found.entry, entry, may_change_project=named)) != found.entry:
                 return found, replace(new, updated=entry.updated or session.now)
         elif found and entry.metadata.is_private and not found.location.private:
@@ -256,7 +268,7 @@ class Import:
             seen, new = by_id[stored.id]
             if replace(stored, unknown={}) != seen:
                 raise Conflict(f"The entry {stored.id} was changed during the import.", "Run it again.")
-            return replace(stored, content=new.content, metadata=new.metadata, updated=new.updated)
+            return replace(stored, content=new.content, metadata=new.metadata, place=new.place, updated=new.updated)
 
         if not self._options.dry_run:
             subject = f"{SUBJECT}changes to {counted(len(changed), 'entry', 'entries')}"

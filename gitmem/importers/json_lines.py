@@ -13,6 +13,8 @@ from gitmem.base import limits
 from gitmem.base.errors import GitmemError, Invalid
 from gitmem.base.text import embedded_json
 from gitmem.base.times import iso
+from gitmem.currency.records import Record as AnyRecord
+from gitmem.currency.records import notes_named_by
 from gitmem.importers import knowledge_graph
 from gitmem.importers.records import Record, Skipped
 from gitmem.markdown.metadata import Metadata
@@ -20,6 +22,7 @@ from gitmem.memory.session import Needs, Session
 from gitmem.operations.arguments import JsonObject, OptionalLabel, validated
 from gitmem.operations.operation import operation
 from gitmem.rules.attachments import from_base64
+from gitmem.rules.project_groups import Rename
 from gitmem.rules.projects import asks_for_one
 from gitmem.search.view import Found
 
@@ -40,6 +43,8 @@ class Line(BaseModel):
     updated: datetime | None = None
     # Of one of gitmem's own records.
     record: dict[str, Any] = {}
+    # Its project's identity.
+    place: dict[str, Any] = {}
     # By file name, in base64.
     attachments: dict[str, str] = {}
 
@@ -112,10 +117,22 @@ def export(session: Session, project: str | None) -> list[str]:
     """A line for each entry that the caller may read, oldest first. A project's export has no private ones."""
     notes = session.view().entries()
     if asks_for_one(project):
-        known = session.known_projects()
-        of_project = session.view().entries_of_projects(known.spellings(known.existing(project)) or [""])
-        notes = (found for found in of_project if not found.location.private)
+        notes = iter(_of_project(session, session.known_projects().existing(project)))
     return [embedded_json(line) + "\n" for line in _exported(session, notes)]
+
+
+def _of_project(session: Session, project: str) -> list[Found]:
+    """Its notes, and then the records about them or about its name."""
+    view, known = session.view(), session.known_projects()
+    notes = [each for each in view.entries_of_projects(known.spellings(project) or [""]) if not each.location.private]
+    ids, keys = {each.entry_id for each in notes}, set(known.keys_of(project))
+
+    def is_about_them(record: AnyRecord | None) -> bool:
+        return not (
+            keys.isdisjoint(record.keys) if isinstance(record, Rename) else ids.isdisjoint(notes_named_by(record))
+        )
+
+    return notes + [each for each in view.records() if not each.location.private and is_about_them(each.record)]
 
 
 def _exported(session: Session, notes: Iterable[Found]) -> Iterator[dict[str, Any]]:
@@ -133,6 +150,7 @@ def _exported(session: Session, notes: Iterable[Found]) -> Iterator[dict[str, An
             "key": entry.key,
             "metadata": entry.metadata | hidden,
             "updated": entry.updated and iso(entry.updated),
+            "place": entry.place,
             "record": entry.record,
             "attachments": attached,
         }

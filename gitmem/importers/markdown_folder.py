@@ -12,11 +12,13 @@ from gitmem.base.text import counted
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown import file_headers
 from gitmem.markdown.metadata import Metadata
+from gitmem.rules.identity import NO_PROJECT, Identity
+from gitmem.rules.store_places import short_path
 from gitmem.search.passages import day_in_name
 from gitmem.store.work_trees import ignore_rule
 
 
-def read(source: Path, project: str = "") -> Source:
+def read(source: Path, project: Identity = NO_PROJECT) -> Source:
     found, ignored = ([source], []) if source.is_file() else walk(source)
     if not found and ignored:
         raise NotFound(f"git ignores all that {source} holds, such as {ignored[0]}.", "Name that itself, to import it.")
@@ -27,12 +29,6 @@ def read(source: Path, project: str = "") -> Source:
     items = (record_of(each, source, project) if isinstance(each, Path) else each for each in found)
     left_out = f"{counted(len(ignored), 'path')} that git ignores, such as {ignored[0]}" if ignored else ""
     return Source(items, len(found), warnings=[f"Left out {left_out}. Name one to import it."] if ignored else [])
-
-
-def short_path(path: Path) -> str:
-    """A path with ~ for the home folder, which keeps the user's name out of it."""
-    path, home = path.resolve(), Path.home().resolve()
-    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
 
 def walk(source: Path) -> tuple[list[Path | Skipped], list[str]]:
@@ -67,7 +63,7 @@ def is_note_file(name: str) -> bool:
     return name.lower().endswith((".md", ".markdown"))
 
 
-def record_of(file: Path, source: Path, project: str) -> Record | Skipped:
+def record_of(file: Path, source: Path, project: Identity) -> Record | Skipped:
     folder = source.parent if file == source else source
     name = str(file.relative_to(source.parent))
     try:
@@ -86,11 +82,11 @@ def record_of(file: Path, source: Path, project: str) -> Record | Skipped:
         aliases=[*titles[1:], *file_headers.listed(fields, "aliases", "alias")][:20],
         tags=file_headers.listed(fields, "tags", "tag"),
         visibility=file_headers.is_private(text, fields) and "private",
-        project=project,
+        project=project.name,
         importedFrom=short_path(folder),
         importedFile=str(file.relative_to(folder)),
     )
     time, problems = file_headers.time_of(fields)
     time = time or file_headers.time_of({"date": day_in_name(re.sub("[_.]", "-", file.name))})[0] or saved
     warnings = [f"{problem}. The note is dated {time:%Y-%m-%d} instead." for problem in problems]
-    return Record(name, text, time=time, key=name, metadata=metadata, warnings=warnings)
+    return Record(name, text, time=time, key=name, metadata=metadata, place=project.fields(), warnings=warnings)

@@ -24,6 +24,8 @@ class Record:
     updated: datetime | None = None
     # As in Entry.
     record: dict[str, Any] = field(default_factory=dict)
+    # As in Entry. A folder on this machine may lack the machine's mark.
+    place: dict[str, Any] = field(default_factory=dict)
     # What the person should know, though the record is taken.
     warnings: Sequence[str] = ()
 

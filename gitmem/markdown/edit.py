@@ -20,3 +20,5 @@ class Edit:
     # For a wiki page's front matter: who, and when.
     source: str = ""
     time: str = ""
+    # For a project's page: the stored name of the project that the edit is meant for.
+    project: str = ""

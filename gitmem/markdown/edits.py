@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import one_line
-from gitmem.markdown import entries, sections, wiki
+from gitmem.markdown import entries, project_pages, sections, wiki
 from gitmem.markdown.diff import changed_lines
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.lines import BOM, Document, line_end
@@ -14,6 +14,7 @@ from gitmem.markdown.merge import Merged, describe_clashes, dressed
 from gitmem.markdown.merge_files import merge_file
 from gitmem.markdown.patch import apply_patch, looks_like_diff
 from gitmem.markdown.sections import Sections
+from gitmem.rules.identity import Identity
 from gitmem.rules.paths import Location
 
 _REDO_HINT = "Nothing was changed. Read it again with memory_get, and redo the change on what is there now."
@@ -21,6 +22,13 @@ _REDO_HINT = "Nothing was changed. Read it again with memory_get, and redo the c
 
 def apply(edit: Edit, location: Location, text: str | None) -> str | None:
     """The file after the edit; None is no file."""
+    result = _applied(edit, location, text)
+    if result is None or not edit.project:
+        return result
+    return project_pages.kept_for(Identity.decode(edit.project), location.path, text, result)
+
+
+def _applied(edit: Edit, location: Location, text: str | None) -> str | None:
     path, is_page = location.path, location.path.startswith("wiki/")
     if edit.mode in ("delete", "replace") or (edit.mode == "rewrite" and edit.heading):
         _require_file(path, text)

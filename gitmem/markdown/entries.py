@@ -21,6 +21,7 @@ from gitmem.markdown.blocks import outline
 from gitmem.markdown.lines import line_end, split_lines
 from gitmem.markdown.metadata import Metadata
 from gitmem.rules.branches import Branch
+from gitmem.rules.identity import Identity
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _MARK = "<!-- gitmem:entry "
@@ -29,7 +30,7 @@ _ENTRY = re.compile(
     r"<!-- gitmem:entry (\{[^\n]*\}) -->[ \t]*(\r?\n)(?:\r?\n)*+((?:>[^\n]*+(?:\n|\Z))++)",
     re.MULTILINE,
 )
-_HEADER_KEYS = frozenset({"id", "time", "updated", "key", "metadata", "record"})
+_HEADER_KEYS = frozenset({"id", "time", "updated", "key", "metadata", "place", "record"})
 _HEADING_CHARS = 40
 _MAY_OPEN_BLOCK = re.compile(rb"\n(?:```|~~~|<(?!!-- gitmem:entry ))")
 _QUOTE = re.compile(r"(?:^|(?<=\r))> ?", re.MULTILINE)
@@ -49,8 +50,18 @@ class Entry:
     clock: str = field(default="", compare=False)
     # What a later version has added to the header.
     unknown: dict[str, Any] = field(default_factory=dict)
-    # If it is one of gitmem's own records, and no note: its fields, as records.py reads them.
+    # If it is one of gitmem's own records, and no note: its fields, as currency/records.py reads them.
     record: dict[str, Any] = field(default_factory=dict)
+    # Its project's identity, and any side branch that it was written on. Notes from before 0.3.0 have none.
+    place: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def project(self) -> Identity:
+        return Identity.read(self.place, self.metadata.project)
+
+    @property
+    def side_branch(self) -> str:
+        return str(self.place.get("sideBranch", "")) if self.metadata.project else ""
 
 
 class Placed(NamedTuple):
@@ -89,6 +100,8 @@ def render(entry: Entry, eol: str = "\n") -> str:
         header["key"] = entry.key
     if entry.metadata:
         header["metadata"] = entry.metadata
+    if entry.place:
+        header["place"] = entry.place
     if entry.record:
         header["record"] = entry.record
     header |= entry.unknown
@@ -130,23 +143,23 @@ def find(text: str, entry_id: str) -> Placed | None:
     return next((placed for placed in parse(text, start) if placed.entry.id == entry_id), None)
 
 
-def replaced(text: str, placed: Placed, entry: Entry | None) -> str:
-    """The note with one entry changed or removed."""
-    return text[: placed.start] + (render(entry, line_end(text)) if entry else "") + text[placed.end :]
+def replaced(text: str, placed: Placed, *new: Entry) -> str:
+    """The note with these entries, or none, in place of one."""
+    return text[: placed.start] + "".join(render(each, line_end(text)) for each in new) + text[placed.end :]
 
 
 def without(text: str, unwanted: Callable[[Entry], bool]) -> str:
     for placed in reversed(list(parse(text))):
         if unwanted(placed.entry):
-            text = replaced(text, placed, None)
+            text = replaced(text, placed)
     return text
 
 
-def with_changed(text: str, ids: Container[str], change: Callable[[Entry], Entry]) -> str:
+def with_changed(text: str, ids: Container[str], change: Callable[[Entry], Entry | None]) -> str:
     pieces, position, eol = [], 0, line_end(text)
     for placed in parse(text):
         if placed.entry.id in ids and (new := change(placed.entry)) != placed.entry:
-            pieces += [text[position : placed.start], render(new, eol)]
+            pieces += [text[position : placed.start], render(new, eol) if new else ""]
             position = placed.end
     return "".join(pieces) + text[position:]
 
@@ -177,11 +190,12 @@ def _entry(header: str, clock: str, content: str) -> Entry | None:
         time = datetime.fromisoformat(fields["time"])
         updated = datetime.fromisoformat(fields["updated"]) if "updated" in fields else None
         key, metadata = fields.get("key"), fields.get("metadata", {})
-        record = fields.get("record", {})
-        sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and type(metadata) is type(record) is dict
+        record, place = fields.get("record", {}), fields.get("place", {})
+        are_objects = type(metadata) is type(record) is type(place) is dict
+        sound = ID.fullmatch(fields["id"]) and isinstance(key, str | None) and are_objects
     except (ValueError, KeyError, TypeError, RecursionError, Invalid):
         return None
     if not sound or not time.tzinfo:
         return None
     unknown = {name: value for name, value in fields.items() if name not in _HEADER_KEYS}
-    return Entry(fields["id"], time, content, key, Metadata(metadata), updated, clock, unknown, record)
+    return Entry(fields["id"], time, content, key, Metadata(metadata), updated, clock, unknown, record, place)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gitmem.base.errors import Invalid
-from gitmem.markdown import entries, wiki
+from gitmem.markdown import entries, tags, wiki
 from gitmem.markdown.claims import by_key, claims_of, told_apart
 from gitmem.markdown.front_matter import FrontMatter
 from gitmem.markdown.lines import Document, join_lines, line_end
@@ -73,16 +73,41 @@ def _merge_entry(base: str | None, ours: str | None, theirs: str | None, eol: st
         return Merged(ours, ours)
     if mine == old:
         return Merged(theirs, theirs)
+    if old and not (mine and other) and _is_only_filed_anew(old, mine or other):
+        return Merged(None, None)
     if not (old and mine and other):
         return Merged(ours, theirs, [Clash(1, *([each.content] if each else [] for each in (mine, other)))])
     content = merge_text(*(each.content + "\n" for each in (old, mine, other)))
-    *metadata, clashes = _merge_fields(old.metadata, mine.metadata, other.metadata)
+    lists = _merged_lists(old.metadata, mine.metadata, other.metadata)
+    *metadata, clashes = _merge_fields(old.metadata, mine.metadata.changed(lists), other.metadata.changed(lists))
+    # A move changes the name and the place together, so where they clash the name has told of it.
+    places = _merge_fields({"place": old.place}, {"place": mine.place}, {"place": other.place})[:2]
     mine = replace(mine, unknown=_merge_fields(old.unknown, mine.unknown, other.unknown)[0])
     first, second = (
-        entries.render(replace(mine, content=(text or "").removesuffix("\n"), metadata=Metadata(fields)), eol)
-        for text, fields in zip((content.ours, content.theirs), metadata, strict=True)
+        entries.render(replace(mine, content=(text or "").removesuffix("\n"), metadata=Metadata(fields), **place), eol)
+        for text, fields, place in zip((content.ours, content.theirs), metadata, places, strict=True)
     )
     return Merged(first, second, content.clashes + clashes)
+
+
+def _is_only_filed_anew(old: entries.Entry, new: entries.Entry | None) -> bool:
+    """Renaming a tag or moving a note says nothing new, so it does not stand in the way of a deletion."""
+
+    def said(entry: entries.Entry) -> object:
+        return tags.without_tags(entry.content), entry.metadata.changed({"tags": None, "project": None})
+
+    return new is not None and said(old) == said(new)
+
+
+def _merged_lists(base: Metadata, ours: Metadata, theirs: Metadata) -> dict[str, list[str] | None]:
+    """Each list that both sides have changed, with what either added and without what either removed."""
+    merged = {}
+    for key in ("supersedes", "tags", "links"):
+        old, mine, other = (getattr(each, key) for each in (base, ours, theirs))
+        if old != mine != other != old:
+            kept = [each for each in dict.fromkeys(mine + other) if each not in old or (each in mine and each in other)]
+            merged[key] = kept or None
+    return merged
 
 
 def _merge_fields(

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from gitmem.base import limits
 from gitmem.base.errors import Invalid
 from gitmem.base.text import check_storable
-from gitmem.rules import projects
+from gitmem.rules.identity import spelled
 
 T = TypeVar("T")
 DESCRIPTION = (
@@ -97,25 +97,21 @@ class Metadata(dict[str, Any]):
     reaction = _text("reaction", "an emoji or a short word", "(?s).{1,32}")
     filter_name = _text("filterName", "one word", r"[\w-]{1,64}")
     supersedes = _ids("supersedes")
-    # What those notes had superseded in their turn, so that deleting a link of the chain brings no old note back.
-    also_supersedes = _unchecked("alsoSupersedes", names)
+    # In an update: links to take off. It is never stored.
+    not_supersedes = replace(_ids("notSupersedes"), fits=lambda _: True)
     # A day, or a time. Any other value means that the note does not expire.
     expires = _unchecked("expires", _as_text)
     handoff = _unchecked("handoff", lambda value: value is True)
     git_branch = _unchecked("gitBranch", _as_text)
     # A hook saved it, and no model chose to.
     captured = _unchecked("capturedByHook", lambda value: value is True)
-    # On a curator's record that items of memory_tidy are settled: their ids, with spaces between.
-    dismisses = _unchecked("dismissesItems", _as_text)
     # Empty for a note that is global.
-    project = _unchecked("project", lambda value: projects.spelled(_as_text(value)))
+    project = _unchecked("project", lambda value: spelled(_as_text(value)))
     # Of an imported file: what [[links]] may call it, and the machine, folder and file that it came from.
     title = _unchecked("title", names)
     aliases = _unchecked("aliases", names)
     imported_from = _unchecked("importedFrom", _as_text)
     imported_file = _unchecked("importedFile", _as_text)
-    # On the owner's record of a rename: the name that this note's project used to have.
-    renamed_from = _unchecked("renamedFrom", lambda value: projects.spelled(_as_text(value)))
 
     @staticmethod
     def of(**fields: Any) -> "Metadata":
@@ -127,9 +123,8 @@ class Metadata(dict[str, Any]):
         return self.visibility.lower() == "private"
 
     @property
-    def is_aside(self) -> bool:
-        """A reaction, a saved filter or one of gitmem's own records is no hit by itself."""
-        return bool((self.reaction and self.reply_to) or self.filter_name or self.renamed_from or self.dismisses)
+    def is_reaction(self) -> bool:
+        return bool(self.reaction and self.reply_to)
 
     def changed(self, changes: dict[str, Any]) -> "Metadata":
         """A copy with these keys set. None removes one."""

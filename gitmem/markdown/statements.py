@@ -16,6 +16,7 @@ from gitmem.markdown.moves import is_telling
 _FRAME = re.compile(
     r"---|claims:(?: \[\])?|sourceIds:.{0,3}|pageType: synthesis|## (?:Notes|Summary)|<!-- openclaw:[\w:]{1,40} -->"
     r'|(?:- )?(?:id|updatedAt|draftedBy): \S{1,120}|(?:- |sourceIds: \[)"gitmem:\S{1,80}'
+    r'|gitmemProject: "?name=\S{1,1000}'
 )
 
 

@@ -42,6 +42,12 @@ def renamed_in_text(content: str, old: str, new: str) -> str:
     return _TAG_OR_CODE.sub(with_new_name, content)
 
 
+def without_tags(content: str) -> str:
+    return _TAG_OR_CODE.sub(
+        lambda found: "#" + word[len(_leading_tag(word)) :] if (word := found["word"]) else found[0], content
+    )
+
+
 def _leading_tag(word: str) -> str:
     """The tag that a word after a # starts with. A number alone is none, as in "issue #12"."""
     end = 0

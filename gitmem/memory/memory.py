@@ -18,6 +18,7 @@ from gitmem.rules.branches import OWNER
 from gitmem.rules.config import Config, parse_config
 from gitmem.rules.store_places import STORE_IN_ROOT, Places, is_claude_memory, is_remembered, is_store, remember_store
 from gitmem.store import purge_lock, upkeep
+from gitmem.store.checkouts import checkout_at
 from gitmem.store.last_writes import LastWrites
 from gitmem.store.repository import GitError
 from gitmem.store.store import Store
@@ -103,6 +104,10 @@ class Memory:
         Rights(caller, self.config())
         with self.failures_explained():
             self.open(create=True)
+
+    def is_off_for(self, caller: Caller) -> bool:
+        """Whether the person has turned gitmem off where the caller works. It needs no store."""
+        return bool(caller.folder and checkout_at(caller.folder, self.places.root, str).is_off)
 
     def close(self) -> None:
         if self._parts:

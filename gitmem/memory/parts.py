@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gitmem.base import file_io
@@ -11,7 +12,9 @@ from gitmem.review.queue import Queue
 from gitmem.rules.config import Config
 from gitmem.rules.store_places import Places, remember_places
 from gitmem.search.index import Index
+from gitmem.store.checkouts import machine_mark
 from gitmem.store.last_writes import LastWrites
+from gitmem.store.seen_checkouts import SeenCheckouts
 from gitmem.store.store import Store
 from gitmem.workspace.workspace import Workspace
 
@@ -31,12 +34,26 @@ class Parts:
             self.store.keep_out_of_git()
             self.store.install_hooks()
             remember_places(places)
-            adopt_marks(places.store, self.store.commit(self.store.root).message.purged)
+            self._adopt_marks_once()
+        self.seen_checkouts = SeenCheckouts(self.store.folder / "cache")
         self.last_writes = LastWrites(places)
         self.queue = Queue(self.store)
-        self.index = Index(self.store)
+        self.index = Index(self.store, self.queue)
         self.vectors: Vectors | None = None
         self.workspace = Workspace(places, self.store, self.queue, config, clock)
+
+    @cached_property
+    def machine(self) -> str:
+        return machine_mark(self.store)
+
+    def _adopt_marks_once(self) -> None:
+        """Only a new root, as a clone or a followed purge brings, can have any more."""
+        done = self.store.local / f"marks-{self.store.root[:12]}"
+        if not done.exists():
+            adopt_marks(self.places.store, self.store.commit(self.store.root).message.purged)
+            for earlier in self.store.local.glob("marks-*"):
+                earlier.unlink()
+            done.touch()
 
     def close(self) -> None:
         self.index.database.close()

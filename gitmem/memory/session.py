@@ -6,15 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from enum import Flag, auto
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gitmem.base.errors import GitmemError, Invalid, NotFound
+from gitmem.base.errors import Busy, GitmemError, Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.base.times import parse_when
+from gitmem.currency.records import Record, fields_of
 from gitmem.markdown import entries
-from gitmem.markdown.metadata import Metadata
-from gitmem.markdown.records import Dismissal
 from gitmem.memory.daily_notes import DailyNotes
 from gitmem.memory.parts import Parts
 from gitmem.review.deciding import Decider
@@ -22,16 +21,17 @@ from gitmem.rules import paths, projects
 from gitmem.rules.access import Caller, Rights
 from gitmem.rules.branches import DECISIONS, MAIN, WORKSPACE, Branch
 from gitmem.rules.config import Config
+from gitmem.rules.identity import Identity, named
 from gitmem.rules.paths import Location
-from gitmem.rules.projects import Projects
+from gitmem.rules.projects import Projects, Stored, projects_of
 from gitmem.search.currency import Currency
 from gitmem.search.decision_log import DecisionLog
 from gitmem.search.outdated import Sources
 from gitmem.search.view import Found, View
+from gitmem.store.checkouts import Checkout, checkout_at
 from gitmem.store.message import Message
 from gitmem.store.repository import GitError, Version
 from gitmem.store.snapshot import Snapshot
-from gitmem.store.work_trees import branch_in, project_in
 from gitmem.store.writing import Change, Writer
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ class Session:
         self._views: dict[tuple[Branch, ...] | None, View] = {}
         self._currency: Currency | None = None
         self._sources: Sources | None = None
+        self._reads_in: str | None = None
+        self._projects: tuple[View, Projects] | None = None
         self._renew_snapshot()
 
     def prepare(self, needs: Needs) -> None:
@@ -87,40 +89,73 @@ class Session:
         self._renew_snapshot()
 
     @cached_property
-    def here(self) -> str:
-        """The caller's project as it is named or found, or empty. It is found anew, since a remote may be added."""
-        caller = self.rights.caller
-        if caller.project:
-            return "" if caller.project == projects.ANY else projects.named(caller.project, repr(caller.project[:80]))
-        return project_in(caller.folder, self.places.root) if caller.folder else ""
+    def checkout(self) -> Checkout:
+        """Where the caller works. It is found anew for each call, since a remote may be added."""
+        folder = self.rights.caller.folder
+        return checkout_at(folder, self.places.root, lambda: self.parts.machine) if folder else Checkout()
+
+    @cached_property
+    def here(self) -> Identity:
+        """The caller's project, as it is named or found."""
+        if name := self.rights.caller.project:
+            return Identity("" if name == projects.ANY else named(name, repr(name[:80])))
+        found = self.checkout.identity
+        return (
+            found._replace(first_commit=self.parts.seen_checkouts.first_commit(self.checkout)) if found.name else found
+        )
 
     @cached_property
     def git_branch(self) -> str:
-        """The branch that is checked out where the caller works, or empty."""
-        folder = self.rights.caller.folder
-        return branch_in(folder) if folder and self.here and self.here == project_in(folder, self.places.root) else ""
+        """The branch that is checked out where the caller works, unless it has named another project."""
+        name = self.known_projects([]).here.name if self.rights.caller.may_abbreviate else self.here.name
+        return self.checkout.branch if name and name == self.checkout.identity.name else ""
 
     def known_projects(self, branches: Sequence[Branch] | None = None) -> Projects:
-        return self.view(branches).projects(self.here)
+        view = self.view(branches)
+        if not self._projects or self._projects[0] is not view:
+            self._projects = view, self._projects_in(view)
+        return self._projects[1]
 
-    def page_of(self, project: str) -> str:
-        """A project's trusted page. It may have been made under the bare name, before the repository had a remote."""
+    def projects_at_once(self) -> Projects:
+        """For a write, which never waits for the index, and never fails with it."""
+        with suppress(GitmemError, OSError, GitError, sqlite3.Error):
+            with suppress(Busy):
+                self.view(at_once=True)
+                return self.known_projects()
+            return self.known_projects([])
+        return projects_of(Stored(), self.here)
+
+    def _projects_in(self, view: View) -> Projects:
+        caller, here = self.rights.caller, self.here
+        if caller.project and here.name:
+            others = projects_of(view.stored_projects, self.checkout.identity)
+            label = others.meant_by(here.name) if caller.may_abbreviate else here.name
+            here = others.identity_for(label)
+        return projects_of(view.stored_projects, here)
+
+    def page_of(self, project: str, *, to_read: bool = False) -> str:
+        """A project's own trusted page. One that has none may read a page that it shares with a namesake."""
         if not project:
             raise Invalid(
                 "`project` means the current project's page, but this is not in a project.",
                 f"Use MEMORY.md, `project:NAME`, or a page's path such as {projects.page_of('acme/billing-api')}.",
             )
+        self._record(projects.page_of(project))
         known = self.known_projects()
-        pages = [self.locate(projects.page_of(name)) for name in known.spellings(known.resolve(project))]
-        return next((page for page in pages if self.snapshot.text(page) is not None), pages[0]).path
+        return next(iter(known.pages_of(project) if to_read else ()), None) or known.page_to_write(project)
+
+    def project_of_page(self, path: str) -> str:
+        """The stored name of the project whose page this is, or would be. Empty for any other file."""
+        return self.known_projects().stored_for_page(path) if projects.of_page(path) else ""
 
     def when(self, text: str, *, day_end: bool = False) -> datetime:
         return parse_when(text, self.now, self.config.zone, day_end=day_end)
 
-    def path(self, raw: str) -> str:
+    def path(self, raw: str, *, to_read: bool = False) -> str:
         if projects.is_page_alias(raw):
             _, colon, name = raw.partition(":")
-            return self.page_of(self.known_projects().existing(name) if colon else self.here)
+            known = self.known_projects()
+            return self.page_of(known.existing(name) if colon else known.current, to_read=to_read)
         return paths.normalise(raw, self.workspace.disk.roots() if raw.lstrip().startswith("/") else None)
 
     def locate(self, path: str) -> Location:
@@ -146,7 +181,7 @@ class Session:
 
     def to_read(self, raw: str) -> Location:
         """Locate a file, with any direct edit of it recorded. What the caller may not read is not found."""
-        path = self.path(raw)
+        path = self.path(raw, to_read=True)
         problem, location = self._record(path), self.snapshot.locate(path)
         if not self.rights.reads(location):
             raise no_such_file(path)
@@ -175,27 +210,19 @@ class Session:
         self.after_write(branch)
         return commit
 
-    def add_records(self, records: Sequence[Dismissal], subject: str, *, private: bool = False) -> str:
-        """Keep gitmem's own records on the caller's branch, in one commit."""
-        branch = Branch.of(self.rights.identity(), private)
-        new = [entries.Entry(entries.random_id(), self.now, subject, record=each.fields()) for each in records]
+    def record_entry(self, record: Record, words: str) -> entries.Entry:
+        """`words` are for a person who reads the file."""
+        return entries.Entry(entries.random_id(), self.now, words, record=fields_of(record))
+
+    def add_records(self, records: Sequence[Record], subject: str, branch: Branch | None = None) -> str:
+        """Keep gitmem's own records in one commit; by default, on the caller's shared branch."""
+        branch = branch or Branch.of(self.rights.identity())
+        new = [self.record_entry(each, subject) for each in records]
         self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
 
         def build(version: Version) -> Change:
             notes = self.daily_notes(branch, version)
             return Change(notes.files([notes.add(each) for each in new]), Message(subject))
-
-        return self.commit(branch, build)
-
-    def add_record(self, content: str, metadata: Metadata) -> str:
-        """Keep one of gitmem's own records among the caller's notes, so that it syncs and can be undone."""
-        record = entries.Entry(entries.random_id(), self.now, content, metadata=metadata)
-        branch = Branch.of(self.rights.identity())
-        self.to_write(self.daily_notes(branch, self.snapshot.branch(branch)).open_path(str(self.now.date())))
-
-        def build(version: Version) -> Change:
-            notes = self.daily_notes(branch, version)
-            return Change(notes.files([notes.add(record)]), Message(f"Note: {content}", entry=record.id))
 
         return self.commit(branch, build)
 
@@ -222,12 +249,20 @@ class Session:
             self._views = {wanted: View(sql, self.parts.index.common_terms, self.rights, self.config.curators)}
         return self._views[wanted]
 
+    def read_in(self, project: str) -> None:
+        """From here on, judge what is true as in this project, which the caller has asked about."""
+        self._reads_in, self._currency = project, None
+
     def currency(self) -> Currency:
-        """Which notes are still true, as far as the caller can see."""
+        """Which notes are still true, as far as the caller can see, where it is."""
         view = self.view()
         if not self._currency or self._currency.view is not view:
-            self._currency, self._sources = Currency(view, self.known_projects, self.now), None
+            self._currency, self._sources = self._currency_in(view, self.known_projects()), None
         return self._currency
+
+    def _currency_in(self, view: View, known: Projects) -> Currency:
+        project = known.current if self._reads_in is None else self._reads_in
+        return Currency(view, known, self.now, project, self.git_branch if project == known.current else "")
 
     def sources(self) -> Sources:
         """Which trusted lines have outlived their sources."""
@@ -235,7 +270,7 @@ class Session:
         if not self._sources:
             if is_external:
                 shared = View(currency.view.sql, {}, Rights(Caller(), self.config), self.config.curators)
-                currency = Currency(shared, partial(shared.projects, ""), self.now)
+                currency = self._currency_in(shared, self._projects_in(shared))
             self._sources = Sources(currency, self.snapshot.branch(MAIN).text, names_notes=not is_external)
         return self._sources
 

@@ -13,6 +13,7 @@ from gitmem.operations.operation import tool
 from gitmem.operations.proposals.overview import Decided, recent_decisions, visible_open
 from gitmem.rules import paths
 from gitmem.rules.branches import MAIN, Branch
+from gitmem.rules.projects import Projects
 from gitmem.sync.remote import Standing, private_on_remote, stamp, tips_to_send
 
 _DISPUTES_SHOWN_FOR = timedelta(days=14)
@@ -45,12 +46,12 @@ class Status(TypedDict):
 @tool("GET /status", Needs.FRESH_DISK | Needs.PROPOSALS)
 def memory_status(session: Session, arguments: Arguments) -> Status:
     """Who you are, your project, where you may write, open proposals, decisions on yours, and any warnings."""
-    rights = session.rights
+    rights, known = session.rights, session.projects_at_once()
     result = Status(
         client=rights.client,
         pinned=rights.caller.pinned,
         curator=rights.is_curator,
-        project=session.known_projects([]).current or None,
+        project=known.current or None,
         namespaces=paging.take(rights.writable_prefixes(), 2000),
         openProposals=len(visible_open(session)),
         decisions=recent_decisions(session),
@@ -73,10 +74,19 @@ def memory_status(session: Session, arguments: Arguments) -> Status:
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
         warnings += private_on_remote(record, session.config, rights.reads_branch)
     warnings += [*lost_writes(session), *disputes(session), *conflict_copies(session, []), *_warnings(session)]
+    warnings += shared_names(known)
     result["warnings"] = paging.take(warnings, paging.room_beside(result))
     if more := len(warnings) - len(result["warnings"]):
         result["warnings"].append(f"And {more} more; `gitmem doctor` lists them all.")
     return result
+
+
+def shared_names(known: Projects) -> Iterator[str]:
+    for name, sharing in known.shared_names().items():
+        yield (
+            f"What is stored under just the name {name} is given in {' and in '.join(sorted(sharing))}, which are "
+            f"different projects. If all of it is one's, the owner runs: gitmem projects rename {name} {min(sharing)}"
+        )
 
 
 def lost_writes(session: Session) -> Iterator[str]:

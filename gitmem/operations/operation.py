@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar,
 
 from typing_extensions import TypedDict
 
+from gitmem.base.errors import Forbidden
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Needs, Session
 from gitmem.rules.access import Caller, Rights, require_owner
@@ -64,6 +65,11 @@ def invoke(memory: Memory, caller: Caller, operation: Operation[P, R], /, *args:
 
     def work(session: Session) -> R:
         session.rights.require_any_scope(operation.scopes)
+        if not session.rights.is_owner and session.checkout.is_off:
+            raise Forbidden(
+                "The user has turned gitmem off in this repository.",
+                "Go on without it. The user turns it on again with: git config --unset gitmem.off",
+            )
         if operation.role:
             operation.role(session.rights)
         return operation.handler(session, *args, **kwargs)

@@ -14,6 +14,7 @@ from gitmem.history.stored_secrets import stored_secrets
 from gitmem.markdown import entries, wiki
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
+from gitmem.operations.notes import links
 from gitmem.operations.operation import task
 from gitmem.operations.tidy.memory_tidy import restate_hashed_dismissals
 from gitmem.purge import moving, survey
@@ -23,6 +24,7 @@ from gitmem.purge.scrubber import SHORTEST, Scrubber
 from gitmem.review import decisions
 from gitmem.rules.access import Caller
 from gitmem.rules.branches import MAIN, Branch
+from gitmem.search.selection import SAYINGS
 from gitmem.store import upkeep, walks
 from gitmem.store.annex import annex_of
 from gitmem.store.message import TRAILERS
@@ -33,6 +35,8 @@ from gitmem.sync.syncing import Sync, refusal, relation
 # Removing one of these from everywhere would take the store apart.
 _OWN_WORDS = f"""
 <!-- gitmem:entry "id":"time":"updated": "key":"metadata": "record":"kind":"item":"about": -->
+"newer":"older":"handoff":"note":"proposal":"keys": supersession closing retirement dismissal rename gitmemProject
+"place":"name":"origin":"folder":"firstCommit":"sideBranch":
 mode append replace promote content heading
 accepted rejected withdrawn MEMORY.md memory/external/ private/attachments/ wiki/syntheses/ wiki/inbox/
 {": ".join(TRAILERS.values())}: {" ".join([*decisions.FIELDS, *wiki.HUMAN])}
@@ -103,6 +107,9 @@ def purge(memory: Memory, _: Caller, scrubber: Scrubber) -> dict[str, list[str]]
 
     def work(session: Session) -> dict[str, list[str]]:
         restate_hashed_dismissals(session)
+        for note in list(filter(None, (session.view().entry(each.id) for each in scrubber.entries))):
+            if (kept := links.links_to_keep(note)) and session.view().said_by(SAYINGS, note.entry_id):
+                session.add_records(kept, links.KEPT, note.location.branch)
         store, old = session.store, session.store.refs.branches()
         complete = survey.with_hashed_names(scrubber, store, old.values())
         with annex_of(store) as annex:

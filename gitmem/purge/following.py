@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from gitmem.base.purge_record import Purged
+from gitmem.currency.old_forms import hashed_dismissals
 from gitmem.markdown.merge_files import merge_file
-from gitmem.markdown.records import hashed_dismissals
 from gitmem.memory.memory import Memory
 from gitmem.memory.session import Session
 from gitmem.purge import moving, survey

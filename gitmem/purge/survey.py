@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from gitmem.base.purge_record import Purged
 from gitmem.base.text import to_json
+from gitmem.currency.old_forms import hashed_dismissals
 from gitmem.markdown import entries, wiki
 from gitmem.markdown.claims import has_hash_in_id
-from gitmem.markdown.records import hashed_dismissals
 from gitmem.purge.scrubber import PurgedEntry, Scrubber, entries_in
 from gitmem.rules import paths
 from gitmem.store import walks

@@ -8,8 +8,9 @@ from typing import Any
 
 from gitmem.base.text import embedded_json
 from gitmem.markdown.edit import Edit
-from gitmem.rules import paths, projects
+from gitmem.rules import paths
 from gitmem.rules.branches import DISK, MAIN, PROPOSALS, Branch
+from gitmem.rules.identity import Identity, spelled
 from gitmem.store.message import Message
 from gitmem.store.repository import Commit, Repository
 
@@ -51,9 +52,10 @@ class Proposal:
         return self.change.message.sources.split()
 
     @property
-    def project(self) -> str:
-        """The project whose page it changes or, failing that, where it was made."""
-        return next(filter(None, map(projects.of_page, self.targets)), projects.spelled(self.change.message.project))
+    def made_in(self) -> str:
+        """The stored name of the project that its proposer was working in."""
+        message = self.change.message
+        return Identity.decode(message.place).encode() if "=" in message.place else spelled(message.project)
 
     @cached_property
     def place(self) -> str:

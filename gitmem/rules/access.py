@@ -23,6 +23,8 @@ class Caller:
     # Where it works: a project that it has named, or else a folder to find the project from.
     project: str | None = None
     folder: Path | None = None
+    # The name was typed for this one call, so its last part will do.
+    may_abbreviate: bool = False
 
     @staticmethod
     def named(client: str | None, *, pinned: bool) -> "Caller":

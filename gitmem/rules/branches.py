@@ -6,6 +6,8 @@ OWNER = "owner"
 DISK = "disk"
 EXTERNAL = "external:"
 PROPOSALS = "proposals/"
+# No branch in git: below this, the index keeps the lines of each client's open proposals.
+_PENDING = "pending/"
 _SHARED, _PRIVATE = "ns/", "private/"
 # Below these, each branch is one client's.
 OF_CLIENTS = _SHARED, _PRIVATE
@@ -31,6 +33,10 @@ class Branch(str):
     def of(client: str, private: bool = False) -> "Branch":
         return Branch((_PRIVATE if private else _SHARED) + folder_of(client))
 
+    @staticmethod
+    def pending_of(client: str) -> "Branch":
+        return Branch(_PENDING + folder_of(client))
+
     @property
     def client(self) -> str:
         """Whose text it holds: a client, `main` or `workspace`."""
@@ -43,6 +49,10 @@ class Branch(str):
     @property
     def is_proposal(self) -> bool:
         return self.startswith(PROPOSALS)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.startswith(_PENDING)
 
     @property
     def holds_files(self) -> bool:

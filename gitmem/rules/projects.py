@@ -1,59 +1,22 @@
-"""Projects' names: their one spelling, which of them mean the same project, and where each has its trusted page."""
+"""The projects that one caller knows of: their names, which texts are theirs, and where each has its trusted page."""
 
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
-from typing import TypeGuard
-from urllib.parse import unquote
+from typing import NamedTuple, TypeGuard
 
 from gitmem.base.errors import Invalid, NotFound
 from gitmem.base.text import one_line
 from gitmem.rules import paths
+from gitmem.rules.identity import Identity, name_key, named, spelled
+from gitmem.rules.project_groups import Grouping, Project, Rename
 
-# As a project: none, so true everywhere.
-GLOBAL = "global"
 # As a search's project: prefer none.
 ANY = "*"
 # As a path: the current project's page or, with a colon and a name, that project's.
 THIS_PAGE = "project"
 PAGES = paths.SYNTHESES + "projects/"
-_NAME_BYTES = 200
-# Parts that some hosts have in only one of a repository's URLs: Bitbucket's scm/, and Azure's v3/ and _git/.
-_NOT_THE_NAME = re.compile(r"^/*(?:scm|v3|~)/(?=.)|(?<=/)_git/")
-
-
-@lru_cache(maxsize=1024)
-def spelled(name: str) -> str:
-    """A name in lower case, and fit to be part of a path. A URL gives its path. Empty if it names no project."""
-    name = name.strip()
-    if "://" in name or re.match(r"[^/]*[:@]\S", name):
-        name = _path_of_url(name)
-    name = paths.fold(name).rstrip("/").removesuffix(".git")
-    parts = ("-".join(re.sub(r"^\.(?=\w)", "dot-", _plain(part)).split()).strip(".") for part in name.split("/"))
-    name = "/".join(filter(None, parts)).encode()[-_NAME_BYTES:].decode(errors="ignore").lstrip("/.")
-    return "" if name == GLOBAL else name
-
-
-def _plain(part: str) -> str:
-    return "".join(c if c in "._+-" or unicodedata.category(c)[0] in "LMN" else " " for c in part).strip()
-
-
-def _path_of_url(url: str) -> str:
-    """Everything up to the last @ goes first, since a password can hold any character."""
-    has_scheme = "://" in url
-    after_login = re.split("[?#]", (url.partition("://")[2] or url).rpartition("@")[2])[0]
-    after_host = after_login.partition("/")[2] if has_scheme else after_login.rpartition(":")[2]
-    return _NOT_THE_NAME.sub("", unquote(after_host))
-
-
-def named(name: object, what: str) -> str:
-    """The project that a caller means by a name, or empty for `global`."""
-    if not isinstance(name, str) or not (spelled(name) or name.strip().lower() == GLOBAL):
-        raise Invalid(f"{what} is not a project's name.", "Give one such as acme/billing-api, or `global` for none.")
-    return spelled(name)
 
 
 def asks_for_one(argument: str | None) -> TypeGuard[str]:
@@ -80,50 +43,151 @@ def bare(project: str) -> str:
     return project.rpartition("/")[2]
 
 
+class Stored(NamedTuple):
+    """What a caller may read that tells of projects. Identities are as Identity.encode gives them."""
+
+    identities: frozenset[str] = frozenset()
+    # Those of them that only private text has.
+    private: frozenset[str] = frozenset()
+    renames: tuple[Rename, ...] = ()
+    # Each project's page and its identity; and the same for those that an open proposal would make.
+    pages: tuple[tuple[str, str], ...] = ()
+    proposed_pages: tuple[tuple[str, str], ...] = ()
+
+
+@lru_cache(maxsize=16)
+def projects_of(stored: Stored, here: Identity) -> "Projects":
+    return Projects(stored, here)
+
+
 class Projects:
-    """The projects that one caller knows of. A bare name means the project that ends in it, if just one does."""
+    """A project is named by its label, and "" is none. A `stored` name is an encoded identity."""
 
-    def __init__(self, stored: Collection[str], here: str, renamed: Mapping[str, str]) -> None:
+    def __init__(self, stored: Stored, here: Identity) -> None:
         self._stored = stored
-        # By an old name, today's.
-        self._renamed = renamed
-        self._ending_in: dict[str, set[str]] = defaultdict(set)
-        for name in {*stored, *renamed, here}:
-            if "/" in name:
-                self._ending_in[bare(name)].add(renamed.get(name, name))
-        # Empty outside any project.
-        self.current = self.resolve(here)
-        self.all = sorted({*map(self.resolve, stored)})
+        self._grouping = grouping = Grouping(map(Identity.decode, stored.identities), stored.renames, here)
+        self._by_label = {each.label: each for each in grouping.projects}
+        self._here = grouping.by_key[grouping.here.keys[0]] if here.name else None
+        self.here = grouping.here
+        self.current = self._here.label if self._here else ""
+        self.all = sorted({self.label_of(each) for each in stored.identities})
 
-    def resolve(self, name: str) -> str:
-        name = self._renamed.get(name, name)
-        longer = self._ending_in.get(name, ())
-        return next(iter(longer)) if len(longer) == 1 else name
+    def label_of(self, stored: str) -> str:
+        identity = Identity.decode(stored)
+        project = next(filter(None, map(self._grouping.by_key.get, identity.keys)), None)
+        return project.label if project and project.label else identity.name
 
-    def spellings(self, project: str) -> list[str]:
-        """The names under which a project's text may be stored, its own first."""
-        names = [name for each in (project, *self._renamed) for name in (each, bare(each))]
-        return [name for name in dict.fromkeys(names) if name and self.resolve(name) == project]
+    def resolve(self, stored: str) -> str:
+        """As `label_of`, but a text that this project shares with a namesake counts as this one's."""
+        label = self.label_of(stored)
+        return self.current if self._here and self._by_label.get(label) in self._here.shares else label
+
+    def spellings(self, label: str) -> list[str]:
+        """The stored names of all the text that is given in a project."""
+        if not (project := self._by_label.get(label)):
+            return [label] if label else []
+        return list(dict.fromkeys(each.encode() for part in (project, *project.shares) for each in part.identities))
+
+    def belongs(self, stored: str, label: str) -> bool:
+        """Whether a text is given in a project."""
+        own, project = self.label_of(stored), self._by_label.get(label)
+        return own == label or bool(project and self._by_label.get(own) in project.shares)
+
+    def identity_for(self, label: str) -> Identity:
+        """What a new text of a project states. It takes nothing from private text where shared text will do."""
+        if not (project := self._by_label.get(label)):
+            return Identity(label)
+        if project is self._here and (project.is_only_a_name or not self.here.is_only_a_name):
+            return self.here
+        shared = [each for each in project.identities if each.encode() not in self._stored.private]
+        main = Project(project.keys, shared or project.identities).main
+        return main._replace(is_old=False)
+
+    def keys_of(self, label: str) -> list[str]:
+        return sorted(self._by_label[label].keys) if label in self._by_label else [name_key(label)]
+
+    def is_private(self, label: str) -> bool:
+        """Whether no shared text tells of it."""
+        return self._stored.identities.intersection(self.spellings(label)) <= self._stored.private
 
     def meant_by(self, argument: object, what: str = "`project`") -> str:
+        """By its label, any name that it has had, or the last part of its name. Any other name is a new project's."""
         name = named(argument, what)
-        if len(longer := self._ending_in.get(name, ())) > 1 and name not in self._stored:
-            raise Invalid(f"{name} could be {' or '.join(sorted(longer))}.", "Give the whole name.")
-        return self.resolve(name)
+        if name in self._by_label or not name:
+            return name
+        projects = self._by_label.values()
+        meant = [each for each in projects if name in each.all_names] or [
+            each for each in projects if name in map(bare, each.all_names)
+        ]
+        if len(meant) > 1:
+            raise Invalid(
+                f"{name} could be {' or '.join(sorted(each.label for each in meant))}.", "Give the whole name."
+            )
+        return meant[0].label if meant else name
+
+    def is_known(self, label: str) -> bool:
+        """Whether the memory has something of it, or it is the caller's checkout. A name alone may be a slip."""
+        return label in ("", *self.all) or (label == self.current and not self.here.is_only_a_name)
 
     def existing(self, argument: str) -> str:
-        """The same, for a project that must have something in the memory."""
-        if (project := self.meant_by(argument)) not in ("", *self.all):
+        """As `meant_by`, for a project that must be known."""
+        if not self.is_known(project := self.meant_by(argument)):
             raise NotFound(f"There is no project {project}.", f"The projects are: {self.listed()}.")
         return project
 
     def keeping_to(self, argument: str | None) -> Callable[[str], bool]:
         """A test for the stored names that belong to one project. With no argument, or `*`, all pass."""
         only = self.existing(argument) if asks_for_one(argument) else None
-        return lambda name: only is None or self.resolve(name) == only
+        return lambda stored: only is None or self.belongs(stored, only)
 
     def listed(self) -> str:
         return one_line(", ".join(self.all), 600) or "none yet"
+
+    def shared_names(self) -> dict[str, list[str]]:
+        """Each project that has only a name, where that has turned out to be the name of several."""
+        sharing: dict[str, list[str]] = {}
+        for project in self._by_label.values():
+            for each in project.shares:
+                sharing.setdefault(each.label, []).append(project.label)
+        return sharing
+
+    def relatives(self, first_commit: str, seen_here: Iterable[str]) -> list[str]:
+        """The other projects with shared text that have this first commit, or were once found in this checkout."""
+        of_one_start = (each for each in self._stored.identities if Identity.decode(each).first_commit == first_commit)
+        labels = {self._label_of_seen(each) for each in (*(of_one_start if first_commit else ()), *seen_here)}
+        own = {self.current, *(each.label for each in (self._here.shares if self._here else ()))}
+        return sorted(each for each in labels.intersection(self.all) - own if not self.is_private(each))
+
+    def _label_of_seen(self, stored: str) -> str:
+        identity = Identity.decode(stored)
+        is_known = any(key in self._grouping.by_key for key in identity.keys)
+        return self.label_of(stored if is_known else identity.name)
+
+    def pages_of(self, label: str) -> list[str]:
+        """Its own first, and then any that it shares."""
+        pages = [
+            (self.label_of(stored) != label, path) for path, stored in self._stored.pages if self.belongs(stored, label)
+        ]
+        return [path for _, path in sorted(pages, key=lambda page: (page[0], page[1] != page_of(label), page[1]))]
+
+    def page_to_write(self, label: str) -> str:
+        """Its own page, or where that is to be made: under its name, unless another project's page has that."""
+        owners = {path: self.label_of(stored) for path, stored in (*self._stored.proposed_pages, *self._stored.pages)}
+        if own := [path for path in (*self.pages_of(label), *owners) if owners[path] == label]:
+            return own[0]
+        project = self._by_label.get(label)
+        names = [project.name, *self.identity_for(label).longer_names(), label] if project else [label]
+        taken = set(map(paths.fold, owners))
+        return next((path for path in map(page_of, names) if paths.fold(path) not in taken), page_of(label))
+
+    def stored_for_page(self, path: str) -> str:
+        """The stored name of the project whose page this is, or would be. Empty for any other file."""
+        if not (name := of_page(path)):
+            return ""
+        if stored := dict(self._stored.pages).get(path):
+            return stored
+        meant = (each for each in dict.fromkeys([self.current, *self._by_label]) if each)
+        return next((self.identity_for(each).encode() for each in meant if self.page_to_write(each) == path), name)
 
     def mentioned_in(self, text: str) -> dict[str, bool]:
         """The projects that a text names, each with whether it surely does: `api` may be just a word."""

@@ -127,3 +127,9 @@ def _store_at(named: Path) -> Path:
 def is_claude_memory(folder: Path) -> bool:
     """Whether it is one of the folders in which Claude Code keeps its own memory of a project."""
     return folder.name == "memory" and folder.parent.parent.name == "projects" and folder.parent.name.startswith("-")
+
+
+def short_path(path: Path) -> str:
+    """A path with ~ for the home folder, which keeps the user's name out of it."""
+    path, home = path.resolve(), Path.home().resolve()
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)

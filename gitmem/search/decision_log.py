@@ -1,14 +1,17 @@
 """Decided proposals, from the index, as one caller may see them. Each list has the newest first."""
 
+import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from gitmem.base.times import parsed_time
 from gitmem.history.undo import stands_undone
 from gitmem.review.decisions import Decision
 from gitmem.rules.access import Rights
+from gitmem.search.reviews import plainly
 
 
 class Outcome(NamedTuple):
@@ -37,6 +40,20 @@ class DecisionLog:
 
     def accepted_from_plain_git(self) -> Iterator[Decision]:
         return self._where("status = ? AND client GLOB 'git:*'", "accepted")
+
+    def rejections_of(self, lines: Iterable[str], sources: Iterable[str]) -> Iterator[Decision]:
+        """Those that had one of these lines or sources."""
+        about = "file IN (SELECT file FROM rejected WHERE about IN (SELECT value FROM json_each(?)))"
+        return self._where(about, json.dumps([*map(plainly, lines), *sources]))
+
+    def rejection_resting_on(self, note_id: str, writer: str) -> str:
+        """The last of a writer's proposals that had this note as a source, if that one was rejected."""
+        last = next((each for each in self.rejections_of((), [note_id]) if each.client == writer), None)
+        accepted = "SELECT max(d.time) FROM events e JOIN decisions d USING (proposal) WHERE d.status = 'accepted'"
+        if not last or not (time := parsed_time(last.time)):
+            return ""
+        [since] = self._sql.execute(f"{accepted} AND instr(e.sources, ?)", [note_id]).fetchone()
+        return "" if since and since >= time.timestamp() else last.id
 
     def _where(self, condition: str, value: object) -> Iterator[Decision]:
         query = f"SELECT client, record FROM decisions WHERE {condition} ORDER BY time DESC"

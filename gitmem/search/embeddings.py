@@ -11,8 +11,9 @@ from typing import Any
 from gitmem.base.errors import Unavailable
 from gitmem.base.extras import missing_extra
 from gitmem.rules.store_places import absolute
-from gitmem.search.index import Index, digest_of
+from gitmem.search.index import Index
 from gitmem.search.model_recipe import recipe_of
+from gitmem.search.rows import digest_of
 from gitmem.search.stop_words import is_english
 
 # The smallest that is there is used.

@@ -14,7 +14,7 @@ from gitmem.base.text import one_line
 from gitmem.markdown.metadata import Metadata
 from gitmem.markdown.tags import tags_in
 from gitmem.rules.branches import Branch
-from gitmem.rules.projects import GLOBAL
+from gitmem.rules.identity import GLOBAL
 
 _SECONDS = 20
 STRING_LITERAL = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""

@@ -1,32 +1,17 @@
-"""Trusted lines whose sources are no longer current. They stay flagged until a curator changes or confirms them."""
+"""Which notes each trusted line rests on, and so which lines are flagged."""
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Literal, NotRequired
 
-from typing_extensions import TypedDict
-
+from gitmem.currency.records import Dismissal
+from gitmem.currency.trusted_lines import Outdated, confirming, flag_for
 from gitmem.markdown.claims import is_contested
-from gitmem.markdown.records import Dismissal
+from gitmem.markdown.project_pages import identity_of
 from gitmem.markdown.statements import Statement, statements_in
 from gitmem.search.currency import Currency
 from gitmem.search.query import telling_terms
-
-
-class Outdated(TypedDict):
-    line: int
-    # What has become of the note that the line was proposed from.
-    reason: Literal["superseded", "expired", "deleted"]
-    # Left out for a caller that may not read that note.
-    source: NotRequired[str]
-    supersededBy: NotRequired[list[str]]
-
-
-def confirming(statement: Statement, flag: Outdated) -> Dismissal:
-    """A further correction is a further reason to look, so it takes another dismissal."""
-    return Dismissal("outdated", (statement.text, flag["reason"], flag["source"], *flag.get("supersededBy", ())))
 
 
 class Sources:
@@ -50,7 +35,7 @@ class Sources:
     def flagged(self, path: str) -> Iterator[tuple[Statement, Outdated, Dismissal]]:
         """Each flagged line of a file, with what would confirm it."""
         for statement, flags in self.all_flags(path):
-            pairs = ((flag, confirming(statement, flag)) for flag in flags)
+            pairs = ((flag, confirming(statement.text, flag)) for flag in flags)
             if first := next((pair for pair in pairs if pair[1].item_id not in self._currency.view.dismissed), None):
                 yield statement, *first
 
@@ -65,13 +50,14 @@ class Sources:
         }
         sources |= {text: ids for text, first_path, ids in rows if first_path == path}
         lines_of = Counter(sources.values())
+        project = self._currency.projects.resolve(identity_of(path, self._text_on_main(path)).encode()) if said else ""
         for each in said:
             if each.claim and is_contested(each.claim):
                 continue  # it is marked already
             own = sources.get(each.text, "").split()
             if len(own) > 1 and lines_of[sources[each.text]] > 1:
                 own = self._those_it_may_rest_on(each.text, own)
-            yield each, [flag for source in own if (flag := self._flag(each.line, source))]
+            yield each, [flag for source in own if (flag := self._flag(each.line, source, project))]
 
     def all_ids(self) -> set[str]:
         """The notes that have been a source of trusted text."""
@@ -95,11 +81,10 @@ class Sources:
     def _has_left(self, text: str, path: str) -> bool:
         return all(each.text != text for each in statements_in(path, self._text_on_main(path) or ""))
 
-    def _flag(self, line: int, source: str) -> Outdated | None:
-        """Archiving a source only tidies it away, and says nothing of its truth."""
-        if not (note := self._currency.view.entry(source)):
-            return Outdated(line=line, reason="deleted", source=source[:64])
-        standing = self._currency.of(note)
-        if standing.superseded:
-            return Outdated(line=line, reason="superseded", source=source, supersededBy=standing.correction_ids)
-        return Outdated(line=line, reason="expired", source=source) if standing.expired else None
+    def _flag(self, line: int, source_id: str, project: str) -> Outdated | None:
+        """A line of a project's page speaks for that project, wherever it is read."""
+        places = [self._currency, *([self._currency.in_project(project)] if project else [])]
+        source = self._currency.view.entry(source_id)
+        return flag_for(
+            line, source_id, self._currency.note_of(source) if source else None, (each.judge for each in places)
+        )

@@ -34,7 +34,9 @@ class Preference:
             ["", *(name for each in (current, *mentioned) for name in projects.spellings(each))], 1.0
         )
         sure = [
-            each for each, surely in mentioned.items() if surely or _is_rare_elsewhere(projects.spellings(each), view)
+            each
+            for each, surely in mentioned.items()
+            if surely or _is_rare_elsewhere(each, projects.spellings(each), view)
         ]
         named = [name for each in sure for name in projects.spellings(each)]
         prefers_current = current and set(projects.all) - {current}
@@ -52,8 +54,8 @@ class Preference:
         return f"iif({in_projects(self.named)}, {NAMED}, {usual})" if self.named else usual
 
 
-def _is_rare_elsewhere(names: list[str], view: View) -> bool:
+def _is_rare_elsewhere(project: str, names: list[str], view: View) -> bool:
     matching = "words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ?"
     query = f"SELECT 1 FROM {matching} AND NOT {in_projects(names)} AND {view.readable('p.id')} LIMIT 1 OFFSET {_RARE}"
-    terms = telling_terms(bare(names[0]))
+    terms = telling_terms(bare(project))
     return bool(terms) and not view.sql.execute(query, [any_of(terms)]).fetchone()

@@ -44,12 +44,17 @@ def bearing_on(prompt: str, currency: Currency, projects: Sequence[str]) -> Iter
     scored = [each for each in scored if each[0] >= ENOUGH * FURTHER]
     passages, least = view.by_ids(passage_id for _, passage_id, _ in scored), ENOUGH
     for score, passage_id, shared in scored:
-        standing = currency.of(passages[passage_id])
-        stands_for = [] if passages[passage_id].metadata.handoff else standing.corrections[:1]
-        for found in [passages[passage_id]] if standing.is_current else stands_for:
+        for found in _offered_for(passages[passage_id], currency):
             if score >= least and found.project in projects and not found.location.private:
                 least = max(ENOUGH * FURTHER, scored[0][0] * _SHARE_OF_BEST)
                 yield Match(found, _words_with(shared, prompt))
+
+
+def _offered_for(found: Found, currency: Currency) -> list[Found]:
+    """A correction comes in a note's place; or, if it is of another git branch, beside it."""
+    verdict = currency.of(found)
+    corrections = currency.corrections(found)[:1] if verdict.is_superseded else []
+    return [*corrections, *([found] if verdict.is_given else [])]
 
 
 def _weights(prompt: str, counts: dict[str, int], total: int) -> dict[str, float]:

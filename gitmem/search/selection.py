@@ -3,21 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
+from gitmem.currency.verdicts import State
 from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
 from gitmem.search.view import Found, View, file_no, with_tag
 
 if TYPE_CHECKING:
     from gitmem.search.filters import Filter
 
-CORRECTS = "kind IN ('supersedes', 'alsoSupersedes')"
+# The kinds of reference that bear on whether a note is still true.
+SAYINGS = "'supersedes', 'copied', 'closes', 'retires'"
 _DATED = "p.time NOTNULL AND NOT p.in_wiki"
-State = Literal["archived", "expired", "superseded", "handoff"]
 _MAY_BE_IN_STATE: dict[State, str] = {
     "archived": "p.archived",
     "expired": """p.metadata LIKE '%"expires"%'""",
-    "superseded": f"(p.handoff NOTNULL OR p.entry IN (SELECT target FROM links WHERE {CORRECTS}))",
+    "superseded": f"(p.handoff NOTNULL OR p.entry IN (SELECT target FROM links WHERE links.kind IN ({SAYINGS})))",
     "handoff": "p.handoff NOTNULL",
 }
 
@@ -38,6 +39,8 @@ class Selection:
     other_projects: bool = False
     # Keep to notes in this state. Currency.admits has the last word on that, and on what is current.
     state: State | None = None
+    # Also the lines that open proposals add.
+    with_pending: bool = False
 
     def timeline(self, view: View, after: tuple[bool, float, int] | None = None) -> Iterator[Found]:
         """Entries, the pinned first and then the newest. `after` has those two facts of one, and its passage's id."""
@@ -67,7 +70,10 @@ class Selection:
 
     def sql(self, view: View) -> tuple[str, list[Any]]:
         """A condition on `passages p`."""
-        conditions: list[str] = [view.readable("p.id"), "NOT p.aside"]
+        conditions: list[str] = [
+            view.readable("p.id"),
+            "coalesce(p.kind, 'pending') = 'pending'" if self.with_pending else "p.kind ISNULL",
+        ]
         values: list[Any] = []
 
         def add(condition: str, *own: Any) -> None:

@@ -10,8 +10,9 @@ from gitmem.markdown.statements import statements_in
 from gitmem.rules.projects import Projects
 from gitmem.search import likeness
 from gitmem.search.currency import Currency
-from gitmem.search.index import BRANCH_SHIFT, digest_of
+from gitmem.search.index import BRANCH_SHIFT
 from gitmem.search.likeness import Gist, Measure
+from gitmem.search.rows import digest_of
 from gitmem.search.selection import in_projects
 from gitmem.search.view import Found, View, any_of, rarest
 
@@ -55,13 +56,13 @@ class Comparison:
     def notes(self, currency: Currency) -> Iterator[Candidate]:
         """Current notes, and superseded ones that stand for their corrections."""
         for note in {each.id: each for each in (*self._best_notes(), *self._near)}.values():
-            standing = currency.of(note)
+            verdict = currency.of(note)
             if note.metadata.captured:
                 continue
-            if note.entry and standing.is_current:
+            if note.entry and verdict.is_current:
                 yield Candidate(note.text, note.project, note)
-            elif standing.corrections and not note.metadata.handoff:
-                latest = standing.corrections[0]
+            elif verdict.is_superseded:
+                latest = currency.corrections(note)[0]
                 yield Candidate(note.text, note.project, note, 0, Candidate(latest.text, latest.project, latest))
 
     def trusted_lines(self) -> Iterator[Candidate]:
@@ -93,14 +94,14 @@ class Comparison:
         if not self._vectors:
             return []
         digests = self._vectors.nearest_to(self._text, _NEAR_IN_ANY_PROJECT)
-        wanted = f"p.digest IN ({','.join(map(str, digests))}) AND {self._ours} AND NOT p.aside AND NOT p.archived"
+        wanted = f"p.digest IN ({','.join(map(str, digests))}) AND {self._ours} AND p.kind ISNULL AND NOT p.archived"
         found = self._view.passages(wanted)
         return sorted(found, key=lambda each: digests.index(digest_of(each.text)))[:_NEAR]
 
     def _best_notes(self) -> Iterable[Found]:
         query = (
             "SELECT p.id FROM words CROSS JOIN passages p INDEXED BY narrow ON p.id = words.rowid WHERE words MATCH ? "
-            f"AND NOT aside AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no} "
+            f"AND kind ISNULL AND NOT archived AND p.id >> {BRANCH_SHIFT} != {self._view.main_no} "
             f"AND {self._ours} AND {self._view.readable('p.id')} "
             f"ORDER BY bm25(words), time DESC LIMIT {_NOTES}"
         )

@@ -11,23 +11,27 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from gitmem.currency.old_forms import record_in
+from gitmem.currency.records import Record
 from gitmem.markdown import tags
 from gitmem.markdown.entries import Entry, keyed_id
 from gitmem.markdown.metadata import Metadata
-from gitmem.rules import paths, projects
+from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.branches import DECISIONS, EXTERNAL, MAIN, OWNER, Branch
 from gitmem.rules.paths import Location
-from gitmem.rules.projects import Projects
-from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, CommonTerms
+from gitmem.rules.project_groups import Rename
+from gitmem.rules.projects import Stored
+from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, OPEN, CommonTerms
 
 _POSTINGS, _FEWEST_TERMS = 1000, 3
 # A term is common from this many passages, and is counted again once the memory's size has changed by this share.
 _COMMON, _DRIFT = 100, 0.05
+_FIRST_PRIVATE_ID = FIRST_PRIVATE_BRANCH << BRANCH_SHIFT
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
-    "p.entry, p.stamp, p.updated, p.key, p.metadata, p.record"
+    "coalesce(p.project, ''), p.kind, f.proposal, p.entry, p.stamp, p.updated, p.key, p.metadata, p.record, p.place"
 )
 
 
@@ -46,6 +50,12 @@ class Found:
     fence: str | None = None
     # As a timestamp.
     time: float | None = None
+    # Its project's stored name. Empty for global text.
+    project: str = ""
+    # As rows.kind_of gives it.
+    kind: str | None = None
+    # The open proposal that would add it.
+    proposal: str = ""
 
     @property
     def entry_id(self) -> str:
@@ -57,9 +67,12 @@ class Found:
         return self.entry.metadata if self.entry else Metadata()
 
     @property
-    def project(self) -> str:
-        """As it is stored, which may be a bare name. Empty for global text."""
-        return self.entry.metadata.project if self.entry else projects.of_page(self.location.path)
+    def is_record(self) -> bool:
+        return self.kind == "record"
+
+    @property
+    def record(self) -> Record | None:
+        return record_in(self.entry) if self.entry and self.is_record else None
 
 
 class IndexedFile(NamedTuple):
@@ -75,10 +88,9 @@ class View:
         self.sql = sql
         self._common = common
         self.curators = [OWNER, *curators]
-        self._rights = rights
-        self._projects: dict[str, Projects] = {}
-        query = "SELECT no, name, passages, length FROM branches WHERE name NOT IN (?, ?) ORDER BY no"
-        rows = sql.execute(query, [DECISIONS, EVENTS])
+        self.rights = rights
+        query = "SELECT no, name, passages, length FROM branches WHERE name NOT IN (?, ?, ?) ORDER BY no"
+        rows = sql.execute(query, [DECISIONS, EVENTS, OPEN])
         branches = [(*row, rights.reads_branch(Branch(row[1]))) for row in rows]
         readable = [branch for branch in branches if branch[4]]
         self.main_no = next((branch[0] for branch in branches if branch[1] == MAIN), -1)
@@ -95,10 +107,10 @@ class View:
 
     def _granted_files(self) -> Iterator[int]:
         """Readable files on branches that are not readable as a whole."""
-        rights = self._rights
-        query, own_folders = "SELECT no, path, branch FROM files", []
+        rights = self.rights
+        query, own_folders = "SELECT no, path, branch FROM files WHERE proposal = ''", []
         if not rights.has_grants:
-            query += " WHERE path GLOB ? OR path GLOB ?"
+            query += " AND (path GLOB ? OR path GLOB ?)"
             own_folders = [f"{folder(rights.identity())}*" for folder in (paths.notes_folder, paths.inbox_folder)]
         rows = self.sql.execute(query, own_folders)
         return (
@@ -116,15 +128,23 @@ class View:
 
     def passages(self, condition: str, values: Sequence[Any] = (), order: str = "p.id") -> Iterator[Found]:
         """Readable passages, for this package's own use. The condition is SQL on `passages p` and `files f`."""
-        query = (
-            f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} "
-            f"WHERE {self.readable('p.id')} AND {condition} ORDER BY {order}"
-        )
-        for passage_id, path, branch, first, last, text, status, fence, time, entry_id, *about in self.sql.execute(
-            query, values
-        ):
-            entry = _entry(entry_id, text, *about) if entry_id else None
-            yield Found(passage_id, Location(path, Branch(branch)), first, last, text, entry, status, fence, time)
+        return self._passages(f"{self.readable('p.id')} AND {condition}", values, order)
+
+    def said_by(self, kinds: str, target: str) -> list[Found]:
+        """The readable notes, and the records, that refer to something in one of these ways, oldest first.
+
+        A shared record counts for every reader, also one who may not read its branch. It is never shown to them.
+        """
+        is_shared_record = f"p.kind = 'record' AND NOT p.archived AND p.id < {_FIRST_PRIVATE_ID}"
+        counts = f"({is_shared_record} OR {self.readable('p.id')} AND (p.kind IS NOT 'record' OR NOT p.archived))"
+        linked = f"p.id IN (SELECT source FROM links WHERE links.kind IN ({kinds}) AND target = ?)"
+        return list(self._passages(f"{linked} AND {counts}", [target], "p.time, p.entry"))
+
+    def _passages(self, condition: str, values: Sequence[Any], order: str) -> Iterator[Found]:
+        query = f"SELECT {_COLUMNS} FROM passages p CROSS JOIN files f ON f.no = {file_no('p.id')} WHERE {condition}"
+        for passage_id, path, branch, first, last, text, *more in self.sql.execute(f"{query} ORDER BY {order}", values):
+            entry = _entry(text, *more[6:]) if more[6] else None
+            yield Found(passage_id, Location(path, Branch(branch)), first, last, text, entry, *more[:6])
 
     def by_ids(self, ids: Iterable[int]) -> dict[int, Found]:
         return {
@@ -138,7 +158,7 @@ class View:
             where, key = found.location, found.entry and found.entry.key
             from_its_key = bool(key) and keyed_id(where.client, where.private, key or "") == entry_id
             return (
-                where.client != self._rights.client,
+                where.client != self.rights.client,
                 not from_its_key,
                 not where.private,
                 where.client.startswith(EXTERNAL),
@@ -153,52 +173,67 @@ class View:
     def entry_with_key(self, branch: Branch, key: str) -> Found | None:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
-    def projects(self, here: str) -> Projects:
-        if here not in self._projects:
-            self._projects[here] = Projects(self.project_names, here, self.renamed_projects)
-        return self._projects[here]
-
     @cached_property
-    def project_names(self) -> set[str]:
-        """As they are stored. It steps from name to name in the index, so its cost does not grow with the notes."""
+    def stored_projects(self) -> Stored:
+        """It steps from name to name in the index, so its cost does not grow with the notes."""
+        exists = f"EXISTS (SELECT 1 FROM passages WHERE project = name AND {self.readable('id')}"
         query = f"""
             WITH RECURSIVE names (name) AS (
                 SELECT '' UNION ALL
                 SELECT (SELECT min(project) FROM passages WHERE project > name) FROM names WHERE name NOTNULL
             )
-            SELECT name FROM names
-            WHERE EXISTS (SELECT 1 FROM passages WHERE project = name AND {self.readable("id")})"""
-        return {row[0] for row in self.sql.execute(query)}
+            SELECT name, {exists} AND +id < {_FIRST_PRIVATE_ID}) FROM names WHERE {exists})"""
+        is_shared = dict(self.sql.execute(query))
+        pages: tuple[list[tuple[str, str]], list[tuple[str, str]]] = [], []
+        query = "SELECT DISTINCT path, branch, project, made_in FROM files WHERE project NOTNULL OR made_in NOTNULL"
+        for path, branch, project, made_in in self.sql.execute(f"{query} ORDER BY path"):
+            if self.rights.reads_branch(Branch(branch)):
+                is_shared |= dict.fromkeys(filter(None, (project, made_in)), True)
+                pages[branch != MAIN].extend([(path, project)] if project else [])
+        private = frozenset(name for name, shared in is_shared.items() if not shared)
+        return Stored(frozenset(is_shared), private, _renames_in(self._renamings), *map(tuple, pages))
+
+    @property
+    def old_renames(self) -> tuple[Rename, ...]:
+        """Those from before 0.3.0."""
+        return _renames_in(each for each in self._renamings if each.entry and not each.entry.record)
 
     @cached_property
-    def renamed_projects(self) -> dict[str, str]:
-        """By its old name, each project that the owner has renamed."""
-        query = (
-            "SELECT target, project FROM links CROSS JOIN passages p ON p.id = source WHERE kind = 'renamedFrom' "
-            f"AND client = ? AND project NOTNULL AND NOT archived AND {self.readable('p.id')} ORDER BY time"
-        )
-        return dict(self.sql.execute(query, [OWNER]))
+    def _renamings(self) -> list[Found]:
+        """The owner's, on whichever branch. A reader learns of one only through a project that it can see."""
+        linked = "p.id IN (SELECT source FROM links WHERE links.kind = 'renames')"
+        return list(self._passages(f"{linked} AND p.client = ? AND NOT p.archived", [OWNER], "p.time, p.entry"))
 
     @cached_property
     def dismissed(self) -> set[str]:
         """The ids of the items of memory_tidy that a curator has settled."""
         query = (
-            "SELECT target FROM links CROSS JOIN passages p ON p.id = source WHERE kind = 'dismisses' AND NOT archived "
-            f"AND client IN (SELECT value FROM json_each(?)) AND {self.readable('p.id')}"
+            "SELECT target FROM links CROSS JOIN passages p ON p.id = source WHERE links.kind = 'dismisses' "
+            f"AND NOT archived AND client IN (SELECT value FROM json_each(?)) AND {self.readable('p.id')}"
         )
-        return {target for [ids] in self.sql.execute(query, [json.dumps(self.curators)]) for target in ids.split()}
+        return {target for [target] in self.sql.execute(query, [json.dumps(self.curators)])}
 
     def notes_by_project(self) -> Iterator[tuple[str, int, float]]:
         """Each stored name, or "" for global notes, with how many notes it has and the time of the last."""
-        wanted = f"entry NOTNULL AND NOT aside AND {self.readable('id')}"
+        wanted = f"entry NOTNULL AND kind ISNULL AND {self.readable('id')}"
         return self.sql.execute(
             f"SELECT coalesce(project, ''), count(*), max(time) FROM passages WHERE {wanted} GROUP BY 1"
         )
 
+    def count_notes(self, names: Sequence[str]) -> int:
+        wanted = f"project IN (SELECT value FROM json_each(?)) AND entry NOTNULL AND {self.readable('id')}"
+        return int(self.sql.execute(f"SELECT count(*) FROM passages WHERE {wanted}", [json.dumps(names)]).fetchone()[0])
+
+    def records(self) -> Iterator[Found]:
+        kinds = "p.id IN (SELECT source FROM links WHERE links.kind IN ('newer', 'closes', 'retires', 'renames'))"
+        return self.passages(kinds, order="p.time, p.id")
+
     def entries_of_projects(self, names: Sequence[str]) -> Iterator[Found]:
         """Oldest first. The name "" stands for global notes."""
         among = "coalesce(p.project, '') IN (SELECT value FROM json_each(?))"
-        return self.passages(f"p.entry NOTNULL AND {among}", [json.dumps(names)], "p.time, p.id")
+        return self.passages(
+            f"p.entry NOTNULL AND p.kind IS NOT 'record' AND {among}", [json.dumps(names)], "p.time, p.id"
+        )
 
     def last_written(self, client: str) -> float:
         """When a client last wrote a note of its own accord, as a timestamp; or 0."""
@@ -215,12 +250,12 @@ class View:
 
     def tag_counts(self) -> Iterator[tuple[str, str, int]]:
         """Each tag, in lower case, with each project that has it and in how many passages."""
-        tagged = f"links CROSS JOIN passages p ON p.id = source WHERE kind = 'tag' AND {self.readable('source')}"
-        query = f"SELECT target, coalesce(project, ''), count(*) FROM {tagged} GROUP BY 1, 2"
-        return self.sql.execute(query)
+        tagged = "links CROSS JOIN passages p ON p.id = source WHERE links.kind = 'tag' AND p.kind IS NOT 'pending'"
+        query = f"SELECT target, coalesce(project, ''), count(*) FROM {tagged} AND {self.readable('source')}"
+        return self.sql.execute(f"{query} GROUP BY 1, 2")
 
     def tagged(self, tag: str) -> Iterator[Found]:
-        return self.passages(*with_tag("p.id", tag))
+        return (each for each in self.passages(*with_tag("p.id", tag)) if not each.proposal)
 
     def saved_filters(self) -> Iterator[Found]:
         """All of them, oldest first."""
@@ -235,7 +270,7 @@ class View:
 
     def private_entry_ids(self) -> set[str]:
         query = f"SELECT entry FROM passages WHERE id >= ? AND entry NOTNULL AND {self.readable('id')}"
-        return {row[0] for row in self.sql.execute(query, [FIRST_PRIVATE_BRANCH << BRANCH_SHIFT])}
+        return {row[0] for row in self.sql.execute(query, [_FIRST_PRIVATE_ID])}
 
     def doubled_entries(self) -> Iterator[tuple[Location, Location]]:
         """Pairs of files on one branch that have an entry in common. The first has the shorter name."""
@@ -254,7 +289,7 @@ class View:
 
     def linking_to(self, kind: str, target: str) -> Iterator[Found]:
         linked = "p.id IN (SELECT source FROM links WHERE kind = ? AND target = ?)"
-        return self.passages(f"{linked} AND NOT p.archived", [kind, target], "p.time, p.id")
+        return self.passages(f"{linked} AND NOT p.archived AND f.proposal = ''", [kind, target], "p.time, p.id")
 
     def counts(self, terms: Iterable[str]) -> dict[str, int]:
         """How many readable passages hold each term."""
@@ -311,19 +346,22 @@ class View:
         return self._files_where("path GLOB '*.conflict-????????*'")
 
     def _files_where(self, condition: str, *values: Any) -> Iterator[IndexedFile]:
-        query = f"SELECT path, branch, size, title, claims, updated FROM files WHERE {condition} ORDER BY path"
-        for path, branch, *rest in self.sql.execute(query, values):
-            if self._rights.reads(location := Location(path, Branch(branch))):
+        query = "SELECT path, branch, size, title, claims, updated FROM files"
+        for path, branch, *rest in self.sql.execute(
+            f"{query} WHERE {condition} AND proposal = '' ORDER BY path", values
+        ):
+            if self.rights.reads(location := Location(path, Branch(branch))):
                 yield IndexedFile(location, *rest)
 
 
-def _entry(
-    entry_id: str, text: str, stamp: str, updated: str | None, key: str | None, metadata: str | None, record: str | None
-) -> Entry:
+def _renames_in(records: Iterable[Found]) -> tuple[Rename, ...]:
+    return tuple(record for each in records if isinstance(record := each.record, Rename))
+
+
+def _entry(text: str, entry_id: str, stamp: str, updated: str | None, key: str | None, *objects: str | None) -> Entry:
+    metadata, record, place = (json.loads(each) if each else dict[str, Any]() for each in objects)
     time, changed = datetime.fromisoformat(stamp), datetime.fromisoformat(updated) if updated else None
-    return Entry(
-        entry_id, time, text, key, Metadata(json.loads(metadata or "{}")), changed, record=json.loads(record or "{}")
-    )
+    return Entry(entry_id, time, text, key, Metadata(metadata), changed, record=record, place=place)
 
 
 def with_tag(passage_id: str, tag: str) -> tuple[str, list[str]]:

@@ -31,8 +31,9 @@ class Message(NamedTuple):
     operation: str = ""
     sources: str = ""
     millisecond: str = ""
-    # The project that the proposer was working in.
+    # The project that the proposer was working in: its name, and its identity.
     project: str = ""
+    place: str = ""
     # On the merge that accepts a proposal, and on the record of a decision.
     proposed_by: str = ""
     accepted_by: str = ""

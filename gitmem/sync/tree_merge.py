@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from gitmem.markdown import entries
+from gitmem.markdown import entries, project_pages
 from gitmem.markdown.merge import Merged
 from gitmem.markdown.merge_files import merge_file
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.rules.branches import Branch
 from gitmem.rules.paths import Location
 from gitmem.store.repository import Version
@@ -40,6 +40,9 @@ def merge_trees(branch: Branch, base: Version, ours: Version, theirs: Version, *
             files |= {paths.conflict_copy(path, mine): ours.read(path)} if mine else {}
         elif mine != change.old:
             was, here, there = map(store.read_text, (change.old, mine, change.new))
+            if location.curated and (aside := _page_moved_aside(path, here, there, ours, theirs)):
+                files |= aside
+                continue
             merged = merge_file(location, was, *((here, there) if ours_first else (there, here)))
             merged = merged if ours_first else merged.mirrored()
             files[path] = encoded(merged.theirs)
@@ -50,6 +53,16 @@ def merge_trees(branch: Branch, base: Version, ours: Version, theirs: Version, *
     _make_way(ours, files)
     result = Version(store, "", store.write_tree(ours.tree, files))
     return Plan(store.write_tree(result.tree, _tidied_entries(branch, base, result, ours, theirs)), overruled)
+
+
+def _page_moved_aside(path: str, here: str | None, there: str | None, ours: Version, theirs: Version) -> Files:
+    """Two machines have each given a page of one name to a project of their own. Ours takes a longer name."""
+    own = project_pages.identity_of(path, here)
+    if not (here and own.is_another_than(project_pages.identity_of(path, there))):
+        return {}
+    names = [*own.longer_names(), f"{own.name}-{blob_id(here.encode())[:7]}"]
+    free = next(each for each in map(projects.page_of, names) if not (ours.blob(each) or theirs.blob(each)))
+    return {free: encoded(project_pages.stating(free, here, own))}
 
 
 def _make_way(ours: Version, files: Files) -> None:
@@ -90,7 +103,7 @@ def _tidied_entries(branch: Branch, base: Version, result: Version, ours: Versio
         for path, entry in (each for each in found if their_own and each not in their_own):
             text = (files.get(path) or result.read(path) or b"").decode(errors="replace")
             if double := entries.find(text, entry_id):
-                files[path] = entries.replaced(text, double, None).encode()
+                files[path] = entries.replaced(text, double).encode()
             if entry.content != their_own[0][1].content:
                 block = entries.render(entry).encode()
                 files[paths.conflict_copy(path, blob_id(block))] = block

@@ -156,17 +156,16 @@ def test_asking_where_work_stopped_finds_this_projects_open_handoff(world, shop,
     later(world)
     world.within("acme/blog", "claude").add("The feed is half done.", handoff=True)
     found = ids(claude.search(query))
-    assert (found[0], first in found) == (second, False)
-    assert codex.get(first)["supersededBy"] == [second]
+    assert found[:2] == [second, first]
     assert second not in ids(claude.search("resume the list upload"))[:1]
 
 
 def test_each_git_branch_has_its_own_handoff_and_any_client_can_close_one(world, shop):
     claude, codex = world.at(shop, "claude"), world.at(shop, "codex")
     git(shop, "switch", "-qc", "cart")
-    claude.add("Started on the cart.", handoff=True)
+    started = claude.add("Started on the cart.", handoff=True)["id"]
     later(world)
-    cart = claude.add("The cart is half done.", handoff=True)["id"]
+    cart = claude.add("The cart is half done.", handoff=True, supersedes=started)["id"]
     later(world)
     git(shop, "switch", "-qc", "coupons")
     coupons = claude.add("Coupons need rounding.", handoff=True)["id"]
@@ -174,7 +173,7 @@ def test_each_git_branch_has_its_own_handoff_and_any_client_can_close_one(world,
     hits = codex.search("where did we leave off")
     assert [(hit["id"], hit["gitBranch"]) for hit in hits] == [(cart, "cart"), (coupons, "coupons")]
 
-    with refused("forbidden", "close this handoff", "supersedes"):
+    with refused("forbidden", "close this handoff", "closed"):
         codex.update(cart, metadata={"archived": True})
     later(world)
     done = codex.add("The cart is done.")
@@ -190,14 +189,14 @@ def test_an_external_client_cannot_put_a_handoff_out(world):
     assert ids(world.within("acme/shop", "codex").search("where did we leave off"))[0] == ours
 
 
-def test_a_new_handoff_names_the_one_that_it_replaces_and_detached_worktrees_stay_apart(world, shop):
+def test_a_new_handoff_names_those_that_are_open_and_its_own_worktrees_first(world, shop):
     first = world.at(shop, "codex").add("Tax is half done.", handoff=True)["id"]
-    for name in ("one", "two"):
-        later(world)
-        git(shop, "worktree", "add", "-q", "--detach", f"../{name}")
-        assert world.at(shop.parent / name, "codex").add(f"Trying way {name}.", handoff=True)["similar"] == []
     later(world)
-    assert ids(world.at(shop, "claude").add("The typos are half done.", handoff=True)["similar"]) == [first]
+    git(shop, "worktree", "add", "-q", "--detach", "../one")
+    second = world.at(shop.parent / "one", "codex").add("Trying another way.", handoff=True)["id"]
+    later(world)
+    third = world.at(shop, "claude").add("The typos are half done.", handoff=True)
+    assert (ids(third["similar"]), '"closed":true' in third["hint"]) == ([first, second], True)
 
 
 def test_marking_a_second_note_leaves_the_first_superseded(world):

@@ -70,10 +70,10 @@ def test_a_day_in_a_question_means_that_day_here(world, api, shop, question):
     assert api.snippets(question)[0] == "Split the invoice job."
 
 
-def test_replies_and_corrections_stay_with_their_subject_and_a_note_can_be_moved(world, api, shop):
+def test_replies_stay_with_their_subject_and_a_note_can_be_moved(world, api, shop):
     general, local = api.add("Tabs.", project="global"), api.add("Port 1.")
     assert api.get(general["id"])["metadata"] == {}
-    assert "project" not in shop.add("Spaces.", supersedes=general["id"])
+    assert world["claude"].add("Port 3.", supersedes=local["id"])["project"] == API
     assert shop.add("Why?", replyTo=local["id"])["project"] == API
     assert "project" not in api.add("pinned", filterName="mine")
     shop.update(local["id"], "And 2.")
@@ -179,11 +179,12 @@ def test_renaming_and_joining_projects(world, api, shop):
     tips = world.git("for-each-ref", "refs/heads")
     assert world.cli_json("projects", "rename", "billing-api", "acme/pay", "--dry-run")["notes"] == 2
     assert world.git("for-each-ref", "refs/heads") == tips
-    assert len(world.cli_json("projects", "rename", "billing-api", "acme/pay")["commits"]) == 4
+    assert len(world.cli_json("projects", "rename", "billing-api", "acme/pay")["commits"]) == 2
     assert "# acme/pay\n" in world.read("wiki/syntheses/projects/acme/pay.md")
     assert "both acme/pay" in world.cli("projects", "rename", API, "acme/pay", code=1).stderr
     assert "no project" in world.cli("projects", "rename", "typo", "acme/pay", code=1).stderr
-    assert world.cli_json("projects", "rename", "pay", "shop")["joined"]
+    assert "could mean acme/shop" in world.cli("projects", "rename", "pay", "shop", code=1).stderr
+    assert world.cli_json("projects", "rename", "pay", SHOP)["joined"]
     [project] = world.cli_json("projects")["projects"]
     assert (project["name"], project["notes"]) == (SHOP, 3)
     assert "- About s.\n- About b.\n" in shop.text("project")

@@ -53,9 +53,11 @@ def test_a_trusted_line_is_flagged_wherever_it_is_shown(world, source, reason):
     assert items(world["openclaw"]) == []
 
 
-def test_a_source_that_is_only_archived_or_unreadable_flags_nothing(world, source):
+def test_a_source_that_is_archived_flags_its_line_and_one_that_is_unreadable_does_not(world, source):
+    assert "outdated" not in world["external:bot"].get("MEMORY.md")
     world["claude"].update(source, metadata={"archived": True})
-    assert "outdated" not in world["codex"].get("MEMORY.md") | world["external:bot"].get("MEMORY.md")
+    for reader in ("codex", "external:bot"):
+        assert [flag["reason"] for flag in world[reader].get("MEMORY.md")["outdated"]] == ["archived"]
 
 
 def test_the_flag_follows_a_moved_line_and_spares_its_twin(world, source):

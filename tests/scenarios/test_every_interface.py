@@ -48,7 +48,7 @@ def test_a_note_becomes_trusted_only_through_review(world, connect):
     shown = subprocess.run(proposed["git"], shell=True, cwd="/", capture_output=True, text=True, check=True).stdout
     assert "+- The zebra queue uses port 5672." in shown
     assert "Claude moved it." in world.git("log", f"main..{proposed['ref']}")
-    assert codex.search("zebra") == []
+    assert [(hit["curated"], hit["pending"]) for hit in codex.search("zebra")] == [(False, proposed["id"])]
     with refused("forbidden"):
         codex.accept(proposed["id"])
 

@@ -181,14 +181,13 @@ def test_a_dismissal_holds_through_a_purge_and_confirms_no_guess(world, tmp_path
             assert machine.fresh("owner").call("memory_tidy", kind="similar")["items"] == []
 
 
-@pytest.mark.parametrize("first", ["private", "shared"])
-def test_a_retry_with_other_privacy_stores_nothing(world, first):
+def test_a_retry_that_has_lost_its_privacy_stores_nothing(world):
     def add(visibility):
         return world["claude"].call("memory_append", content="A quokka", key="k", metadata={"visibility": visibility})
 
-    add(first)
+    add("private")
     with refused("conflict", "visibility"):
-        add("shared" if first == "private" else "private")
+        add("shared")
     assert len(world["owner"].search()) == 1
 
 

@@ -51,8 +51,7 @@ def test_a_model_that_cannot_be_used_is_not_reported_as_in_use(world):
 
 def test_doctor_says_what_became_of_a_repository_with_no_origin(world):
     world.within("acme/api", "claude").add("Run make test.")
-    assert "is taken for acme/api" in world.cli("doctor", cwd=world.repository("api")).stdout
-    assert "projects rename OLD parser" in world.cli("doctor", cwd=world.repository("parser")).stdout
+    assert "projects rename OLD api" in world.cli("doctor", cwd=world.repository("api")).stdout
 
 
 def test_cloning_onto_a_store_says_how_to_join(world, tmp_path):

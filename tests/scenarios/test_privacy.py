@@ -44,7 +44,7 @@ def calls_for(operation, hidden, shared):
         "base": hidden["commits"],
         "content": [f"- The harbour of {WORD}", *hidden["paths"]],
         "sources": [[each] for each in hidden["ids"]],
-        "metadata": [{key: each} for key in ("replyTo", "supersedes") for each in hidden["ids"]],
+        "metadata": [{key: each} for key in ("replyTo", "supersedes", "notSupersedes") for each in hidden["ids"]],
         "key": ["the-key"],
         "mode": ["promote", "delete"],
         "line": [5],
@@ -55,7 +55,7 @@ def calls_for(operation, hidden, shared):
     }
     harmless = (
         "corpus maxResults since until cursor from lines column heading old claims title create refresh status comment"
-        " dryRun dismiss kind"
+        " dryRun dismiss kind untrue"
     )
     schema = input_schema(operation, pinned=True, curator=True)
     assert set(schema["properties"]) <= {*values, *harmless.split()}

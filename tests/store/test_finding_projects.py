@@ -11,7 +11,8 @@ from support.interfaces import over_stdio
 from support.world import git
 
 from gitmem.rules import paths, projects
-from gitmem.store.work_trees import project_in
+from gitmem.rules.identity import spelled
+from gitmem.store.checkouts import checkout_at
 
 
 def found(world, folder):
@@ -36,7 +37,7 @@ def test_every_url_of_a_repository_gives_one_name_and_no_login_is_stored(world, 
     claude = world.at(clone, "claude")
     assert claude.add("A note")["project"] == "acme/billing-api"
     claude.propose("- A fact", target="project")
-    assert not [word for word in ("ada:", "hunter", "example.com") if word.encode() in world.all_objects()]
+    assert not [word for word in ("ada:", "hunter", "p%40ss", "token=") if word.encode() in world.all_objects()]
 
 
 def test_subfolders_worktrees_and_local_clones_are_one_project(world, tmp_path):
@@ -56,16 +57,14 @@ def test_a_submodule_is_a_project_of_its_own(world):
     assert (found(world, outer / "vendor"), found(world, outer / "vendor/lib")) == ("acme/app", "other/lib")
 
 
-def test_home_the_memorys_root_and_a_plain_folder_are_no_project(world, tmp_path):
+def test_home_and_the_memorys_root_are_no_project_and_a_plain_folder_is_one(world, tmp_path):
     home = world.repository("home", "git@example.com:me/dotfiles")
     root = world.repository("root", "git@example.com:me/workspace")
-    for folder in (home / "Downloads", tmp_path / "plain"):
-        folder.mkdir()
+    (home / "Downloads").mkdir()
     world["claude"].add("A note")
-    assert [found(world, each) for each in (home, home / "Downloads", root, world.store, tmp_path / "plain")] == [
-        None
-    ] * 5
-    assert "project" not in world.at(home / "Downloads", "claude").add("Global")
+    assert [found(world, each) for each in (home, root, world.store)] == [None] * 3
+    assert world.at(home, "claude").add("Global")["global"]
+    assert world.at(home / "Downloads", "claude").add("Local")["project"] == "downloads"
     assert [found(world, world.repository(name)) for name in ("home/code/shop", "root/blog")] == ["shop", "blog"]
 
 
@@ -120,7 +119,7 @@ def test_a_project_can_be_named_instead(world, monkeypatch):
     server = over_stdio(world, "claude")
     assert server.add("x")["project"] == "acme/platform"
     shutil.rmtree(folder)
-    assert "project" not in server.add("Its folder is gone.")
+    assert server.add("Its folder is gone.")["project"] == "api"
 
 
 def test_finding_it_starts_no_process_and_needs_no_format_that_libgit2_knows(world, monkeypatch):
@@ -128,11 +127,11 @@ def test_finding_it_starts_no_process_and_needs_no_format_that_libgit2_knows(wor
     with (folder / ".git/config").open("a") as config:
         config.write("[core]\nrepositoryformatversion = 1\n[extensions]\nrefStorage = reftable\n")
     monkeypatch.setattr(subprocess, "Popen", None)
-    assert project_in(folder, Path("/nowhere")) == "acme/api"
+    assert checkout_at(folder, Path("/nowhere"), str).identity.name == "acme/api"
 
 
 @given(st.text() | st.text("ab./@: -_~%\\#?\n\u200b\u0301", max_size=12) | st.text("a/.é", min_size=190))
 def test_any_name_has_one_spelling_and_a_page_that_can_be_stored(given_name):
-    name = projects.spelled(given_name)
-    assert projects.spelled(name) == name
+    name = spelled(given_name)
+    assert spelled(name) == name
     assert not name or projects.of_page(paths.normalise(projects.page_of(name))) == name

@@ -231,7 +231,7 @@ def test_doctor_mends_the_index_and_the_mirror_and_names_what_it_cannot(world):
     assert world.cli_json("doctor")["ok"]
     world.close()
     index = world.store / "cache/index.db"
-    index.write_bytes(index.read_bytes()[:8192].ljust(index.stat().st_size, b"x"))
+    index.write_bytes(index.read_bytes()[:-8192].ljust(index.stat().st_size, b"x"))
     world.write(".gitmem/repo/.git/objects/ab/" + "c" * 38, "")
     fixed = {each["check"] for each in world.cli_json("doctor", "--fix")["findings"] if each["fixed"]}
     assert fixed == {"index", "store"}

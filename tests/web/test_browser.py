@@ -122,7 +122,7 @@ def test_a_project_shows_its_handoff_its_page_and_what_has_gone_out_of_date(worl
     follow(page, "Memory", exact=True)
     expect(page.locator(".run", has_text="1111")).to_contain_text("may be out of date")
     page.goto(f"/notes/{handoff}")
-    press(page, "Close this handoff", "Saved.")
+    press(page, "Close this handoff", "Closed.")
     assert shop.search(state="handoff") == []
 
 

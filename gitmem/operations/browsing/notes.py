@@ -30,7 +30,7 @@ def with_surroundings(session: Session, hit: Card) -> Card:
     view = session.view()
     if not (note := view.entry(hit["id"]) if "id" in hit else None):
         return hit
-    parent, corrections = view.entry(note.metadata.reply_to), session.currency().of(note).corrections
+    parent, corrections = view.entry(note.metadata.reply_to), session.currency().corrections(note)
     return hit | {
         "author": note.metadata.author,
         "captured": note.metadata.captured,
@@ -61,7 +61,7 @@ def whole_note(session: Session, entry_id: str, skip: int = 0) -> Card:
         if kind != "reactions" and "id" in each:
             each = card_of(session, session.find_entry(each["id"]), whole=kind == "comments")
         shown[kind].append(each)
-    replaced = filter(None, map(session.view().entry, note.metadata.supersedes))
+    replaced = filter(None, map(session.view().entry, dict(session.currency().links_from(note))))
     return (
         card_of(session, note, whole=True)
         | shown

@@ -9,7 +9,6 @@ from gitmem.memory.session import Needs, Session, no_such_file
 from gitmem.operations.operation import operation, provenance
 from gitmem.operations.wiki.page_names import pages_named
 from gitmem.operations.wiki.wiki_update import claim_version
-from gitmem.rules import projects
 
 _PAGE = 100
 
@@ -47,7 +46,7 @@ def whole_page(session: Session, path: str) -> dict[str, Any]:
         "text": text,
         "title": page.title if is_page else location.path,
         "problem": page.problem and page.problem.message,
-        "project": projects.of_page(location.path),
+        "project": session.known_projects().resolve(session.project_of_page(location.path)),
         "commit": session.snapshot.branch(location.branch).commit,
         "claims": list(map(shown, page.claims)) if is_page else [],
         "outdated": [flag | {"text": line} for line, flag in outdated.items()],

@@ -59,8 +59,9 @@ def notes_by_day(session: Session, wanted: Search, month: date) -> Counter[date]
 def project_overview(session: Session, name: str) -> dict[str, Any]:
     """A project's trusted page, if it has one, and where work on it stopped."""
     project = session.known_projects().existing(name)
-    page = session.locate(session.page_of(project)) if project else None
-    stopped = session.currency().where_work_stopped([project], "")
+    page = session.locate(session.page_of(project, to_read=True)) if project else None
+    session.read_in(project)
+    stopped = session.currency().open_handoffs([project], "") or session.currency().last_capture([project])
     return {
         "page": page and page.path,
         "hasPage": bool(page and session.snapshot.text(page)),
@@ -69,12 +70,11 @@ def project_overview(session: Session, name: str) -> dict[str, Any]:
 
 
 def _in_project(session: Session, selection: Selection, name: str | None) -> Selection:
+    if not projects.asks_for_one(name):
+        return selection
     known = session.known_projects()
-    return (
-        replace(selection, projects=known.spellings(known.existing(name)) or [""])
-        if projects.asks_for_one(name)
-        else selection
-    )
+    session.read_in(project := known.existing(name))
+    return replace(selection, projects=known.spellings(project) or [""])
 
 
 def _next_ones(

@@ -1,6 +1,7 @@
 """The arguments that updating and proposing share, and the edit that they describe."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC
 from typing import Annotated
 
@@ -43,6 +44,7 @@ _TAKES: dict[Mode, tuple[str, ...]] = {
     "rewrite": ("heading", "base"),
     "delete": ("heading", "base"),
 }
+_VERBS = {"append": "Append to", "replace": "Replace text in", "promote": "Promote a draft to"}
 
 
 class Editing(Arguments):
@@ -70,6 +72,10 @@ def stamp(session: Session) -> Stamp:
 
 
 def edit_of(session: Session, arguments: Editing, location: paths.Location) -> Edit:
+    return replace(_asked_edit(session, arguments, location), project=session.project_of_page(location.path))
+
+
+def _asked_edit(session: Session, arguments: Editing, location: paths.Location) -> Edit:
     mode, content = arguments.mode, arguments.content
     for name in ("heading", "old", "base"):
         if getattr(arguments, name) and name not in _TAKES[mode]:
@@ -164,3 +170,7 @@ def _promotion(session: Session, source: str, target: paths.Location, heading: s
             raise Invalid(f"That page is {there}, and {target.path} would be a second.", f"Give {there} as `target`.")
     claims = drafted_by(draft.client, page.claims)
     return Edit("promote", wiki.notes_of(text), heading, claims=claims, title=page.title, **stamp(session))
+
+
+def verb_of(edit: Edit) -> str:
+    return _VERBS.get(edit.mode, edit.mode.capitalize() + (" a section of" if edit.heading else ""))

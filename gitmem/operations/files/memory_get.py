@@ -7,10 +7,11 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import Invalid
 from gitmem.base.text import one_line, to_json
 from gitmem.base.times import iso
+from gitmem.currency.trusted_lines import Outdated
 from gitmem.markdown import entries
 from gitmem.markdown.edits import sections_with
 from gitmem.markdown.lines import split_keeping_ends
-from gitmem.markdown.metadata import Metadata
+from gitmem.markdown.project_pages import identity_of
 from gitmem.memory.session import Needs, Session, is_entry_id, no_such_entry, no_such_file
 from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, OneOrMore, OptionalLabel
@@ -18,9 +19,8 @@ from gitmem.operations.history import versions
 from gitmem.operations.notes.marks import Marks, marks_of
 from gitmem.operations.notes.related import Thread, thread_of
 from gitmem.operations.operation import Provenance, WithImage, operation, provenance, tool
-from gitmem.rules import attachments, projects
+from gitmem.rules import attachments
 from gitmem.rules.paths import Location
-from gitmem.search.outdated import Outdated
 from gitmem.search.view import Found
 from gitmem.store.repository import Version
 
@@ -111,7 +111,7 @@ def memory_get(session: Session, arguments: Get) -> Text | Notes:
         return _attachment(data, about, arguments)
     else:
         text = data.decode("utf-8-sig", errors="replace")
-    if project := Metadata(about.get("metadata", {})).project or projects.of_page(location.path):
+    if location.curated and (project := identity_of(location.path, text).encode()):
         about["project"] = session.known_projects().resolve(project)
     if location.curated and not arguments.at and (outdated := session.sources().outdated_in(location.path)):
         about["outdated"] = paging.take((each for each in outdated if each["line"] >= arguments.first), 2000)
@@ -174,8 +174,16 @@ def _entry(
         raise no_such_entry(entry_id)
     entry = placed.entry
     about.update({"id": entry.id, "time": iso(entry.time), "key": entry.key and paging.shortened(entry.key, 1100)})
+    metadata = entry.metadata
+    if metadata.project:
+        about["project"] = session.known_projects().resolve(entry.project.encode())
+        metadata = metadata.changed({"project": about["project"]})
+    if (today := session.view().entry(entry_id)) and version.commit == session.snapshot.tip(location.branch):
+        linked = [each for each, _ in session.currency().links_from(today) if session.view().entry(each)]
+        if not set(linked) <= set(metadata.supersedes):  # with the links that others have made
+            metadata = metadata.changed({"supersedes": list(dict.fromkeys(metadata.supersedes + linked))})
     # Only a hand edit can make metadata larger than its limit.
-    about["metadata"] = dict(paging.take(entry.metadata.items(), 5000))
+    about["metadata"] = dict(paging.take(metadata.items(), 5000))
     room = paging.share_of(paging.room_beside(about) - 500, entry.content)
     thread = thread_of(session, version, location, entry, cursor, room)
     about.update(thread)  # type: ignore[typeddict-item]

@@ -132,12 +132,12 @@ def _projects_of(session: Session, commit: Commit, *, thorough: bool) -> Iterato
         return
     for change in session.store.own_changes(commit):
         if not change.path.startswith("memory/") or not paths.is_markdown(change.path):
-            yield from () if paths.is_attachment(change.path) else [projects.of_page(change.path)]
+            yield from () if paths.is_attachment(change.path) else [session.project_of_page(change.path)]
         elif thorough:
             old, new = (entries.by_id(session.store.read_text(blob)) for blob in (change.old, change.new))
             changed = [entry for entry in (old | new).values() if old.get(entry.id) != new.get(entry.id)]
             today = ((session.view().entry(entry.id), entry) for entry in changed)
-            yield from [found.project if found else entry.metadata.project for found, entry in today] or [""]
+            yield from [found.project if found else entry.project.encode() for found, entry in today] or [""]
 
 
 def _change(session: Session, commit: Commit, changed: list[str]) -> Change:

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from gitmem.base.errors import NotFound
 from gitmem.base.text import visible
 from gitmem.base.times import iso
+from gitmem.currency.trusted_lines import Outdated
 from gitmem.history.blame import blame
 from gitmem.markdown.lines import Document
 from gitmem.memory.session import Needs, Session, no_such_file
@@ -18,7 +19,6 @@ from gitmem.operations.proposals.memory_proposals import Source, sources_of
 from gitmem.review.decisions import Decision
 from gitmem.rules import paths
 from gitmem.rules.branches import DISK
-from gitmem.search.outdated import Outdated
 from gitmem.store.repository import Commit
 
 

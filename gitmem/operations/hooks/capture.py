@@ -25,9 +25,8 @@ def capture_answer(session: Session, conversation: str, answer: str, last: str) 
         return last
     masked = visible(mask(answer.strip()[:_MASKED_CHARS]))
     start = masked if len(masked) <= _ANSWER_CHARS else masked[: _ANSWER_CHARS - 1] + "…"
-    place = (f" in {session.here}" if session.here else "") + (
-        f", on {session.git_branch}" if session.git_branch else ""
-    )
+    project = session.known_projects().current
+    place = (f" in {project}" if project else "") + (f", on {session.git_branch}" if session.git_branch else "")
     content, key = f"The last answer of a conversation{place}:\n\n{start}", capture_key(conversation)
     about = {"capturedByHook": True, "gitBranch": session.git_branch or None}
     note = session.view().entry(keyed_id(session.rights.identity(), False, key))

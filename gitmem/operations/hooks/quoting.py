@@ -1,6 +1,7 @@
 """How a hook names a note. Its text arrives as a system message, so it quotes only what its client can trust."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from gitmem.base.text import one_line
 from gitmem.memory.session import Session
@@ -8,6 +9,7 @@ from gitmem.rules.branches import OWNER
 from gitmem.search.view import Found
 
 _WORDS = 6
+_HANDOFFS_SHOWN_FOR = timedelta(days=30)
 
 
 def may_quote(session: Session, found: Found) -> bool:
@@ -22,15 +24,22 @@ def note_line(session: Session, found: Found, width: int, words: Sequence[str] =
     """`words` are the prompt's own, which are all that is told of a note that may not be quoted."""
     assert found.entry
     about = found.metadata
-    is_quoted, on_this_branch = may_quote(session, found), about.git_branch == session.git_branch
+    is_quoted, verdict, branch = (
+        may_quote(session, found),
+        session.currency().of(found),
+        about.git_branch or found.entry.side_branch,
+    )
+    corrected = "corrected on another git branch" if verdict.is_corrected_aside else "disputed"
     marks = [
         f"{found.entry.time.astimezone(session.now.tzinfo):%Y-%m-%d}",
         "" if found.location.client == session.rights.client else f"by {found.location.client}",
         "pinned" if about.pinned else "",
-        "global" if session.here and not found.project else "",
+        "global" if session.here.name and not found.project else "",
         "handoff" if about.handoff else "",
         "corrects an earlier note" if about.supersedes and not about.handoff else "",
-        ("on this git branch" if on_this_branch else "on another git branch") if about.git_branch else "",
+        f"{corrected} by {verdict.correction_ids[0]}" if verdict.is_superseded else "",
+        f"its proposal {verdict.rejected_in} was rejected" if verdict.rejected_in else "",
+        ("on this git branch" if branch == session.git_branch else "on another git branch") if branch else "",
         f"id {found.entry.id}",
     ]
     line = f"- {', '.join(filter(None, marks))}"
@@ -45,7 +54,8 @@ def capture_key(conversation: str) -> str:
 
 def where_work_stopped(session: Session, conversation: str) -> list[Found]:
     """What a hook may name of that. A conversation is not told of its own last answer."""
-    notes = session.currency().where_work_stopped([session.known_projects().current], session.git_branch)
+    currency, here, since = session.currency(), [session.known_projects().current], session.now - _HANDOFFS_SHOWN_FOR
+    notes = currency.open_handoffs(here, session.git_branch, since.timestamp()) or currency.last_capture(here)
     return [
         note
         for note in notes

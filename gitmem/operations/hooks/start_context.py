@@ -7,20 +7,22 @@ from itertools import islice
 
 from gitmem.base.phrases import verdict, why_outdated
 from gitmem.base.text import counted, one_line
+from gitmem.currency.trusted_lines import Outdated
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import as_line
 from gitmem.markdown.lines import Document
+from gitmem.markdown.project_pages import identity_of
 from gitmem.memory.session import Needs, Session
 from gitmem.operations.hooks.quoting import may_quote, note_line, where_work_stopped
 from gitmem.operations.hooks.shortening import first_lines, json_size, whole_sections
+from gitmem.operations.notes.project_relatives import news_of_relatives
 from gitmem.operations.operation import operation
 from gitmem.operations.proposals.overview import recent_decisions, visible_open
 from gitmem.review.proposal import Proposal
 from gitmem.rules import paths, projects
 from gitmem.rules.branches import EXTERNAL, OWNER
-from gitmem.rules.projects import Projects
+from gitmem.rules.projects import Projects, Stored, projects_of
 from gitmem.rules.tool_names import name_for
-from gitmem.search.outdated import Outdated
 from gitmem.search.selection import Selection
 from gitmem.search.view import Found
 
@@ -51,13 +53,22 @@ class Start:
 
 
 @operation(Needs.PROPOSALS)
-def start_context(session: Session, budget: int, deliver: Callable[[str], object], conversation: str = "") -> Start:
+def start_context(
+    session: Session,
+    budget: int,
+    deliver: Callable[[str], object],
+    conversation: str = "",
+    *,
+    tells_person: bool = False,
+) -> Start:
     """It first delivers trusted memory alone, for a hook that cannot wait. `budget` is in bytes of JSON."""
     preface = _PREFACE.format(search=_tool(session, "memory_search"), append=_tool(session, "memory_append"))
-    preface += _IN_PROJECT.format(session.here) if session.here else ""
-    room = budget - json_size(preface)
-    deliver(preface + _trusted(session, Projects((), session.here, {}), room, lambda _: {})[0])
+    early = _without_the_index(session)
+    first = preface + (_IN_PROJECT.format(early.current) if early.current else "")
+    deliver(first + _trusted(session, early, budget - json_size(first), lambda _: {})[0])
     known, waiting = session.known_projects(), visible_open(session)
+    preface += _IN_PROJECT.format(known.current) if known.current else ""
+    room = budget - json_size(preface)
     stopped = where_work_stopped(session, conversation)[:_HANDOFFS]
     others = [*_stopped_section(session, stopped), *_review_section(session, waiting), *_notes_section(session, known)]
     room_for_others = min(json_size("\n".join(others)) + 2, int(room * _OTHERS_SHARE))
@@ -66,10 +77,20 @@ def start_context(session: Session, budget: int, deliver: Callable[[str], object
     held = [path for path in session.workspace.held_back() if paths.is_protected(path)]
     told = [f"{path} on disk is held back, so agents do not get it. Run `gitmem status`." for path in held[:_OFFERS]]
     told += [f"{offer} Run `gitmem review`." for offer in _offers(waiting)]
+    told += news_of_relatives(session) if tells_person else []
     quoted = re.findall(r"(?m)^- [^:\n]*, id ([\w-]+): ", rest)
     return Start(
         preface + trusted + rest, [*whole_files, *quoted, *(note.entry_id for note in stopped)], len(waiting), told
     )
+
+
+def _without_the_index(session: Session) -> Projects:
+    """All that this knows of is the page that has the project's name."""
+    page = session.locate(projects.page_of(session.here.name)) if session.here.name else None
+    if not page or (text := session.snapshot.text(page)) is None:
+        return projects_of(Stored(), session.here)
+    stored = identity_of(page.path, text).encode()
+    return projects_of(Stored(frozenset([stored]), pages=((page.path, stored),)), session.here)
 
 
 def _tool(session: Session, name: str) -> str:
@@ -81,7 +102,7 @@ def _trusted(
 ) -> tuple[str, list[str]]:
     """MEMORY.md and the project's page, and which of them fit whole. Each may have half the room, and what the other
     does not need."""
-    pages = [session.locate(projects.page_of(name)) for name in known.spellings(known.current)]
+    pages = [session.locate(path) for path in known.pages_of(known.current)]
     memory = session.locate(paths.MEMORY_FILE)
     lines, outdated = Document(session.snapshot.text(memory) or "").lines, outdated_in(memory.path)
     marked = [line + _flag(line, outdated) for line in lines]
@@ -149,7 +170,12 @@ def _notes_section(session: Session, known: Projects) -> list[str]:
 
     def latest(wanted: Selection, project: str) -> Iterator[Found]:
         notes = replace(wanted, projects=known.spellings(project) or [""]).timeline(currency.view)
-        return (note for note in notes if not note.metadata.handoff and currency.of(note).is_current)
+        return (note for note in notes if not note.metadata.handoff and is_given(note))
+
+    def is_given(note: Found) -> bool:
+        """No agent can take another's pinned note out of a start."""
+        verdict = currency.of(note)
+        return verdict.is_given or (note.metadata.pinned and not verdict.is_hidden)
 
     def quoted(writer: str, most: int, *, pinned: bool) -> list[str]:
         wanted = replace(written, client=writer, pinned=pinned)

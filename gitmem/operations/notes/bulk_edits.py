@@ -14,8 +14,10 @@ from gitmem.store.repository import Version
 from gitmem.store.writing import Change
 
 
-def change_notes(session: Session, notes: Iterable[Found], change: Callable[[Entry], Entry], subject: str) -> list[str]:
-    """Returns the commits. Every file is checked first, so that a refusal leaves nothing half done."""
+def change_notes(
+    session: Session, notes: Iterable[Found], change: Callable[[Entry], Entry | None], subject: str
+) -> list[str]:
+    """Returns the commits. None deletes a note. All files are checked first, so a refusal leaves nothing half done."""
     wanted: dict[Branch, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for found in notes:
         if found.entry:

@@ -4,25 +4,27 @@ from typing import NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from gitmem.base.errors import Conflict
+from gitmem.base.errors import Conflict, Invalid
 from gitmem.base.text import one_line
 from gitmem.base.times import has_passed
+from gitmem.currency.old_forms import OWN_KEYS
 from gitmem.markdown import entries
 from gitmem.markdown.metadata import DESCRIPTION, SCHEMA, Metadata
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import Arguments, Content, JsonObject, OptionalLabel
+from gitmem.operations.notes import places
 from gitmem.operations.notes.checks import (
     as_stored,
     check_filter,
     check_note,
-    check_relations,
+    check_reply,
+    check_supersedes,
     deadline,
     names_private_note,
-    with_git_branch,
-    with_project,
     with_visibility,
 )
+from gitmem.operations.notes.links import standing_elsewhere
 from gitmem.operations.notes.similar_notes import Similar, how_to_settle, similar_to
 from gitmem.operations.operation import tool
 from gitmem.rules.access import Rights
@@ -40,11 +42,14 @@ class Append(Arguments):
     key: OptionalLabel = Field(None, description="Makes a retry safe: the same key stores one note.")
 
 
-class Appended(TypedDict):
+_Global = TypedDict("_Global", {"global": NotRequired[bool]})
+
+
+class Appended(_Global):
     id: str
     path: str
     commit: str
-    # Left out for a global note.
+    # It has either this or `global`.
     project: NotRequired[str]
     private: NotRequired[bool]
     # Left out while the index is being built.
@@ -60,8 +65,12 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     with work unfinished. Never include secrets. Read `similar` in the result: if your note outdates one, say so."""
     client, content, key = session.rights.identity(), arguments.content, arguments.key
     given = Metadata(arguments.metadata or {})
-    metadata = with_project(session, as_stored(session, given))
-    entry = entries.Entry(entries.random_id(), session.now, content, key, with_git_branch(session, metadata))
+    if "notSupersedes" in given or (given.handoff and "closed" in given):
+        raise Invalid("`notSupersedes` and `closed` change a note that is stored.", "Give them to memory_update.")
+    entry = places.as_new_note(
+        session, entries.Entry(entries.random_id(), session.now, content, key, as_stored(session, given))
+    )
+    metadata = entry.metadata
     check_note(session, entry)
     if metadata.filter_name:
         check_filter(session, content)
@@ -71,7 +80,8 @@ def memory_append(session: Session, arguments: Append) -> Appended:
         corrects_private=names_private_note(session, metadata.supersedes),
         replies_to_private=names_private_note(session, [metadata.reply_to]),
     )
-    metadata = check_relations(session, metadata)
+    check_reply(session, metadata)
+    check_supersedes(session, metadata.supersedes)
     entry_id = entries.keyed_id(client, metadata.is_private, key) if key else entry.id
     entry = replace(entry, id=entry_id, metadata=metadata)
     branch = Branch.of(client, metadata.is_private)
@@ -81,19 +91,23 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     def build(version: Version) -> Change | None:
         nonlocal path, earlier
         # The index is at least as new as `version`, and the swap fails if the branch has moved since.
-        if key and (earlier := _with_key(session, branch, key)):
+        if key and (earlier := _with_key(session, branch, key, content)):
             return None
         notes = session.daily_notes(branch, version)
         path = notes.add(entry)
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", entry=entry_id))
 
-    warnings = _if_new_project(session, metadata.project) if given.get("project") else []
+    known = session.projects_at_once()
+    warnings = places.if_new(known, known.resolve(entry.project.encode())) if given.get("project") else []
+    warnings += standing_elsewhere(session, entry_id, entry.project.encode(), metadata.supersedes)
     commit = session.commit(branch, build)
     result = _repeated(session, earlier, entry, given) if earlier else Appended(id=entry_id, path=path, commit=commit)
     if metadata.is_private:
         result["private"] = True
-    if project := earlier.project if earlier else metadata.project:
-        result["project"] = project
+    if project := earlier.project if earlier else entry.project.encode():
+        result["project"] = known.resolve(project)
+    else:
+        result["global"] = True
     if (similar := similar_to(session, (earlier and earlier.entry) or entry)) is not None:
         result["similar"] = similar
     if similar:
@@ -106,19 +120,12 @@ def memory_append(session: Session, arguments: Append) -> Appended:
     return result
 
 
-def _with_key(session: Session, branch: Branch, key: str) -> Found | None:
+def _with_key(session: Session, branch: Branch, key: str, content: str) -> Found | None:
     """A retry that has lost its mark of privacy must not store the text where others read it."""
-    own = [branch, *filter(session.rights.reads_branch, [Branch.of(branch.client, not branch.is_private)])]
-    view = session.view(own)
-    return next(filter(None, (view.entry_with_key(each, key) for each in own)), None)
-
-
-def _if_new_project(session: Session, project: str) -> list[str]:
-    """A name that was typed, and that nothing has yet, may be a slip."""
-    known = session.known_projects()
-    if not project or not known.all or known.resolve(project) in known.all:
-        return []
-    return [f"This is the first note of a new project, {project}. The others are: {known.listed()}."]
+    private = Branch.of(branch.client, private=True)
+    view = session.view([branch, private])
+    twin = view.entry_with_key(private, key)
+    return view.entry_with_key(branch, key) or (twin if twin and twin.text == content else None)
 
 
 def _repeated(session: Session, earlier: Found, retry: entries.Entry, given: Metadata) -> Appended:
@@ -127,11 +134,12 @@ def _repeated(session: Session, earlier: Found, retry: entries.Entry, given: Met
     stored, path, tip = earlier.entry, earlier.location.path, session.snapshot.branch(earlier.location.branch).commit
     commit = walks.last_about_entry(session.store, [tip], stored.id, path) or tip
     first = entries.find(session.store.version(commit).text(path) or "", stored.id)
-    asked = retry.metadata
     if given.get("expires") is not None:  # a span counts from the first try
-        asked = asked.changed({"expires": deadline(session, given.expires, stored.time)})
+        retry = replace(
+            retry, metadata=retry.metadata.changed({"expires": deadline(session, given.expires, stored.time)})
+        )
     versions = (stored, first.entry) if first else (stored,)
-    differing = min((_differing_keys(session, asked, each.metadata) for each in versions), key=len)
+    differing = min((_differing_keys(session, retry, each) for each in versions), key=len)
     if earlier.location.private != retry.metadata.is_private:
         differing = ["visibility"]
     if differing or stored.content != retry.content:
@@ -143,12 +151,13 @@ def _repeated(session: Session, earlier: Found, retry: entries.Entry, given: Met
     return Appended(id=stored.id, path=path, commit=commit)
 
 
-def _differing_keys(session: Session, first: Metadata, second: Metadata) -> list[str]:
-    def meaning(metadata: Metadata) -> dict[str, object]:
+def _differing_keys(session: Session, first: entries.Entry, second: entries.Entry) -> list[str]:
+    def meaning(entry: entries.Entry) -> dict[str, object]:
         """Without what gitmem works out itself, and without what only says the default."""
-        project = metadata.project and session.known_projects().resolve(metadata.project)
+        metadata = entry.metadata
+        project = metadata.project and session.known_projects().resolve(entry.project.encode())
         spelt = {"project": project, "supersedes": sorted(metadata.supersedes), "tags": sorted(metadata.tags)}
-        own = dict.fromkeys(("visibility", "gitBranch", "alsoSupersedes"))
+        own = dict.fromkeys(("visibility", "gitBranch", *OWN_KEYS))
         return {key: value for key, value in (metadata | spelt | own).items() if value not in (None, False, "", [])}
 
     one, other = meaning(first), meaning(second)

@@ -9,6 +9,8 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Unavailable
 from gitmem.base.times import iso
+from gitmem.currency.trusted_lines import Outdated
+from gitmem.currency.verdicts import State
 from gitmem.markdown.tags import tags_in
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
@@ -18,11 +20,10 @@ from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.rules import projects
 from gitmem.rules.projects import Projects
 from gitmem.search.answers import answers
-from gitmem.search.outdated import Outdated
 from gitmem.search.preference import Preference
 from gitmem.search.query import parse_query
 from gitmem.search.ranking import Ranking
-from gitmem.search.selection import Selection, State
+from gitmem.search.selection import Selection
 from gitmem.search.snippets import snippet
 from gitmem.search.view import Found
 
@@ -68,6 +69,8 @@ class Hit(Provenance, Marks):
     archived: NotRequired[bool]
     private: NotRequired[bool]
     replyTo: NotRequired[str]
+    # The open proposal that would add this line. Nobody has reviewed it.
+    pending: NotRequired[str]
     # Of a claim.
     status: NotRequired[str]
     outdated: NotRequired[list[Outdated]]
@@ -117,6 +120,7 @@ def _search(session: Session, arguments: Search, selection: Selection) -> Hits:
     if arguments.project and arguments.project.strip() != projects.ANY:
         about = only = known.meant_by(arguments.project)
         selection = replace(selection, projects=["", *known.spellings(only)])
+        session.read_in(only)
         if only and only not in known.all:
             notice = f"The project {only} has nothing yet, so this is only global text. There are: {known.listed()}."
     notice = " ".join(filter(None, [notice, *paging.take(session.held_back(), 700)])) or None
@@ -125,10 +129,11 @@ def _search(session: Session, arguments: Search, selection: Selection) -> Hits:
     query = parse_query(arguments.query, session.now.date())
     meaning = vectors.cosines_to(view.without_authors(query.text)) if vectors else None
     preference = Preference.of(known, current, query.text, view)
-    ranking, handoffs = Ranking(view, query, selection, preference, meaning), []
+    ranking, handoffs = Ranking(view, query, replace(selection, with_pending=True), preference, meaning), []
     if query.asks_where_work_stopped:
-        wanted = preference.named or ([about] if about else ["", *known.all])
-        handoffs = session.currency().where_work_stopped({*map(known.resolve, wanted)}, session.git_branch)
+        wanted = {*map(known.resolve, preference.named)} or ({about} if about else {"", *known.all})
+        currency = session.currency()
+        handoffs = currency.open_handoffs(wanted, session.git_branch) or currency.last_capture(wanted)
     found = answers(ranking, session.currency(), selection.state, handoffs)
 
     def shown(hit: tuple[Found, float]) -> Hit:
@@ -214,6 +219,8 @@ def hit_of(session: Session, known: Projects, found: Found, score: float, terms:
         if entry.metadata.reply_to:
             hit["replyTo"] = entry.metadata.reply_to[:64]
         hit.update(cast(Hit, marks_of(session, found)))
+    if found.proposal:
+        hit["pending"] = found.proposal
     if found.status:
         hit["status"] = found.status
     if location.curated and (outdated := session.sources().outdated_in(location.path, first, last)):

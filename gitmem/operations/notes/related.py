@@ -63,7 +63,7 @@ def thread_of(
     )
     today = view.entry(entry.id)
     thread: dict[str, Any] = {"supersededBy": [], **(marks_of(session, today) if today else {})}
-    if today and (corrections := session.currency().of(today).corrections):
+    if today and (corrections := session.currency().corrections(today)):
         thread["correction"] = _related(corrections[0])
     for kind in ("comments", "reactions", "links", "backlinks", "attachments"):
         thread[kind] = [item for its_kind, item in items if its_kind == kind]

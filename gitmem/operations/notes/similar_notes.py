@@ -9,7 +9,9 @@ from gitmem.base.text import one_line
 from gitmem.base.times import iso
 from gitmem.markdown.entries import Entry
 from gitmem.memory.session import Session
+from gitmem.operations.notes.marks import git_branch_of
 from gitmem.operations.operation import Provenance, provenance
+from gitmem.search.rows import kind_of
 from gitmem.search.similar import Candidate, Comparison, close_to_the_best
 from gitmem.search.view import Found
 from gitmem.store.repository import GitError
@@ -17,7 +19,7 @@ from gitmem.store.repository import GitError
 if TYPE_CHECKING:
     from gitmem.search.embeddings import Vectors
 
-_MOST, _TEXT_CHARS = 3, 400
+_MOST, _MOST_HANDOFFS, _TEXT_CHARS = 3, 5, 400
 
 
 class Similar(Provenance):
@@ -28,12 +30,13 @@ class Similar(Provenance):
     line: NotRequired[int]
     project: NotRequired[str]
     handoff: NotRequired[bool]
+    gitBranch: NotRequired[str]
 
 
 def similar_to(session: Session, entry: Entry) -> list[Similar] | None:
     """None if that cannot be told at once. The note is stored by now, so no failure here may become the write's."""
     about = entry.metadata
-    if about.is_aside or about.reply_to or about.captured or "read" not in session.rights.caller.scopes:
+    if kind_of(entry) or about.reply_to or about.captured or "read" not in session.rights.caller.scopes:
         return []
     try:
         return _similar_to(session, entry)
@@ -54,9 +57,9 @@ def usable_vectors(session: Session) -> "Vectors | None":
 def _similar_to(session: Session, entry: Entry) -> list[Similar]:
     view, known = session.view(at_once=True), session.known_projects()
     if entry.metadata.handoff:
-        earlier = (stored := view.entry(entry.id)) and session.currency().taken_over_by(stored)
-        return [shown_note(session, earlier)] if earlier else []
-    comparison = Comparison(view, known, usable_vectors(session), entry.content, entry.metadata.project)
+        others = session.currency().open_handoffs([known.resolve(entry.project.encode())], entry.metadata.git_branch)
+        return [shown_note(session, each) for each in others if each.entry_id != entry.id][:_MOST_HANDOFFS]
+    comparison = Comparison(view, known, usable_vectors(session), entry.content, entry.project.encode())
     notes = (
         each for each in comparison.notes(session.currency()) if (each.shown_as or each).found.entry_id != entry.id
     )
@@ -76,12 +79,17 @@ def shown_note(session: Session, found: Found) -> Similar:
         similar.update({"id": found.entry.id, "time": iso(found.entry.time)})
     if found.project:
         similar["project"] = session.known_projects().resolve(found.project)
+    if branch := git_branch_of(found):
+        similar["gitBranch"] = branch
     return similar | {"handoff": True} if found.metadata.handoff else similar
 
 
 def how_to_settle(entry_id: str, similar: list[Similar], *, is_curator: bool, is_handoff: bool) -> str:
     if is_handoff:
-        return "Your handoff has taken this one's place. If any of it is still to do, add that to yours."
+        return (
+            "These handoffs are open too. If one is done, or yours takes its place, call memory_update with "
+            '{"target":"ITS ID","metadata":{"closed":true}}. Leave those about other work.'
+        )
     told = []
     if any("id" in each for each in similar):
         told.append(

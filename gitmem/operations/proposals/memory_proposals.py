@@ -117,7 +117,7 @@ def of_project(session: Session, name: str | None) -> Callable[[Proposal], bool]
         return lambda _: True
     known = session.known_projects()
     only = known.meant_by(name)
-    return lambda proposal: only in (known.resolve(proposal.project), projects.bare(proposal.project))
+    return lambda proposal: known.belongs(previews.project_of(session, proposal), only)
 
 
 def _open(session: Session, found: Iterable[Proposal], cursor: str | None) -> Listing:
@@ -130,7 +130,7 @@ def _open(session: Session, found: Iterable[Proposal], cursor: str | None) -> Li
 
 
 def listed_proposal(session: Session, proposal: Proposal) -> Item:
-    return _with_text(session, proposal, _item(proposal, previews.is_mergeable(session, proposal)))
+    return _with_text(session, proposal, _item(session, proposal, previews.is_mergeable(session, proposal)))
 
 
 def _listed_open(session: Session, proposal: Proposal) -> Item:
@@ -150,7 +150,7 @@ def _listed_open(session: Session, proposal: Proposal) -> Item:
 
 def listed_decision(session: Session, decision: Decision, outcome: Outcome) -> Item:
     proposal = session.queue.decided(decision)
-    return _with_text(session, proposal, _decided_item(proposal, decision, outcome))
+    return _with_text(session, proposal, _decided_item(session, proposal, decision, outcome))
 
 
 def _with_text(session: Session, proposal: Proposal, item: Item) -> Item:
@@ -162,7 +162,7 @@ def _with_text(session: Session, proposal: Proposal, item: Item) -> Item:
     return item | {"heading": paging.shortened(visible(heading[:500]), _TEXT_IN_A_LIST)} if heading else item
 
 
-def _item(proposal: Proposal, mergeable: bool) -> Item:
+def _item(session: Session, proposal: Proposal, mergeable: bool) -> Item:
     item = Item(
         id=proposal.id,
         status="open",
@@ -173,11 +173,12 @@ def _item(proposal: Proposal, mergeable: bool) -> Item:
         rationale=paging.shortened(visible(proposal.rationale[:1000]), 300),
         mergeable=mergeable,
     )
-    return item | {"project": proposal.project} if proposal.project else item
+    stored = previews.project_of(session, proposal)
+    return item | {"project": session.known_projects().resolve(stored)} if stored else item
 
 
-def _decided_item(proposal: Proposal, decision: Decision, outcome: Outcome) -> Item:
-    item = _item(proposal, mergeable=False)
+def _decided_item(session: Session, proposal: Proposal, decision: Decision, outcome: Outcome) -> Item:
+    item = _item(session, proposal, mergeable=False)
     item.update({"status": decision.status, "decidedBy": decision.by[:80]})
     item.update(
         {"reason": paging.shortened(decision.comment, 1000), "reworded": outcome.reworded, "undone": outcome.undone}
@@ -196,12 +197,12 @@ def whole_proposal(session: Session, proposal_id: str) -> Item:
     if decision:
         outcome = session.decision_log().outcome_of(decision)
         seen = previews.preview(session, proposal, decided=True, merge=outcome.merge)
-        item = _decided_item(proposal, decision, outcome)
+        item = _decided_item(session, proposal, decision, outcome)
         if outcome.reworded:
             item["proposedDiff"] = previews.diff_of(previews.as_proposed(session, proposal))
     else:
         seen = previews.preview(session, proposal)
-        item = _item(proposal, mergeable=not seen.conflict)
+        item = _item(session, proposal, mergeable=not seen.conflict)
     item.update({"rationale": visible(proposal.rationale), "diff": seen.diff, "warnings": seen.warnings})
     if seen.conflict:
         item["conflict"] = paging.shortened(seen.conflict, 700)

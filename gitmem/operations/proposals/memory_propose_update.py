@@ -57,7 +57,8 @@ def memory_propose_update(session: Session, arguments: Propose) -> Proposed:
     # Two proposals are the same if they would do the same to any main, whenever they were made.
     same_anywhere = replace(edit, time="", content=edit.content.strip() if edit.mode == "append" else edit.content)
     key = f"{location.path} {operation_trailer(same_anywhere)} {blob_id(same_anywhere.content.encode())}"
-    about = proposal_message(edit, rationale, sources)._replace(project=session.here)
+    here = session.known_projects().here
+    about = proposal_message(edit, rationale, sources)._replace(project=here.name, place=here.encode())
     proposal = session.queue.propose(session.writer, main, location.path, text, about, key)
     assert proposal
     session.after_write(proposal.branch)

@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import Forbidden, GitmemError, Invalid
 from gitmem.base.text import is_blank, one_line, to_json
+from gitmem.currency.records import Retirement
 from gitmem.markdown.edit import Mode
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
@@ -18,7 +19,7 @@ from gitmem.review.proposal import Proposal
 from gitmem.review.replay import OwnEdit, Wording, only_target, recorded_edit
 from gitmem.rules import projects
 from gitmem.rules.access import Rights
-from gitmem.rules.branches import DECISIONS, MAIN
+from gitmem.rules.branches import DECISIONS, MAIN, OWNER
 from gitmem.rules.paths import Location
 
 
@@ -26,6 +27,9 @@ class Review(Editing):
     id: OneOrMore
     action: Annotated[Literal["accept", "reject", "comment", "withdraw"], ANY_CASE]
     comment: Remark = Field("", description="Your reason. The proposer sees it.")
+    untrue: bool = for_curators(
+        "With reject: it is false, so retire the proposer's notes that it rests on.", default=False
+    )
     content: Content | None = for_curators("With accept: your wording of the text that it adds, or of its replacement.")
     mode: Annotated[Mode, ANY_CASE] = for_curators(
         "With accept, on a conflict or to replace a line that it contradicts: your own edit, as in memory_update.",
@@ -43,6 +47,8 @@ class Reviewed(TypedDict):
     commit: str
     # What an acceptance stored.
     diff: NotRequired[str]
+    # The ids of the notes that `untrue` took out of search.
+    retired: NotRequired[list[str]]
     warnings: NotRequired[list[str]]
 
 
@@ -69,6 +75,8 @@ def memory_review(session: Session, arguments: Review) -> Reviewed | ReviewedSev
         arguments.refuse(
             "content", "mode", "target", "heading", "old", "base", because="it is for accept; a reason is `comment`"
         )
+    if arguments.untrue and action != "reject":
+        raise Invalid("`untrue` goes with a rejection.", "Set `action` to reject, or leave it out.")
     if isinstance(arguments.id, str):
         return _review(session, arguments.id, arguments)
     ids = list(dict.fromkeys(map(str.strip, arguments.id)))
@@ -122,7 +130,22 @@ def _review(session: Session, proposal_id: str, arguments: Review) -> Reviewed:
         verdict: Literal["rejected", "withdrawn"] = "rejected" if action == "reject" else "withdrawn"
         status, commit = verdict, Decider(session.queue, session.writer).close(proposal, verdict, comment)
     session.after_write(DECISIONS)
-    return Reviewed(id=proposal.id, status=status, commit=commit)
+    result = Reviewed(id=proposal.id, status=status, commit=commit)
+    if arguments.untrue:
+        _retire_sources(session, proposal, result)
+    return result
+
+
+def _retire_sources(session: Session, proposal: Proposal, result: Reviewed) -> None:
+    """Only those that the proposer wrote, or citing a note would be a way to have it removed."""
+    notes = list(filter(None, map(session.view().entry, proposal.sources)))
+    may_go = proposal.client != OWNER or session.rights.is_owner
+    retired = [each.entry_id for each in notes if may_go and each.location.client == proposal.client]
+    if retired:
+        session.add_records([Retirement(each, proposal.id) for each in retired], f"Retire the sources of {proposal.id}")
+    result["retired"] = retired
+    if left := [each.entry_id for each in notes if each.entry_id not in retired]:
+        add_warnings(result, [f"Its sources {', '.join(left[:10])} stay, as another's word. Correct them if need be."])
 
 
 def _accept(session: Session, proposal: Proposal, arguments: Review) -> Reviewed:
@@ -162,12 +185,12 @@ def _wording(session: Session, proposal: Proposal, arguments: Review) -> Wording
 def _other_file(session: Session, proposal: Proposal, target: str) -> Location | None:
     """Where a curator sends a proposal. None if it goes there anyway."""
     if target.strip().lower() == projects.THIS_PAGE:
-        if not proposal.project:  # the curator's own project would be a guess
+        if not (stored := previews.project_of(session, proposal)):  # the curator's own project would be a guess
             path = projects.page_of("acme/billing-api")
             raise Invalid(
                 "This proposal was not made in a project.", f"Give the page's path as `target`, such as {path}."
             )
-        target = session.page_of(proposal.project)
+        target = session.page_of(session.known_projects().label_of(stored))
     if not (location := session.to_write(target)).curated:
         raise Invalid(
             f"{location.path} is not trusted memory.", "Give MEMORY.md, `project`, or a page in wiki/syntheses/."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar, cast
 
 from gitmem.base import limits
@@ -9,6 +10,7 @@ from gitmem.base.errors import Busy, GitmemError, Invalid, NotFound, Unavailable
 from gitmem.base.text import counted, one_line, to_json, visible
 from gitmem.markdown.diff import changed_lines, unified
 from gitmem.markdown.lines import Document
+from gitmem.markdown.project_pages import identity_of
 from gitmem.markdown.sections import Sections
 from gitmem.markdown.statements import lines_changed, statements_changed
 from gitmem.memory.session import Session
@@ -16,7 +18,7 @@ from gitmem.operations.files.editing import size_warnings
 from gitmem.review.decisions import Decision
 from gitmem.review.proposal import Proposal
 from gitmem.review.replay import replay
-from gitmem.rules import paths
+from gitmem.rules import paths, projects
 from gitmem.rules.branches import MAIN, PROPOSALS
 
 T = TypeVar("T")
@@ -49,6 +51,21 @@ def find_proposal(session: Session, proposal_id: str) -> tuple[Proposal, Decisio
     if proposal is None or not session.rights.reads_proposals_of(proposal.client):
         raise NotFound(f"There is no proposal {one_line(proposal_id, 70)}.", "memory_proposals lists the open ones.")
     return proposal, decision
+
+
+def page_project(session: Session, proposal: Proposal) -> str:
+    """The stored name of the project whose page it changes, if any."""
+
+    def stated() -> str:
+        pages = (identity_of(path, new or old).encode() for path, (old, new) in as_proposed(session, proposal).items())
+        return next(filter(None, pages), "")
+
+    return remembered(("page", proposal.change.id), stated) if any(map(projects.of_page, proposal.targets)) else ""
+
+
+def project_of(session: Session, proposal: Proposal) -> str:
+    """The stored name of the project whose page it changes or, failing that, where it was made."""
+    return page_project(session, proposal) or proposal.made_in
 
 
 def outcome(session: Session, proposal: Proposal) -> Texts | GitmemError:
@@ -173,7 +190,15 @@ def preview(session: Session, proposal: Proposal, *, decided: bool = False, merg
         warnings.append(f"It removes or changes {counted(len(deleted), 'line')}.")
     if not diff:
         warnings.append("Main already says this, so accepting it adds nothing.")
+    if not (decided or proposal.restores):
+        earlier = session.decision_log().rejections_of(said_by(session, proposal)[0], proposal.sources)
+        warnings += [_rejected_before(each) for each in islice(earlier, 2)]
     for path, (_, text) in texts.items():
         warnings += size_warnings(path, text, "would have")
     conflict = merged.message if isinstance(merged, GitmemError) else None
     return Preview(texts, diff, added, deleted, conflict, for_owner, [] if decided else warnings)
+
+
+def _rejected_before(decision: Decision) -> str:
+    reason = f": {one_line(decision.comment, 200)}" if decision.comment else "."
+    return f"{decision.by} rejected {decision.id}, which had the same line or source, on {decision.time[:10]}{reason}"

@@ -22,7 +22,9 @@ def reopen_proposal(session: Session, proposal_id: str) -> str:
     rationale = f"Reopens {proposal.id}, from {proposal.client}: {proposal.rationale}"
     about = proposal_message(Edit("delete" if text is None else "rewrite"), rationale, proposal.sources)
     about = about._replace(
-        operation=proposal.change.message.operation if proposal.operation else about.operation, project=proposal.project
+        operation=proposal.change.message.operation if proposal.operation else about.operation,
+        project=proposal.change.message.project,
+        place=proposal.change.message.place,
     )
     opened = session.queue.propose(session.writer, session.store.version(proposal.base), path, text, about, proposal.id)
     assert opened

@@ -10,7 +10,6 @@ from gitmem.operations.notes.similar_notes import usable_vectors
 from gitmem.operations.operation import Provenance
 from gitmem.operations.proposals import previews
 from gitmem.review.proposal import Proposal
-from gitmem.rules import projects
 from gitmem.rules.branches import MAIN
 from gitmem.search.likeness import Gist
 from gitmem.search.similar import Candidate, Comparison, close_to_the_best
@@ -36,7 +35,7 @@ def similar_lines(
     offered = [each for other in others for each in _lines_of(session, other)]
     scored: list[tuple[float, Candidate]] = []
     for line in added[: previews.LINES_COMPARED]:
-        comparison = Comparison(view, known, vectors, line, _project_of(proposal))
+        comparison = Comparison(view, known, vectors, line, previews.page_project(session, proposal))
         on_main = (each for each in comparison.trusted_lines() if each.text not in going)
         # Apart, so that many like proposals cannot hide the trusted line.
         for found in (comparison.likeliest(on_main), comparison.likeliest(_sharing_most(line, offered))):
@@ -50,18 +49,16 @@ def _lines_of(session: Session, proposal: Proposal) -> list[_Offered]:
     def with_terms() -> list[tuple[str, frozenset[str]]]:
         return [(line, Gist.of(line, "").terms) for line in previews.said_by(session, proposal)[0]]
 
-    project, lines = _project_of(proposal), previews.remembered(("terms", proposal.change.id), with_terms)
+    project, lines = (
+        previews.page_project(session, proposal),
+        previews.remembered(("terms", proposal.change.id), with_terms),
+    )
     return [(Candidate(line, project, proposal), terms) for line, terms in lines]
 
 
 def _sharing_most(line: str, offered: list[_Offered]) -> list[Candidate]:
     terms = Gist.of(line, "").terms
     return [each for each, _ in heapq.nlargest(_WEIGHED, offered, key=lambda pair: len(terms & pair[1]))]
-
-
-def _project_of(proposal: Proposal) -> str:
-    """A line for MEMORY.md is global, wherever it was proposed."""
-    return projects.of_page(proposal.targets[0]) if proposal.targets else ""
 
 
 def _shown(candidate: Candidate) -> SimilarLine:

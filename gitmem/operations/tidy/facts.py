@@ -1,7 +1,7 @@
 """Items about what the memory says: two texts that may be one fact, and notes that are worth trusting."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -49,7 +49,9 @@ class Facts:
                     old, new = new, old
                 why, call = "Two trusted lines may say one thing, so the first could go.", self._correcting(old, None)
             elif isinstance(old, Found):
-                why, call = "The later note may repeat or replace the earlier.", self._superseding(old, new)
+                if self._are_linked(old, new):
+                    continue
+                why, call = self._why_alike(old, new), _superseding(old, new)
             elif self._gists[later].terms != self._gists[earlier].terms and self._is_news_to(old, new):
                 why, call = self._taking_in(old, new)
             else:
@@ -76,12 +78,12 @@ class Facts:
         """Why a later note bears on a trusted line, and what to do about it."""
         if note.project and not projects.of_page(line.path):
             # One project's note must not rewrite what all of them are told.
-            why = f"This later note may differ from the trusted line, but it speaks only for {note.project}."
+            why = f"This later note may differ from the trusted line, but it speaks only for {self._name(note)}."
             return why, self._adding(note) if as_one_line(note) else None
         return "This later note may make the trusted line untrue.", self._correcting(line, note)
 
     def _adding(self, note: Found) -> Call:
-        target = self._session.page_of(note.project) if note.project else paths.MEMORY_FILE
+        target = self._session.page_of(self._name(note)) if note.project else paths.MEMORY_FILE
         arguments = {"target": target, "content": f"- {as_one_line(note)}", "sources": [note.entry_id]}
         return Call(tool="memory_update", arguments=arguments)
 
@@ -100,7 +102,7 @@ class Facts:
             return None
         if about.pinned:
             return 0, f"{writer} has pinned this note."
-        if about.supersedes:
+        if self._session.currency().links_from(note):
             return 1, "This fact has been written down more than once, and this is its latest form."
         if not note.project and not about.imported_from and self._session.known_projects().all:
             return 2, "This note is meant to hold in every project."
@@ -131,9 +133,9 @@ class Facts:
 
     @cached_property
     def _gists(self) -> list[Gist]:
-        resolve = self._session.known_projects().resolve
+        resolve, page_of = self._session.known_projects().resolve, cache(self._session.project_of_page)
         return [
-            Gist.of(_text(each), resolve(each.project if isinstance(each, Found) else projects.of_page(each.path)))
+            Gist.of(_text(each), resolve(each.project if isinstance(each, Found) else page_of(each.path)))
             for each in self._facts
         ]
 
@@ -151,14 +153,21 @@ class Facts:
     def _correcting(self, line: _Line, note: Found | None) -> Call | None:
         return correcting(self._session, *line, note)
 
-    def _superseding(self, old: Found, new: Found) -> Call:
-        if self._session.rights.writes(new.location):
-            marked = {"supersedes": old.entry_id}
-            return Call(tool="memory_update", arguments={"target": new.entry_id, "metadata": marked})
-        # A curator cannot change another client's note, so it restates it.
-        kept = {key: new.metadata[key] for key in ("tags", "expires", "pinned") if key in new.metadata}
-        metadata = kept | {"supersedes": [new.entry_id, old.entry_id]}
-        return Call(tool="memory_append", arguments={"content": new.text, "metadata": metadata})
+    def _name(self, note: Found) -> str:
+        return self._session.known_projects().resolve(note.project)
+
+    def _are_linked(self, one: Found, other: Found) -> bool:
+        """A link that holds only in one project leaves both notes current elsewhere."""
+        leads_to = self._session.currency().judge.leads_to
+        return leads_to(one.entry_id, other.entry_id) or leads_to(other.entry_id, one.entry_id)
+
+    def _why_alike(self, old: Found, new: Found) -> str:
+        where = f", in {self._name(new)} alone" if new.project and self._name(old) != self._name(new) else ""
+        return f"The later note may repeat or replace the earlier{where}."
+
+
+def _superseding(old: Found, new: Found) -> Call:
+    return Call(tool="memory_update", arguments={"target": new.entry_id, "metadata": {"supersedes": old.entry_id}})
 
 
 def _text(fact: _Line | Found) -> str:

@@ -7,13 +7,12 @@ from typing import Literal, NamedTuple, NotRequired
 from typing_extensions import TypedDict
 
 from gitmem.base.text import one_line, visible
+from gitmem.currency.records import Dismissal
 from gitmem.markdown.lines import Document
-from gitmem.markdown.records import Dismissal
 from gitmem.markdown.statements import Statement
 from gitmem.memory.session import Session
 from gitmem.operations.history.line_undo import Call, replacing_line
 from gitmem.operations.notes.similar_notes import Similar
-from gitmem.rules import projects
 from gitmem.rules.branches import MAIN
 from gitmem.search.view import Found
 
@@ -53,7 +52,8 @@ def chore_of(kind: Kind, about: Iterable[str], why: str, texts: list[Similar], c
 
 def trusted_line(session: Session, path: str, statement: Statement) -> Similar:
     shown = Similar(path=path, client=MAIN, curated=True, line=statement.line, text=one_line(statement.text, 400))
-    return shown | {"project": session.known_projects().resolve(name)} if (name := projects.of_page(path)) else shown
+    stored = session.project_of_page(path)
+    return shown | {"project": session.known_projects().resolve(stored)} if stored else shown
 
 
 def as_one_line(note: Found) -> str | None:

@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 
 from gitmem.base.errors import NotFound, SecretFound
 from gitmem.base.text import counted, one_line, to_json
-from gitmem.markdown.records import Dismissal, hashed_dismissals
+from gitmem.currency.old_forms import hashed_dismissals
+from gitmem.currency.records import Dismissal
+from gitmem.currency.trusted_lines import confirming
 from gitmem.memory.session import Needs, Session
 from gitmem.operations import paging
 from gitmem.operations.arguments import ANY_CASE, CURSOR, Arguments, OneOrMore, OptionalLabel
@@ -17,7 +19,7 @@ from gitmem.operations.tidy.facts import Facts
 from gitmem.operations.tidy.items import Chore, Item, Kind
 from gitmem.rules import projects
 from gitmem.rules.access import Rights
-from gitmem.search.outdated import confirming
+from gitmem.rules.branches import Branch
 
 
 class Tidy(Arguments):
@@ -65,9 +67,12 @@ def _page(found: Iterator[Item], cursor: str | None, room: int) -> tuple[list[It
 
 def _chores(session: Session, project: str | None, is_wanted: Callable[[str], bool]) -> Iterator[Chore]:
     known, view = session.known_projects(), session.view()
-    only = (known.spellings(known.existing(project)) or [""]) if projects.asks_for_one(project) else None
+    only = None
+    if projects.asks_for_one(project):
+        session.read_in(label := known.existing(project))
+        only = known.spellings(label) or [""]
     files = [each.location.path for each in view.trusted_files()]
-    files = [path for path in files if only is None or projects.of_page(path) in only]
+    files = [path for path in files if only is None or session.project_of_page(path) in only]
     facts = Facts(session, files, only)
     by_kind: dict[Kind, Iterator[Chore]] = {
         "outdated": trusted.outdated_lines(session, files),
@@ -98,7 +103,9 @@ def _record(session: Session, dismissals: list[Dismissal]) -> None:
     private_ids = session.view().private_entry_ids()
     for private in (False, True):
         if some := [each for each in dismissals if private_ids.isdisjoint(each.about) != private]:
-            session.add_records(some, f"Dismiss {counted(len(some), 'item')} of tidying", private=private)
+            session.add_records(
+                some, f"Dismiss {counted(len(some), 'item')} of tidying", Branch.of(session.rights.identity(), private)
+            )
 
 
 def restate_hashed_dismissals(session: Session) -> None:
@@ -108,7 +115,7 @@ def restate_hashed_dismissals(session: Session) -> None:
     if hashed:
         files = (each.location.path for each in view.trusted_files())
         flagged = (pair for path in files for pair in session.sources().all_flags(path))
-        possible = [confirming(line, flag) for line, flags in flagged for flag in flags]
+        possible = [confirming(line.text, flag) for line, flags in flagged for flag in flags]
         possible += [dismissal for _, dismissal in _chores(session, None, lambda _: True)]
         for dismissal in dict.fromkeys(each for each in possible if each.item_id in hashed):
             with suppress(SecretFound):  # its line has the very secret that is being purged

@@ -15,6 +15,7 @@ from gitmem.operations.notes.similar_notes import shown_note
 from gitmem.operations.tidy.items import Chore, chore_of, correcting, trusted_line
 from gitmem.rules import paths, projects
 from gitmem.rules.branches import MAIN
+from gitmem.search.view import Found
 
 
 def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
@@ -28,7 +29,9 @@ def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
             correction = notes[1] if len(notes) > 1 else None
             # One correction cannot stand for each of several lines, and only a reader can tell which it is for.
             is_plain = lines_of[flag["source"]] == 1 or statement.claim is not None
-            call = correcting(session, path, statement, correction) if is_plain else None
+            # One project's note must not rewrite what others are told.
+            speaks_for_it = not correction or not correction.project or _is_on_its_page(session, correction, path)
+            call = correcting(session, path, statement, correction) if is_plain and speaks_for_it else None
             advice = (
                 "Dismiss it if the line still holds."
                 if call
@@ -36,6 +39,11 @@ def outdated_lines(session: Session, files: list[str]) -> Iterator[Chore]:
             )
             why = f"This line may be out of date: {why_outdated(flag)}. {advice}"
             yield chore_of("outdated", dismissal.about, why, texts, call)
+
+
+def _is_on_its_page(session: Session, note: Found, path: str) -> bool:
+    known = session.known_projects()
+    return known.label_of(session.project_of_page(path)) == known.label_of(note.project)
 
 
 def oversize_files(session: Session, files: list[str]) -> Iterator[Chore]:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from gitmem.base.errors import NotFound
 from gitmem.base.text import one_line, to_json
+from gitmem.currency.trusted_lines import Outdated
 from gitmem.markdown import wiki
 from gitmem.markdown.claims import Claim, is_contested
 from gitmem.markdown.lines import BOM
@@ -16,7 +17,6 @@ from gitmem.operations.arguments import CURSOR, Arguments, Label, OptionalLabel
 from gitmem.operations.operation import Provenance, provenance, tool
 from gitmem.operations.wiki import page_names
 from gitmem.rules import paths
-from gitmem.search.outdated import Outdated
 from gitmem.search.view import IndexedFile
 
 _CLAIM_CHARS = 3000

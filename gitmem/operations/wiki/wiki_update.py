@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from gitmem.base import limits
 from gitmem.base.errors import Conflict, Invalid, NotFound
 from gitmem.base.text import is_blank, to_json
-from gitmem.markdown import wiki
+from gitmem.markdown import project_pages, wiki
 from gitmem.markdown.claims import Claim
 from gitmem.markdown.edit import Edit
 from gitmem.markdown.entries import derived_id
@@ -23,6 +23,7 @@ from gitmem.operations.wiki.wiki_get import digest
 from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.branches import MAIN
+from gitmem.rules.identity import Identity
 from gitmem.store.message import Message
 from gitmem.store.repository import Version
 from gitmem.store.writing import Change, check_shareable
@@ -108,7 +109,7 @@ def _update(session: Session, arguments: WikiUpdate, seen_claim: str | None = No
     session.writer.scan(content=arguments.content, claims=to_json(claims), title=arguments.title, slug=arguments.slug)
     check_shareable(arguments.content or "", "`content`")
     location = session.to_write(page_names.as_path(session, arguments.slug) or _page_to_write(session, arguments.slug))
-    path = location.path
+    path, project = location.path, Identity.decode(session.project_of_page(location.path))
 
     def build(version: Version) -> Change:
         text = version.text(path)
@@ -119,7 +120,7 @@ def _update(session: Session, arguments: WikiUpdate, seen_claim: str | None = No
         named_by_slug = text is None and "/" not in arguments.slug and not paths.is_markdown(arguments.slug)
         title = arguments.title or (arguments.slug.strip() if named_by_slug else None)
         edit = Edit("append", arguments.content or "", arguments.heading, claims=claims, title=title, **stamp(session))
-        updated = wiki.update(path, text, edit)
+        updated = project_pages.kept_for(project, path, text, wiki.update(path, text, edit))
         return Change({path: updated.encode()}, Message(f"{'Create' if text is None else 'Update'} {path}"))
 
     result = Updated(path=path, commit=session.commit(location.branch, build), curated=location.curated)

@@ -17,6 +17,8 @@ _FLAGS = {
     "pinned=false": ({"pinned": False}, "Unpinned."),
     "archived=true": ({"archived": True}, "Archived."),
     "archived=false": ({"archived": False}, "It is out of the archive."),
+    "closed=true": ({"closed": True}, "Closed."),
+    "closed=false": ({"closed": False}, "It is open again."),
 }
 
 
@@ -31,7 +33,7 @@ async def show_editor(browser: Browser) -> Response:
 async def write(browser: Browser) -> None:
     fields = browser.fields
     content = fields.get("content", "")
-    given = {name: fields.get(name) for name in ("replyTo", "supersedes", "project")}
+    given = {name: fields.get(name) for name in ("replyTo", "project")}
     metadata = {
         name: value for name, value in (given | {"visibility": "private" in fields and "private"}).items() if value
     }

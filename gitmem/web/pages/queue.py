@@ -1,5 +1,6 @@
 """The proposals. A decision stays on its proposal, so that a second press cannot reach the next one."""
 
+from typing import Any
 from urllib.parse import quote
 
 from starlette.responses import Response
@@ -27,7 +28,7 @@ async def show(browser: Browser) -> Response:
 
 async def decide(browser: Browser) -> str | None:
     fields = browser.fields
-    action, wording = fields.get("action", ""), {}
+    action, wording = fields.get("action", ""), dict[str, Any]()
     if action == "reopen":
         opened = await browser.run(reopen_proposal, browser.named)
         browser.done(f"Reopened as {opened}.")
@@ -36,7 +37,9 @@ async def decide(browser: Browser) -> str | None:
     is_reworded = fields.get("wording", "").strip() != fields.get("original", "").strip()
     if action == "reword" or (action == "accept" and is_reworded):
         action = "accept"
-        wording = review_arguments(fields.get("wording", ""), fields.get("base"), ends_line="endsLine" in fields)
+        wording |= review_arguments(fields.get("wording", ""), fields.get("base"), ends_line="endsLine" in fields)
+    elif action == "untrue":
+        action, wording = "reject", {"untrue": True}
     elif action == "elsewhere":
         if is_reworded and "base" in fields:
             raise Invalid(
@@ -49,7 +52,8 @@ async def decide(browser: Browser) -> str | None:
     result = await browser.call(
         "memory_review", id=browser.named, action=action, comment=fields.get("comment"), **wording
     )
-    browser.done(f"{_DONE.get(action, 'Closed')} {result['id']}.", result)
+    retired = f", and retired {', '.join(result['retired']) or 'no note'}" if "retired" in result else ""
+    browser.done(f"{_DONE.get(action, 'Closed')} {result['id']}{retired}.", result)
     if action == "comment":
         browser.visit.draft = fields | {"comment": ""}
     return None
