@@ -229,6 +229,18 @@ def growth(root: Path, appends: int = 20_000) -> dict[str, Any]:
     return {"appends": appends, "text MB": text / 1e6, "store MB": size / 1e6, "at its largest MB": largest / 1e6}
 
 
+def meetings(root: Path, count: int = 3000) -> dict[str, Any]:
+    """Corrections, handoffs and projects on two machines: the tests' own game, for longer and with every reader."""
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    from support.two_machines import play
+
+    done: Counter[str] = Counter()
+    for seed in range(100, 100 + max(count // 150, 1)):
+        (folder := root / str(seed)).mkdir()
+        done += play(folder, seed, min(count, 150), readers=25)
+    return dict(done)
+
+
 CHECKS: dict[str, Callable[..., dict[str, Any]]] = {
     "races": races,
     "kills": kills,
@@ -236,6 +248,7 @@ CHECKS: dict[str, Callable[..., dict[str, Any]]] = {
     "rename": partial(edits, style=_save_by_rename),
     "in-place": partial(edits, style=_rewrite_in_place),
     "growth": growth,
+    "meetings": meetings,
 }
 BRIEFLY = {"races": {"processes": 4, "appends": 25}, "kills": {"count": 24}, "growth": {"appends": 1500}}
 
