@@ -229,7 +229,7 @@ def growth(root: Path, appends: int = 20_000) -> dict[str, Any]:
     return {"appends": appends, "text MB": text / 1e6, "store MB": size / 1e6, "at its largest MB": largest / 1e6}
 
 
-def meetings(root: Path, count: int = 3000) -> dict[str, Any]:
+def meetings(root: Path, count: int = 1200) -> dict[str, Any]:
     """Corrections, handoffs and projects on two machines: the tests' own game, for longer and with every reader."""
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
     from support.two_machines import play

@@ -21,7 +21,7 @@ from gitmem.clients.standing import parts_of
 from gitmem.markdown import entries
 from gitmem.memory.memory import WHOLE_STORE, Memory
 from gitmem.memory.session import Needs, Session
-from gitmem.operations.memory_status import lost_writes, shared_names
+from gitmem.operations.memory_status import lost_writes, project_warnings
 from gitmem.operations.notes.project_relatives import how_to_join
 from gitmem.operations.operation import invoke, task
 from gitmem.operations.setting_up import check_model
@@ -332,7 +332,7 @@ def _remote_ahead(session: Session) -> Iterator[Finding]:
 
 def _project(session: Session) -> Iterator[Finding]:
     known = session.known_projects()
-    yield from (Finding(told, "", advisory=True) for told in (*shared_names(known), *how_to_join(session).values()))
+    yield from (Finding(told, "", advisory=True) for told in (*project_warnings(known), *how_to_join(session).values()))
     if known.current and known.all and known.current not in known.all and not how_to_join(session):
         advice = f"If it had another name before, run here: gitmem projects rename OLD {shlex.quote(known.current)}"
         yield Finding(f"Nothing has been saved for {known.current} yet.", advice, advisory=True)

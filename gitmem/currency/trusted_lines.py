@@ -26,7 +26,7 @@ def flag_for(line: int, source_id: str, source: Note | None, judges: Iterable[Ju
     if not source:
         return Outdated(line=line, reason="deleted", source=source_id[:64])
     verdicts = [judge.verdict(source) for judge in judges]
-    if superseded := next((each for each in verdicts if each.is_superseded), None):
+    if superseded := next((each for each in verdicts if each.is_superseded and not each.is_corrected_aside), None):
         return Outdated(line=line, reason="superseded", source=source_id, supersededBy=superseded.correction_ids)
     states: dict[Reason, bool] = {
         "expired": verdicts[0].is_expired,

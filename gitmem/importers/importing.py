@@ -13,6 +13,7 @@ from gitmem.base.errors import Conflict, GitmemError, Invalid
 from gitmem.base.text import counted, one_line, printable, to_json
 from gitmem.base.times import in_zone
 from gitmem.currency.old_forms import is_record
+from gitmem.currency.records import Retirement, read_record
 from gitmem.importers.earlier_imports import SUBJECT, EarlierImports
 from gitmem.importers.records import Record, Skipped, Source
 from gitmem.markdown import entries
@@ -25,8 +26,9 @@ from gitmem.operations.notes.places import moved
 from gitmem.operations.operation import task
 from gitmem.rules import attachments, paths
 from gitmem.rules.access import Caller
-from gitmem.rules.branches import Branch, is_client
+from gitmem.rules.branches import OWNER, Branch, is_client
 from gitmem.rules.paths import Location
+from gitmem.rules.project_groups import Rename
 from gitmem.rules.projects import projects_of
 from gitmem.rules.store_places import Places, is_store
 from gitmem.search.view import Found
@@ -167,6 +169,11 @@ class Import:
             raise Invalid(
                 f"{one_line(client, 70)!r} is not a client's name.", "Use one such as claude or external:bot."
             )
+        if client not in (OWNER, record.client) and isinstance(read_record(record.record), Rename | Retirement):
+            raise Invalid(
+                f"It is a curator's record ({one_line(record.content, 120)}), which has no force as {client}'s.",
+                "Import without --client to keep it.",
+            )
         branch = Branch.of(client, private)
         session.rights.require_write(Location(paths.notes_folder(client, private), branch))
         if record.id and not entries.ID.fullmatch(record.id):
@@ -202,7 +209,7 @@ class Import:
                 entry = moved(entry, found.entry.project)
             elif project.name:
                 here = project._replace(folder=project.folder and session.parts.machine + project.folder)
-                entry = moved(entry, projects_of(session.view().stored_projects, here).here)
+                entry = moved(entry, projects_of(session.known_projects().stored, here).here)
         if self._project is None or is_record(entry):
             return entry
         return moved(entry, self._project, entry.side_branch if entry.project.name == self._project.name else "")

@@ -27,6 +27,7 @@ from gitmem.rules.projects import Projects, Stored, projects_of
 from gitmem.search.currency import Currency
 from gitmem.search.decision_log import DecisionLog
 from gitmem.search.outdated import Sources
+from gitmem.search.project_facts import stored_projects
 from gitmem.search.view import Found, View
 from gitmem.store.checkouts import Checkout, checkout_at
 from gitmem.store.message import Message
@@ -127,11 +128,13 @@ class Session:
 
     def _projects_in(self, view: View) -> Projects:
         caller, here = self.rights.caller, self.here
-        if caller.project and here.name:
-            others = projects_of(view.stored_projects, self.checkout.identity)
+        stored = stored_projects(view)
+        if here.name and here.is_only_a_name:
+            found = self.checkout.identity
+            others = projects_of(stored, Identity() if found.is_only_a_name else found)
             label = others.meant_by(here.name) if caller.may_abbreviate else here.name
             here = others.identity_for(label)
-        return projects_of(view.stored_projects, here)
+        return projects_of(stored, here)
 
     def page_of(self, project: str, *, to_read: bool = False) -> str:
         """A project's own trusted page. One that has none may read a page that it shares with a namesake."""

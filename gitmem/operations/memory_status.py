@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import NotRequired
@@ -74,19 +75,23 @@ def memory_status(session: Session, arguments: Arguments) -> Status:
         warnings += standing.warnings() if standing.url or rights.is_curator else ()
         warnings += private_on_remote(record, session.config, rights.reads_branch)
     warnings += [*lost_writes(session), *disputes(session), *conflict_copies(session, []), *_warnings(session)]
-    warnings += shared_names(known)
+    warnings += project_warnings(known)
     result["warnings"] = paging.take(warnings, paging.room_beside(result))
     if more := len(warnings) - len(result["warnings"]):
         result["warnings"].append(f"And {more} more; `gitmem doctor` lists them all.")
     return result
 
 
-def shared_names(known: Projects) -> Iterator[str]:
+def project_warnings(known: Projects) -> Iterator[str]:
     for name, sharing in known.shared_names().items():
         yield (
             f"What is stored under just the name {name} is given in {' and in '.join(sorted(sharing))}, which are "
-            f"different projects. If all of it is one's, the owner runs: gitmem projects rename {name} {min(sharing)}"
+            "different projects; a checkout that is set to that name is neither. "
+            f"If all of it is one's, the owner runs: gitmem projects rename {name} {min(sharing)}"
         )
+    for name, count in Counter(known.label_of(stored) for _, stored in known.stored.pages).items():
+        if count > 1:
+            yield f"{name} has {count} pages. To join them, the owner runs: gitmem projects rename {name} {name}"
 
 
 def lost_writes(session: Session) -> Iterator[str]:

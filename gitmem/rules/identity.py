@@ -31,6 +31,8 @@ class Identity(NamedTuple):
     first_commit: str = ""
     # Stored before 0.3.0, when there were only names.
     is_old: bool = False
+    # Of a checkout, and never stored: `git clone` made it, so whatever was in its folder before was something else.
+    is_clone: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -45,6 +47,11 @@ class Identity(NamedTuple):
     def is_another_than(self, other: "Identity") -> bool:
         """Whether the two are known exactly, and by nothing that they have in common."""
         return not (self.is_only_a_name or other.is_only_a_name) and set(self.keys).isdisjoint(other.keys)
+
+    @property
+    def exact_names(self) -> set[str]:
+        """An origin's name with its host means it for good, whether or not it is shown so."""
+        return {self.name, *(self.longer_names()[:1] if self.origin else ())}
 
     def longer_names(self) -> list[str]:
         """Ever longer names, to tell it from a namesake."""

@@ -43,7 +43,11 @@ class Project:
     @property
     def all_names(self) -> set[str]:
         by_key = (key.removeprefix(name_key("")) for key in self.keys if key.startswith(name_key("")))
-        return {*by_key, *(each.name for each in self.identities), *(name for _, name in self.renames)}
+        return {
+            *by_key,
+            *(name for each in self.identities for name in each.exact_names),
+            *(name for _, name in self.renames),
+        }
 
 
 class Grouping:
@@ -56,7 +60,7 @@ class Grouping:
         for order, rename in enumerate(renames):
             self._joined(rename.keys).renames.append((order, rename.name))
         # As a note that is written here states it.
-        self.here = self._carried_on(here)
+        self.here = self._carried_on(here)._replace(is_clone=False)
         if here.name:
             self._joined(self.here.keys).identities.append(self.here)
         self._give_names_to_their_checkouts()
@@ -87,7 +91,9 @@ class Grouping:
         by_origin, by_folder = map(self.by_key.get, here.keys)
         if by_folder:
             is_free = not any(key.startswith("origin:") for key in by_folder.keys)
-            carries_on = by_folder is by_origin or (is_free and not by_origin)
+            starts = {each.first_commit for each in by_folder.identities} - {""}
+            is_the_same = here.first_commit in starts if starts else not here.is_clone
+            carries_on = by_folder is by_origin or (is_free and is_the_same and not by_origin)
         else:
             carries_on = name_key(_name_before_origin(here)) in self.by_key
         return here if carries_on else here._replace(folder="")
@@ -98,7 +104,8 @@ class Grouping:
         old_names = {each.name for each in self._stored if each.is_old}
         for project in self.projects:
             for each in (each for each in project.identities if not each.is_only_a_name):
-                checkouts[each.name].append(each)
+                for name in each.exact_names:
+                    checkouts[name].append(each)
                 # 0.2.0 took `api` for the earlier name of acme/api, unless it knew another that ended so.
                 short = _name_before_origin(each)
                 if short in old_names and all(name == each.name for name in old_names if name.endswith(f"/{short}")):

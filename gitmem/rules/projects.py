@@ -64,7 +64,7 @@ class Projects:
     """A project is named by its label, and "" is none. A `stored` name is an encoded identity."""
 
     def __init__(self, stored: Stored, here: Identity) -> None:
-        self._stored = stored
+        self.stored = stored
         self._grouping = grouping = Grouping(map(Identity.decode, stored.identities), stored.renames, here)
         self._by_label = {each.label: each for each in grouping.projects}
         self._here = grouping.by_key[grouping.here.keys[0]] if here.name else None
@@ -99,7 +99,7 @@ class Projects:
             return Identity(label)
         if project is self._here and (project.is_only_a_name or not self.here.is_only_a_name):
             return self.here
-        shared = [each for each in project.identities if each.encode() not in self._stored.private]
+        shared = [each for each in project.identities if each.encode() not in self.stored.private]
         main = Project(project.keys, shared or project.identities).main
         return main._replace(is_old=False)
 
@@ -108,7 +108,7 @@ class Projects:
 
     def is_private(self, label: str) -> bool:
         """Whether no shared text tells of it."""
-        return self._stored.identities.intersection(self.spellings(label)) <= self._stored.private
+        return self.stored.identities.intersection(self.spellings(label)) <= self.stored.private
 
     def meant_by(self, argument: object, what: str = "`project`") -> str:
         """By its label, any name that it has had, or the last part of its name. Any other name is a new project's."""
@@ -153,7 +153,7 @@ class Projects:
 
     def relatives(self, first_commit: str, seen_here: Iterable[str]) -> list[str]:
         """The other projects with shared text that have this first commit, or were once found in this checkout."""
-        of_one_start = (each for each in self._stored.identities if Identity.decode(each).first_commit == first_commit)
+        of_one_start = (each for each in self.stored.identities if Identity.decode(each).first_commit == first_commit)
         labels = {self._label_of_seen(each) for each in (*(of_one_start if first_commit else ()), *seen_here)}
         own = {self.current, *(each.label for each in (self._here.shares if self._here else ()))}
         return sorted(each for each in labels.intersection(self.all) - own if not self.is_private(each))
@@ -166,13 +166,17 @@ class Projects:
     def pages_of(self, label: str) -> list[str]:
         """Its own first, and then any that it shares."""
         pages = [
-            (self.label_of(stored) != label, path) for path, stored in self._stored.pages if self.belongs(stored, label)
+            (self.label_of(stored) != label, path) for path, stored in self.stored.pages if self.belongs(stored, label)
         ]
         return [path for _, path in sorted(pages, key=lambda page: (page[0], page[1] != page_of(label), page[1]))]
 
+    def own_pages(self, label: str) -> list[str]:
+        """There is more than one only where two machines have made or moved it apart."""
+        return [path for path, stored in self.stored.pages if self.label_of(stored) == label]
+
     def page_to_write(self, label: str) -> str:
         """Its own page, or where that is to be made: under its name, unless another project's page has that."""
-        owners = {path: self.label_of(stored) for path, stored in (*self._stored.proposed_pages, *self._stored.pages)}
+        owners = {path: self.label_of(stored) for path, stored in (*self.stored.proposed_pages, *self.stored.pages)}
         if own := [path for path in (*self.pages_of(label), *owners) if owners[path] == label]:
             return own[0]
         project = self._by_label.get(label)
@@ -184,7 +188,7 @@ class Projects:
         """The stored name of the project whose page this is, or would be. Empty for any other file."""
         if not (name := of_page(path)):
             return ""
-        if stored := dict(self._stored.pages).get(path):
+        if stored := dict(self.stored.pages).get(path):
             return stored
         meant = (each for each in dict.fromkeys([self.current, *self._by_label]) if each)
         return next((self.identity_for(each).encode() for each in meant if self.page_to_write(each) == path), name)

@@ -14,6 +14,7 @@ from gitmem.rules.identity import Identity
 from gitmem.rules.projects import Projects
 from gitmem.search.decision_log import DecisionLog
 from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.project_facts import old_renames
 from gitmem.search.selection import SAYINGS, Selection, in_projects
 from gitmem.search.view import Found, View
 
@@ -105,7 +106,8 @@ class Currency:
     def _said_of(self, entry_id: str) -> Said:
         links: list[Link] = []
         retired_by, is_closed = [], False
-        for each in self._sayings(entry_id):
+        is_spoken_of, rejected_in, closer = self._at_a_glance(entry_id)
+        for each in self._sayings(entry_id) if is_spoken_of else ():
             match record := each.record:
                 case Supersession():
                     links.append(self._link(record.newer, each.location.client, record.project))
@@ -119,7 +121,6 @@ class Currency:
                     links += [
                         Link(name, None, "", "") for name in each.metadata.supersedes if not self.view.entry(name)
                     ]
-        rejected_in, closer = self._more_of(entry_id)
         return Said(
             [*links, *([self._link(closer, "", "")] if closer else [])],
             is_closed or bool(closer),
@@ -131,15 +132,19 @@ class Currency:
         newer = self.view.entry(newer_id)
         return Link(newer_id, self.note_of(newer), by, newer.project) if newer else Link(newer_id, None, by, project)
 
-    def _more_of(self, entry_id: str) -> tuple[str, str]:
-        """The rejected proposal that a note was the source of, and the handoff that closed it before 0.3.0."""
+    def _at_a_glance(self, entry_id: str) -> tuple[bool, str, str]:
+        """Whether anything refers to a note, as to most nothing does; the rejected proposal that it was the source
+        of; and the handoff that closed it before 0.3.0."""
         query = (
-            "SELECT client, iif(queue NOTNULL, handoff, NULL), EXISTS (SELECT 1 FROM rejected WHERE about = entry) "
+            f"SELECT EXISTS (SELECT 1 FROM links WHERE links.kind IN ({SAYINGS}) AND target = entry), client, "
+            "iif(queue NOTNULL, handoff, NULL), EXISTS (SELECT 1 FROM rejected WHERE about = entry) "
             f"FROM passages WHERE entry = ? AND {self.view.readable('id')}"
         )
-        writer, git_branch, was_rejected = self.view.sql.execute(query, [entry_id]).fetchone() or ("", None, False)
+        if not (row := self.view.sql.execute(query, [entry_id]).fetchone()):
+            return True, "", ""
+        is_spoken_of, writer, git_branch, was_rejected = row
         rejected_in = self._decisions.rejection_resting_on(entry_id, writer) if was_rejected else ""
-        return rejected_in, "" if git_branch is None else self._taken_over(git_branch).get(entry_id, "")
+        return is_spoken_of, rejected_in, "" if git_branch is None else self._taken_over(git_branch).get(entry_id, "")
 
     @cached_property
     def _decisions(self) -> DecisionLog:
@@ -151,9 +156,8 @@ class Currency:
             f"WHERE handoff = ? AND queue NOTNULL AND {self.view.readable('id')} ORDER BY time, id"
         )
         handoffs = map(old_forms.OldHandoff._make, self.view.sql.execute(query, [git_branch]))
-        stored = self.view.stored_projects
-        old_names = [each for each in stored.identities if Identity.decode(each).is_old]
-        return old_forms.taken_over(handoffs, self.view.old_renames, old_names)
+        old_names = [each for each in self.projects.stored.identities if Identity.decode(each).is_old]
+        return old_forms.taken_over(handoffs, old_renames(self.view), old_names)
 
 
 def _changed_at(note: Found) -> datetime:

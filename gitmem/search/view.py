@@ -20,14 +20,12 @@ from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.branches import DECISIONS, EXTERNAL, MAIN, OWNER, Branch
 from gitmem.rules.paths import Location
-from gitmem.rules.project_groups import Rename
-from gitmem.rules.projects import Stored
 from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, OPEN, CommonTerms
 
 _POSTINGS, _FEWEST_TERMS = 1000, 3
 # A term is common from this many passages, and is counted again once the memory's size has changed by this share.
 _COMMON, _DRIFT = 100, 0.05
-_FIRST_PRIVATE_ID = FIRST_PRIVATE_BRANCH << BRANCH_SHIFT
+FIRST_PRIVATE_ID = FIRST_PRIVATE_BRANCH << BRANCH_SHIFT
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
@@ -135,7 +133,7 @@ class View:
 
         A shared record counts for every reader, also one who may not read its branch. It is never shown to them.
         """
-        is_shared_record = f"p.kind = 'record' AND NOT p.archived AND p.id < {_FIRST_PRIVATE_ID}"
+        is_shared_record = f"p.kind = 'record' AND NOT p.archived AND p.id < {FIRST_PRIVATE_ID}"
         counts = f"({is_shared_record} OR {self.readable('p.id')} AND (p.kind IS NOT 'record' OR NOT p.archived))"
         linked = f"p.id IN (SELECT source FROM links WHERE links.kind IN ({kinds}) AND target = ?)"
         return list(self._passages(f"{linked} AND {counts}", [target], "p.time, p.entry"))
@@ -174,32 +172,7 @@ class View:
         return next(self.passages("p.key = ? AND f.branch = ?", [key, branch]), None)
 
     @cached_property
-    def stored_projects(self) -> Stored:
-        """It steps from name to name in the index, so its cost does not grow with the notes."""
-        exists = f"EXISTS (SELECT 1 FROM passages WHERE project = name AND {self.readable('id')}"
-        query = f"""
-            WITH RECURSIVE names (name) AS (
-                SELECT '' UNION ALL
-                SELECT (SELECT min(project) FROM passages WHERE project > name) FROM names WHERE name NOTNULL
-            )
-            SELECT name, {exists} AND +id < {_FIRST_PRIVATE_ID}) FROM names WHERE {exists})"""
-        is_shared = dict(self.sql.execute(query))
-        pages: tuple[list[tuple[str, str]], list[tuple[str, str]]] = [], []
-        query = "SELECT DISTINCT path, branch, project, made_in FROM files WHERE project NOTNULL OR made_in NOTNULL"
-        for path, branch, project, made_in in self.sql.execute(f"{query} ORDER BY path"):
-            if self.rights.reads_branch(Branch(branch)):
-                is_shared |= dict.fromkeys(filter(None, (project, made_in)), True)
-                pages[branch != MAIN].extend([(path, project)] if project else [])
-        private = frozenset(name for name, shared in is_shared.items() if not shared)
-        return Stored(frozenset(is_shared), private, _renames_in(self._renamings), *map(tuple, pages))
-
-    @property
-    def old_renames(self) -> tuple[Rename, ...]:
-        """Those from before 0.3.0."""
-        return _renames_in(each for each in self._renamings if each.entry and not each.entry.record)
-
-    @cached_property
-    def _renamings(self) -> list[Found]:
+    def renamings(self) -> list[Found]:
         """The owner's, on whichever branch. A reader learns of one only through a project that it can see."""
         linked = "p.id IN (SELECT source FROM links WHERE links.kind = 'renames')"
         return list(self._passages(f"{linked} AND p.client = ? AND NOT p.archived", [OWNER], "p.time, p.entry"))
@@ -270,7 +243,7 @@ class View:
 
     def private_entry_ids(self) -> set[str]:
         query = f"SELECT entry FROM passages WHERE id >= ? AND entry NOTNULL AND {self.readable('id')}"
-        return {row[0] for row in self.sql.execute(query, [_FIRST_PRIVATE_ID])}
+        return {row[0] for row in self.sql.execute(query, [FIRST_PRIVATE_ID])}
 
     def doubled_entries(self) -> Iterator[tuple[Location, Location]]:
         """Pairs of files on one branch that have an entry in common. The first has the shorter name."""
@@ -352,10 +325,6 @@ class View:
         ):
             if self.rights.reads(location := Location(path, Branch(branch))):
                 yield IndexedFile(location, *rest)
-
-
-def _renames_in(records: Iterable[Found]) -> tuple[Rename, ...]:
-    return tuple(record for each in records if isinstance(record := each.record, Rename))
 
 
 def _entry(text: str, entry_id: str, stamp: str, updated: str | None, key: str | None, *objects: str | None) -> Entry:

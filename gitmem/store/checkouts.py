@@ -4,6 +4,7 @@ It reads git's files, and starts no process. That also works for the formats tha
 """
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from gitmem.store.store import Store
 from gitmem.store.work_trees import git_dir_of, shared_git_dir
 
 _LOCAL_CLONES_FOLLOWED = 4
+_REMEMBERED_SECONDS, _MOST_REMEMBERED = 2, 100
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ class Checkout:
         return any((self.shared_dir / ref).exists() or f" {ref}\n".encode() in listed for ref in refs)
 
 
+_known: dict[object, tuple[float, Checkout]] = {}
+
+
 def checkout_at(folder: Path, root: Path, machine: Callable[[], str], followed: int = 0) -> Checkout:
     """The home folder and the memory's `root` are no project. `machine` gives this machine's mark."""
     folder, root = Path(os.path.realpath(folder)), Path(os.path.realpath(root))
@@ -70,7 +75,7 @@ def checkout_at(folder: Path, root: Path, machine: Callable[[], str], followed: 
             break
         with suppress(OSError, pygit2.GitError):  # another user's repository, or a damaged one
             if shared := shared_git_dir(top):
-                return replace(_repository(shared, root, machine, followed), git_dir=git_dir_of(top), shared_dir=shared)
+                return replace(_remembered(shared, root, machine, followed), git_dir=git_dir_of(top), shared_dir=shared)
     return Checkout() if folder in (home, folder.parent) else Checkout(_by_folder(folder, machine))
 
 
@@ -85,6 +90,17 @@ def machine_mark(store: Store) -> str:
     with suppress(OSError):
         file_io.keep_written(file, mark.encode())
     return mark
+
+
+def _remembered(shared: Path, root: Path, machine: Callable[[], str], followed: int) -> Checkout:
+    """A change to the repository's own settings counts at once, and one to the user's within seconds."""
+    key = shared, root, Path.home(), machine(), followed, file_io.signature(shared / "config")
+    now, known = time.monotonic(), _known.get(key)
+    if not known or now - known[0] > _REMEMBERED_SECONDS:
+        if len(_known) > _MOST_REMEMBERED:
+            _known.clear()
+        known = _known[key] = now, _repository(shared, root, machine, followed)
+    return known[1]
 
 
 def _repository(shared: Path, root: Path, machine: Callable[[], str], followed: int) -> Checkout:
@@ -106,7 +122,7 @@ def _identity(config: pygit2.Config, shared: Path, root: Path, machine: Callable
     own = _by_folder(main_folder, machine)
     if not (url := next(config.get_multivar("remote.origin.url"), None)):
         return own
-    url = remote_names.expanded(url, config)
+    own, url = own._replace(is_clone=_was_cloned(shared)), remote_names.expanded(url, config)
     if ":" in url.partition("/")[0] and not url.startswith("file://"):
         name = spelled(url)
         return own._replace(name=name, origin=visible(f"{remote_names.host_of(url)}/{name}")) if name else own
@@ -115,6 +131,12 @@ def _identity(config: pygit2.Config, shared: Path, root: Path, machine: Callable
     if followed < _LOCAL_CLONES_FOLLOWED and shared_git_dir(origin):
         return checkout_at(origin, root, machine, followed + 1).identity
     return own._replace(name=spelled(origin.name) or own.name, origin=visible(short_path(origin)).removesuffix(".git"))
+
+
+def _was_cloned(shared: Path) -> bool:
+    with suppress(OSError), (shared / "logs/HEAD").open("rb") as log:
+        return b"\tclone: " in log.readline(4096)
+    return False
 
 
 def _by_folder(folder: Path, machine: Callable[[], str]) -> Identity:

@@ -19,7 +19,8 @@ class SeenCheckouts:
         shared = checkout.shared_dir
         if not shared or not checkout.git_dir or (shared / "shallow").exists():
             return ""
-        name = f"first {shared} {file_io.inode(shared)}"
+        # A new repository in the same folder may get the same inode, but git writes `description` only as it makes one.
+        name = f"first {shared} {file_io.inode(shared)} {file_io.signature(shared / 'description')}"
         if not (known := self._lines(name)) and ((shared / "logs").exists() or (shared / "packed-refs").exists()):
             with suppress(GitFailed):
                 known = [Git(checkout.git_dir).run("rev-list", "--first-parent", "--max-parents=0", "HEAD")[:12]]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -144,3 +145,46 @@ def test_gitmem_can_be_turned_off_in_a_repository(world):
     with refused("forbidden", "gitmem.off"):
         world.at(folder, "claude").add("Hush.")
     assert world.at(folder, "owner").search() == []
+
+
+def test_a_name_with_its_host_means_that_project_for_good(world):
+    for host in ("one", "two"):
+        world.at(world.repository(host, f"git@{host}.example:acme/api"), "claude").add(f"Of {host}.")
+    git(fork := world.repository("fork", "git@two.example:me/api"), "config", "gitmem.project", "two.example/acme/api")
+    world.at(fork, "claude").add("Of the fork.")
+    world.cli("projects", "rename", "two.example/acme/api", "acme/pay")
+    assert world.cli_json("add", "Later.", "--project", "two.example/acme/api")["project"] == "acme/pay"
+    assert sorted(re.findall(r"Of ([\w ]+)\.", started(world, fork))) == ["the fork", "two"]
+    assert {each["name"]: each["notes"] for each in world.cli_json("projects")["projects"]} == {
+        "acme/api": 1,
+        "acme/pay": 3,
+    }
+
+
+@pytest.mark.parametrize("was_a_repository", [False, True])
+def test_another_repository_in_an_old_folder_does_not_take_its_memory(world, tmp_path, was_a_repository):
+    scratch, thing = tmp_path / "scratch", world.repository("thing")
+    git(thing, "commit", "-q", "--amend", "--allow-empty", "-m", "Another start")
+    scratch.mkdir()
+    if was_a_repository:
+        world.repository("scratch")
+    world.at(scratch, "claude").add("Taxes.")
+    shutil.rmtree(scratch)
+    git(tmp_path, "clone", "-q", thing, scratch)
+    git(scratch, "remote", "set-url", "origin", "git@example.com:other/thing")
+    told = started(world, scratch)
+    assert ("Taxes" in told, "projects rename scratch other/thing" in told) == (False, True)
+
+
+def test_pages_that_two_machines_moved_apart_are_told_of_and_can_be_joined(world, other):
+    api = world.repository("api", "git@example.com:acme/api")
+    world.at(api, "openclaw").update("project", "- Both.")
+    for machine in (world, other):
+        sync(machine)
+    for machine, name in ((world, "one"), (other, "two")):
+        machine.cli("projects", "rename", "acme/api", f"acme/{name}")
+        machine.at(api, "openclaw").update("project", f"- From {name}.")
+    for machine in (world, other, world):
+        sync(machine)
+    world.cli(*re.search("join them, the owner runs: gitmem (.*)", world["owner"].warnings())[1].split())
+    assert sorted(re.findall(r"- (Both|From \w+)", started(world, api))) == ["Both", "From one", "From two"]

@@ -62,10 +62,12 @@ def test_a_projects_note_corrects_a_global_one_only_there(world, by):
 def test_a_correction_on_a_side_branch_leaves_the_old_note_on_the_others(world, api):
     claude = world.at(api, "claude")
     old = claude.add("The digest is SHA-1.")["id"]
+    world.at(api, "openclaw").update("project", "- We hash with the first SHA.", sources=[old])
     git(api, "switch", "-qc", "exp")
     new = claude.add("The digest is SHA-256.", supersedes=old)["id"]
-    assert ids(claude.search("digest")) == [new]
+    assert (ids(claude.search("digest")), "outdated" in claude.get("project")) == ([new], True)
     git(api, "switch", "-q", "-")
+    assert "outdated" not in claude.get("project")
     assert [(hit["id"], hit.get("gitBranch")) for hit in claude.search("digest")] == [(new, "exp"), (old, None)]
     assert all(each in start(world, "claude", api) for each in ("SHA-1", "SHA-256", "on another git branch"))
     claude.update(new, metadata={"gitBranch": None})
@@ -217,3 +219,12 @@ def test_a_start_has_no_handoff_that_is_over_30_days_old(world, api):
     world.now = utc_now() - timedelta(days=31)
     handoff = world.at(api, "claude").add("Half done.", handoff=True)["id"]
     assert (handoff in start(world, "codex", api), ids(world["codex"].search(state="handoff"))) == (False, [handoff])
+
+
+def test_an_import_as_a_client_says_which_records_lose_their_force(world, other):
+    note = world["claude"].add("The moon is cheese.")["id"]
+    world["owner"].review(world["claude"].propose("- It is.", sources=[note]), "reject", untrue=True)
+    lines = world.cli("export").stdout
+    assert "no force as claude's" in other.cli("import", "-", "--client", "claude", stdin=lines, code=1).stderr
+    other.cli("import", "-", stdin=lines)
+    assert other["codex"].search("moon") == []

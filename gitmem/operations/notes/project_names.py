@@ -49,7 +49,9 @@ def rename_project(session: Session, old: str, new: str, *, dry_run: bool) -> di
     """Give a project another name, which may be that of another project; or make its notes `global`."""
     known = session.known_projects()
     source, target = known.meant_by(old, "OLD"), named(new, "NEW")
-    if source and source == target:
+    own = [stored for stored in known.spellings(source) if known.label_of(stored) == source]
+    pages = known.own_pages(source)
+    if source and source == target and len(pages) < 2:
         raise Invalid(f"OLD and NEW are both {source}.", "No action is needed.")
     if source not in known.all:
         raise NotFound(f"There is no project {one_line(old, 200)}.", f"The projects are: {known.listed()}.")
@@ -58,15 +60,13 @@ def rename_project(session: Session, old: str, new: str, *, dry_run: bool) -> di
     ):
         raise Invalid(f"NEW could mean {' or '.join(others)}.", "To join two projects, give the whole name.")
     session.writer.scan(new=target)
-    own = [stored for stored in known.spellings(source) if known.label_of(stored) == source]
     count = session.view().count_notes(own)
-    pages = [path for path in known.pages_of(source) if known.stored_for_page(path) in own]
     subject = f"Rename the project {source} to {target or GLOBAL}"
     commits = _move_pages(session, known, pages, source, target, dry_run=dry_run) if pages else []
     if not (dry_run or target):
         notes = list(session.view().entries_of_projects(own))
         commits += change_notes(session, notes, lambda entry: moved(entry, Identity()), subject)
-    elif not dry_run:
+    elif not dry_run and source != target:
         joined = [target] if known.is_known(target) else []
         rename = Rename(tuple(key for each in (source, *joined) for key in known.keys_of(each)), target)
         # The record has both names, which only private notes may have told so far.

@@ -8,9 +8,10 @@ from gitmem.memory.session import Session
 def how_to_join(session: Session) -> dict[str, str]:
     """By each such project, what to tell. Only the person can know, so nothing is joined."""
     known = session.known_projects()
-    if session.rights.caller.project or not known.current:
+    if session.here.is_only_a_name:
         return {}
     seen = session.parts.seen_checkouts.note(session.checkout, known.here)
+    seen.append(known.here._replace(origin="", folder=session.checkout.identity.folder).encode())
     return {
         other: f"This checkout is the project {known.current}, and does not get the memory of {other}, which it has "
         f"the same first commit or folder as. If the two are one, run here: "

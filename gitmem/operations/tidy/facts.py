@@ -57,7 +57,7 @@ class Facts:
             else:
                 continue
             about = (each.entry_id if isinstance(each, Found) else each.statement.text for each in (old, new))
-            yield chore_of("similar", about, why, [self._shown(old), self._shown(new)], call)
+            yield chore_of("similar", about, why + _if_aside(new), [self._shown(old), self._shown(new)], call)
 
     def to_promote(self) -> Iterator[Chore]:
         """Not a note that is like a trusted line or a later note: that pair comes first."""
@@ -72,7 +72,7 @@ class Facts:
             if (reason := self._worth(note, self._gists[at])) and as_one_line(note):
                 found.append((reason, note))
         for (_, why), note in sorted(found, key=lambda pair: pair[0]):
-            yield chore_of("promote", [note.entry_id], why, [self._shown(note)], self._adding(note))
+            yield chore_of("promote", [note.entry_id], why + _if_aside(note), [self._shown(note)], self._adding(note))
 
     def _taking_in(self, line: _Line, note: Found) -> tuple[str, Call | None]:
         """Why a later note bears on a trusted line, and what to do about it."""
@@ -102,7 +102,8 @@ class Facts:
             return None
         if about.pinned:
             return 0, f"{writer} has pinned this note."
-        if self._session.currency().links_from(note):
+        olders = (self._session.view().entry(each) for each, _ in self._session.currency().links_from(note))
+        if any(older and not older.metadata.handoff for older in olders):
             return 1, "This fact has been written down more than once, and this is its latest form."
         if not note.project and not about.imported_from and self._session.known_projects().all:
             return 2, "This note is meant to hold in every project."
@@ -164,6 +165,11 @@ class Facts:
     def _why_alike(self, old: Found, new: Found) -> str:
         where = f", in {self._name(new)} alone" if new.project and self._name(old) != self._name(new) else ""
         return f"The later note may repeat or replace the earlier{where}."
+
+
+def _if_aside(fact: _Line | Found) -> str:
+    branch = fact.entry.side_branch if isinstance(fact, Found) and fact.entry else ""
+    return f" It was written on the git branch {branch[:100]}, which may have been abandoned." if branch else ""
 
 
 def _superseding(old: Found, new: Found) -> Call:
