@@ -107,6 +107,8 @@ def _trusted(
     lines, outdated = Document(session.snapshot.text(memory) or "").lines, outdated_in(memory.path)
     marked = [line + _flag(line, outdated) for line in lines]
     files = [("MEMORY.md (trusted)", memory.path, [*session.held_back(memory.path), *marked] or ["(It is empty.)"])]
+    if not pages and known.current and (held := session.held_back(path := projects.page_of(known.current))):
+        files.append((f"This project's page (trusted), {path}", path, held))
     for page in pages:
         text = session.snapshot.text(page) or ""
         if lines := [*session.held_back(page.path), *_page_lines(page.path, text, outdated_in(page.path))]:
