@@ -12,7 +12,8 @@ from gitmem.markdown.moves import is_telling
 from gitmem.workspace.revisions import FileHistory, Revision, counted_lines
 
 _ALIKE = 0.8
-_MOST_COMPARED = 100
+# Past these, which are pairs of lines and characters, an edited line counts as dropped.
+_MOST_COMPARED, _LONGEST_COMPARED = 2000, 2000
 
 
 def taken_back(
@@ -28,6 +29,7 @@ def taken_back(
     before, after = Document(head or ""), Document(saved or "")
     typed = (has - had).keys() - removers.keys()
     recent = history.recent_news(set(dropped), now)
+    typed = typed if len(recent) * len(typed) <= _MOST_COMPARED else set()
     news = {line for line, revision in recent.items() if not _was_edited(line, revision, typed)}
     # A heading that comes back says nothing by itself.
     if not news and all(map(atx_heading, removers)):
@@ -52,7 +54,7 @@ def taken_back(
 
 def _was_edited(line: str, revision: Revision, typed: Collection[str]) -> bool:
     """Whether a new line was made from this one, and not from the one that a tool had replaced with it."""
-    if len(typed) > _MOST_COMPARED or not (edited := get_close_matches(line, typed, 1, _ALIKE)):
+    if len(line) > _LONGEST_COMPARED or not (edited := get_close_matches(line, typed, 1, _ALIKE)):
         return False
     replaced = get_close_matches(edited[0], revision.removed_lines(), 1, _ALIKE)
     to_line, *to_replaced = (SequenceMatcher(None, each, edited[0]).ratio() for each in (line, *replaced))

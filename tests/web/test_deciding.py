@@ -29,6 +29,16 @@ def test_reviewing_by_mouse_and_undoing_from_the_proposal(world, page):
     assert world.read() == START
 
 
+def test_a_pending_line_leads_to_its_proposal_which_can_be_rejected_as_untrue(world, page):
+    note = world["codex"].add("The moon is cheese.")["id"]
+    proposal = world["codex"].propose("- A moon of cheese.", sources=[note])
+    page.goto("/?query=cheese")
+    follow(page, "Pending")
+    press(page, "Reject as untrue", f"Rejected {proposal}, and retired {note}.")
+    page.goto(f"/notes/{note}")
+    expect(page.get_by_role("link", name="Untrue")).to_be_visible()
+
+
 def test_edited_words_are_stored_however_the_person_then_accepts(world, page):
     proposals = [world["codex"].propose(f"- The agent's words {number}.") for number in range(2)]
     replacing = world["codex"].propose(
