@@ -19,7 +19,9 @@ def marks_of(note: dict[str, Any]) -> list[str]:
     elif note.get("closed"):
         marks.append("closed")
     if "rejected" in note:
-        marks.append(f"{'retired as untrue' if note.get('retired') else 'rejected'} in proposal {note['rejected']}")
+        marks.append(f"rejected in proposal {note['rejected']}")
+    if note.get("retired"):
+        marks.append("retired as untrue")
     if "pending" in note:
         marks.append(f"pending in proposal {note['pending']}")
     if "expires" in note:

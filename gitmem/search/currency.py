@@ -114,7 +114,8 @@ class Currency:
                 case Closing():
                     is_closed = True
                 case Retirement():
-                    retired_by.append(each.location.client)
+                    if not self._decisions.was_vindicated(entry_id, record.proposal, _changed_at(each)):
+                        retired_by.append(each.location.client)
                 case _ if entry_id in each.metadata.supersedes:
                     links.append(Link(each.entry_id, self.note_of(each), each.location.client, each.project))
                 case _:  # a link that 0.2.0 copied, for when the note between is deleted

@@ -49,11 +49,14 @@ class DecisionLog:
     def rejection_resting_on(self, note_id: str, writer: str) -> str:
         """The last of a writer's proposals that had this note as a source, if that one was rejected."""
         last = next((each for each in self.rejections_of((), [note_id]) if each.client == writer), None)
-        accepted = "SELECT max(d.time) FROM events e JOIN decisions d USING (proposal) WHERE d.status = 'accepted'"
-        if not last or not (time := parsed_time(last.time)):
-            return ""
-        [since] = self._sql.execute(f"{accepted} AND instr(e.sources, ?)", [note_id]).fetchone()
-        return "" if since and since >= time.timestamp() else last.id
+        time = last and parsed_time(last.time)
+        return last.id if last and time and not self.was_vindicated(note_id, last.id, time) else ""
+
+    def was_vindicated(self, note_id: str, proposal_id: str, rejected_at: datetime) -> bool:
+        """Whether a proposal that rests on a note stands accepted: a later one, or this one on another machine."""
+        accepted = "SELECT 1 FROM events e JOIN decisions d USING (proposal) WHERE d.status = 'accepted'"
+        query = f"{accepted} AND instr(e.sources, ?) AND (d.time >= ? OR proposal = ?)"
+        return bool(self._sql.execute(query, [note_id, rejected_at.timestamp(), proposal_id]).fetchone())
 
     def _where(self, condition: str, value: object) -> Iterator[Decision]:
         query = f"SELECT client, record FROM decisions WHERE {condition} ORDER BY time DESC"

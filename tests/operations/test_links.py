@@ -171,7 +171,7 @@ def test_a_rejection_is_remembered(world, untrue):
     for shown in (again, world["openclaw"].proposal(again["id"])):
         assert f"rejected {proposal}" in shown["warnings"][0]
     world["openclaw"].accept(claude.propose("- Skip it only in tests.", sources=[own]))
-    assert "rejected" not in claude.get(own)
+    assert claude.get(own).keys().isdisjoint({"rejected", "retired"})
 
 
 def test_a_proposed_line_is_found_until_it_is_decided_and_never_quoted(world):
@@ -228,3 +228,30 @@ def test_an_import_as_a_client_says_which_records_lose_their_force(world, other)
     assert "no force as claude's" in other.cli("import", "-", "--client", "claude", stdin=lines, code=1).stderr
     other.cli("import", "-", stdin=lines)
     assert other["codex"].search("moon") == []
+
+
+def test_an_acceptance_on_another_machine_undoes_a_retirement(world, other):
+    note = world["claude"].add("The cache is redis.")["id"]
+    proposal = world["claude"].propose("- It is redis.", sources=[note])
+    for machine in (world, other):
+        sync(machine)
+    other["owner"].accept(proposal)
+    world["owner"].review(proposal, "reject", untrue=True)
+    for machine in (world, other, world):
+        sync(machine)
+    assert (note in ids(world["codex"].search("cache")), "outdated" in world["codex"].get("MEMORY.md")) == (True, False)
+
+
+def test_each_clients_closing_stands_by_itself(world):
+    handoff = world["claude"].add("Half done.", handoff=True)["id"]
+    closed = [world[client].update(handoff, metadata={"closed": True}) for client in ("claude", "codex")]
+    world["claude"].call("memory_revert", commit=closed[0]["commit"])
+    assert world["claude"].get(handoff)["closed"]
+
+
+def test_a_purged_branch_name_is_named_as_the_cause_of_a_refusal(world, api):
+    git(api, "switch", "-qc", "fix-narwhal")
+    world.at(api, "claude").add("A note.")
+    world.cli("purge", "--yes", stdin="narwhal")
+    with refused("secret", "its git branch", "gitmem allow"):
+        world.at(api, "claude").add("Another.")

@@ -81,6 +81,7 @@ class Play:
         self.actions = {name: weight for name, weight in ACTIONS.items() if name not in without}
         self.machines, self.chance, self.readers = machines, random.Random(seed), readers
         self.notes, self.texts, self.links, self.proposals = [], {}, [], []
+        self.has_retired = self.may_have_vindicated = False
         self.done, self.count, self.now = Counter(), 0, datetime.now(UTC)
 
     def step(self):
@@ -234,7 +235,9 @@ class Play:
             return None
         self.client, action = self.chance.choice(CURATORS), self.chance.choice(["accept", "reject", "reject"])
         untrue = action == "reject" and self.chance.random() < 0.5
-        self.machine.agent(self.client).review(self.proposals.pop(), action, untrue=untrue)
+        result = self.machine.agent(self.client).review(self.proposals.pop(), action, untrue=untrue)
+        self.has_retired |= bool(result.get("retired"))
+        self.may_have_vindicated |= self.has_retired and action == "accept"
         return Step()
 
     def synchronise(self):
@@ -248,6 +251,8 @@ class Play:
 
     def export_and_import(self):
         """Into an empty memory. An export has the notes and records, and no proposal or trusted line."""
+        if self.may_have_vindicated:  # that rests on a decision
+            return
         self.count += 1
         file = self.machine.home / "export.jsonl"
         file.write_text("".join(self.machine.run(json_lines.export, None)))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from gitmem.base import limits
-from gitmem.base.errors import Forbidden, Invalid
+from gitmem.base.errors import Forbidden, Invalid, SecretFound
 from gitmem.base.text import check_storable, to_json
 from gitmem.base.times import iso, parse_deadline, parsed_time
 from gitmem.currency.old_forms import OWN_KEYS
@@ -28,11 +28,22 @@ def check_note(session: Session, note: Entry, before: Entry | None = None) -> No
         session.config.scanner.check(note.content, "`content`", known=lambda: before.content if before else "")
     if not before:
         session.writer.scan(key=note.key, id=note.id, record=to_json(note.record) if note.record else None)
-        session.writer.scan(place=to_json(note.place) if note.place else None)
+        _check_place(session, note)
     if note.metadata != (before.metadata if before else {}):
         note.metadata.check()
         known = to_json(before.metadata) if before else ""
         session.config.scanner.check(to_json(note.metadata), "`metadata`", known=lambda: known)
+
+
+def _check_place(session: Session, note: Entry) -> None:
+    try:
+        session.writer.scan(place=to_json(note.place) if note.place else None)
+    except SecretFound as found:
+        raise SecretFound(
+            "The note would name its project's origin or folder, or its git branch, and one of those has a secret or "
+            "purged text. So it was not stored.",
+            f"Rename that, or run `git config gitmem.project NAME`. {found.hint.rpartition('. ')[2]}",
+        ) from None
 
 
 def check_filter(session: Session, expression: str) -> None:

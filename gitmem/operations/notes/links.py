@@ -92,7 +92,7 @@ def _close_or_reopen(session: Session, handoff: Found, closed: object, plan: Rel
         raise Invalid("`metadata.closed` must be true or false.", "true closes the handoff, and false opens it again.")
     if closed:
         branch = handoff.location.branch if handoff.location.private else Branch.of(session.rights.identity())
-        if not closings:
+        if all(each.location.branch != branch for each in closings):
             plan.added[branch].append(Closing(handoff.entry_id))
     elif verdict.corrections:
         raise Invalid(
