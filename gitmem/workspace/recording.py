@@ -29,7 +29,8 @@ from gitmem.workspace.state import State, Swap, Tracked
 
 _RESCUE_REASON = (
     "A save of {path} dropped new text, or brought back text that had been removed.\n"
-    "Accept to take that back, as after an editor saved an old version. Reject if it was meant."
+    "Accept to take that back, as after an editor saved an old version. Reject if it was meant.\n"
+    "A line that you reworded counts as dropped, so accepting puts the old one back beside yours."
 )
 _HELD_REASON = (
     "An old copy of {path} on disk had text that today's lacks.\n"

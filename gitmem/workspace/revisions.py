@@ -48,15 +48,8 @@ class Revision:
         return self.by_tool or bool(self.commit.message.raced or self.commit.message.sync)
 
     def added_lines(self) -> set[str]:
-        return set(map(str.strip, self._changed_lines[0]))
-
-    def removed_lines(self) -> set[str]:
-        return set(map(str.strip, self._changed_lines[1]))
-
-    @cached_property
-    def _changed_lines(self) -> tuple[list[str], list[str]]:
         old, new = (Document(self.repository.read_text(blob) or "").lines for blob in (self.old, self.new))
-        return changed_lines(old, new)
+        return set(map(str.strip, changed_lines(old, new)[0]))
 
 
 @dataclass(frozen=True)
@@ -90,14 +83,13 @@ class FileHistory:
             found = {line: revision for line, count in counts.items() if before[line] > count} | found
         return found
 
-    def recent_news(self, lines: set[str], now: datetime) -> dict[str, Revision]:
+    def recent_news(self, lines: set[str], now: datetime) -> set[str]:
         """Those of these lines that were last added within a day, and not by a save on this machine."""
-        news: dict[str, Revision] = {}
-        left = set(lines)
+        news, left = set(), set(lines)
         for revision in self.revisions:
             if left and now - revision.commit.time <= _RECENT:
                 added = left & revision.added_lines()
-                news |= dict.fromkeys(added, revision) if revision.is_news else {}
+                news |= added if revision.is_news else set()
                 left -= added
         return news
 

@@ -1,19 +1,14 @@
 """The proposal that follows a save of trusted memory, in case its editor had an old version open."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import datetime
-from difflib import SequenceMatcher, get_close_matches
 
 from gitmem.markdown.blocks import atx_heading
 from gitmem.markdown.diff import hunks
 from gitmem.markdown.lines import Document
 from gitmem.markdown.moves import is_telling
-from gitmem.workspace.revisions import FileHistory, Revision, counted_lines
-
-_ALIKE = 0.8
-# Past these, which are pairs of lines and characters, an edited line counts as dropped.
-_MOST_COMPARED, _LONGEST_COMPARED = 2000, 2000
+from gitmem.workspace.revisions import FileHistory, counted_lines
 
 
 def taken_back(
@@ -27,10 +22,8 @@ def taken_back(
     dropped = Counter({line: count for line, count in (had - has).items() if is_telling(line) and line not in moved()})
     removers = history.removers({line: had[line] for line in has - had if is_telling(line)})
     before, after = Document(head or ""), Document(saved or "")
-    typed = (has - had).keys() - removers.keys()
-    recent = history.recent_news(set(dropped), now)
-    typed = typed if len(recent) * len(typed) <= _MOST_COMPARED else set()
-    news = {line for line, revision in recent.items() if not _was_edited(line, revision, typed)}
+    # Even a line that looks edited: its like may have been typed into a buffer that never had it.
+    news = history.recent_news(set(dropped), now)
     # A heading that comes back says nothing by itself.
     if not news and all(map(atx_heading, removers)):
         return saved
@@ -50,15 +43,6 @@ def taken_back(
             changes.append((hunk.new_start, hunk.new_end, above + (kept if any(map(is_telling, kept)) else []) + below))
     result = after.spliced(*changes)
     return result if result.strip() or head is not None else None
-
-
-def _was_edited(line: str, revision: Revision, typed: Collection[str]) -> bool:
-    """Whether a new line was made from this one, and not from the one that a tool had replaced with it."""
-    if len(line) > _LONGEST_COMPARED or not (edited := get_close_matches(line, typed, 1, _ALIKE)):
-        return False
-    replaced = get_close_matches(edited[0], revision.removed_lines(), 1, _ALIKE)
-    to_line, *to_replaced = (SequenceMatcher(None, each, edited[0]).ratio() for each in (line, *replaced))
-    return to_line > max(to_replaced, default=0)
 
 
 def _take(counts: Counter[str], line: str) -> bool:

@@ -52,19 +52,11 @@ def test_so_does_unticking_a_box_in_any_other_file(world, curator, path):
     assert world["claude"].paths(pattern="*conflict*") == []
 
 
-def test_a_line_that_the_person_has_corrected_is_not_offered_back(world, curator):
-    curator.update("MEMORY.md", "- The queue listens on port 5671.")
-    save(world, buffer := world.read().replace("5671", "5672"))
-    assert world["owner"].proposals() == []
-    curator.update("MEMORY.md", "- It runs on two hosts.")
-    save(world, buffer.replace("5672", "5673"))
-    assert take_back(world) == buffer.replace("5672", "5673") + "- It runs on two hosts.\n"
-
-
-def test_but_an_edit_of_the_line_that_a_tool_had_replaced_is_announced(world, curator):
-    curator.update("MEMORY.md", "6543", mode="replace", old="5432")
-    save(world, START.replace("is 5432", "is now 5432"))
-    assert "6543" in take_back(world)
+def test_a_new_line_that_is_much_like_a_dropped_one_does_not_hide_the_loss(world, curator):
+    curator.update("MEMORY.md", "- Server 11 is in Oslo.")
+    save(world, START + "- Server 12 is in Oslo.\n")
+    assert "reworded counts as dropped" in world["owner"].proposals()[0]["rationale"]
+    assert take_back(world) == START + "- Server 11 is in Oslo.\n- Server 12 is in Oslo.\n"
 
 
 def test_a_save_with_two_changes_is_taken_whole_and_gets_one_proposal(world, curator):
