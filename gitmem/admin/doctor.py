@@ -331,9 +331,9 @@ def _remote_ahead(session: Session) -> Iterator[Finding]:
 
 
 def _project(session: Session) -> Iterator[Finding]:
-    known = session.known_projects()
-    yield from (Finding(told, "", advisory=True) for told in (*project_warnings(known), *how_to_join(session).values()))
-    if known.current and known.all and known.current not in known.all and not how_to_join(session):
+    known, relatives = session.known_projects(), how_to_join(session)
+    yield from (Finding(told, "", advisory=True) for told in (*project_warnings(known), *relatives.values()))
+    if known.current and known.all and known.current not in known.all and not relatives:
         advice = f"If it had another name before, run here: gitmem projects rename OLD {shlex.quote(known.current)}"
         yield Finding(f"Nothing has been saved for {known.current} yet.", advice, advisory=True)
 

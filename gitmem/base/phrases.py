@@ -12,6 +12,11 @@ def verdict(status: str, by: str, *, reworded: bool, undone: bool) -> str:
     return f"{told}, and undone since" if undone else told
 
 
+def and_retired(review: Mapping[str, Any]) -> str:
+    """What follows "Rejected ID", if it was rejected as untrue."""
+    return f", and retired {', '.join(review['retired']) or 'no note'}" if "retired" in review else ""
+
+
 def why_outdated(flag: Mapping[str, Any]) -> str:
     """Why a trusted line is flagged, as in "its source was superseded by 5f0c…"."""
     if flag["reason"] == "expired":

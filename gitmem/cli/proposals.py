@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from gitmem.base.errors import GitmemError, Invalid
+from gitmem.base.phrases import and_retired
 from gitmem.cli import output
 from gitmem.cli.framework import App, command, read_text
 from gitmem.cli.notes import MODES, cursor_option, edit_options, mode_options
@@ -99,8 +100,7 @@ def decide(app: App, action: str, proposal_id: str, *, seen: str | None = None, 
         app.report(error)
         return False
     done = "Commented on" if action == "comment" else result["status"].capitalize()
-    retired = f", and retired {', '.join(result['retired']) or 'no note'}" if "retired" in result else ""
-    app.show(result, f"{done} {result['id']} ({result['commit'][:7]}){retired}")
+    app.show(result, f"{done} {result['id']} ({result['commit'][:7]}){and_retired(result)}")
     if not app.json and result.get("diff", seen) != seen:
         show_diff(result["diff"])
     output.warnings(result.get("warnings", ()))

@@ -149,16 +149,18 @@ def replaced(text: str, placed: Placed, *new: Entry) -> str:
 
 
 def without(text: str, unwanted: Callable[[Entry], bool]) -> str:
-    for placed in reversed(list(parse(text))):
-        if unwanted(placed.entry):
-            text = replaced(text, placed)
-    return text
+    return _with_each(text, lambda entry: None if unwanted(entry) else entry)
 
 
 def with_changed(text: str, ids: Container[str], change: Callable[[Entry], Entry | None]) -> str:
+    return _with_each(text, lambda entry: change(entry) if entry.id in ids else entry)
+
+
+def _with_each(text: str, change: Callable[[Entry], Entry | None]) -> str:
+    """In one pass. None removes an entry, and one that is not changed keeps its very text."""
     pieces, position, eol = [], 0, line_end(text)
     for placed in parse(text):
-        if placed.entry.id in ids and (new := change(placed.entry)) != placed.entry:
+        if (new := change(placed.entry)) != placed.entry:
             pieces += [text[position : placed.start], render(new, eol) if new else ""]
             position = placed.end
     return "".join(pieces) + text[position:]

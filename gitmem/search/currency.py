@@ -13,7 +13,7 @@ from gitmem.rules.branches import EXTERNAL
 from gitmem.rules.identity import Identity
 from gitmem.rules.projects import Projects
 from gitmem.search.decision_log import DecisionLog
-from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.index import FIRST_PRIVATE_ID
 from gitmem.search.project_facts import old_renames
 from gitmem.search.selection import SAYINGS, Selection, in_projects
 from gitmem.search.view import Found, View
@@ -28,7 +28,6 @@ class Currency:
     def __init__(self, view: View, projects: Projects, now: datetime, project: str, git_branch: str = "") -> None:
         """`project` is where the reader is, or empty."""
         self.view, self.projects = view, projects
-        self._now, self._project = now, project
         self._notes: dict[int, Found] = {}
         self._sayings = cache(lambda entry_id: view.said_by(SAYINGS, entry_id))
         self._taken_over = cache(self._old_handoffs_closed_on)
@@ -84,7 +83,10 @@ class Currency:
             key=lambda note: (note.location.client.startswith(EXTERNAL), note.metadata.git_branch != git_branch),
         )
 
-    def last_capture(self, projects: Collection[str]) -> list[Found]:
+    def where_work_stopped(self, projects: Collection[str], git_branch: str, since: float = 0) -> list[Found]:
+        return self.open_handoffs(projects, git_branch, since) or self._last_capture(projects)
+
+    def _last_capture(self, projects: Collection[str]) -> list[Found]:
         """What a hook last captured there, unless a handoff has been written or closed since."""
         captured = Selection(projects=self._stored_names(projects), captured=True).timeline(self.view)
         current = (note for note in islice(captured, _CAPTURES) if self.of(note).is_current)
@@ -153,7 +155,7 @@ class Currency:
 
     def _old_handoffs_closed_on(self, git_branch: str) -> dict[str, str]:
         query = (
-            f"SELECT entry, queue, handoff, client, id >> {BRANCH_SHIFT} >= {FIRST_PRIVATE_BRANCH} FROM passages "
+            f"SELECT entry, queue, handoff, client, id >= {FIRST_PRIVATE_ID} FROM passages "
             f"WHERE handoff = ? AND queue NOTNULL AND {self.view.readable('id')} ORDER BY time, id"
         )
         handoffs = map(old_forms.OldHandoff._make, self.view.sql.execute(query, [git_branch]))

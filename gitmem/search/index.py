@@ -28,6 +28,7 @@ VERSION = 9
 # A passage's id is its branch, file and position. So read rights are ranges of ids, and neighbours are id ± 1.
 FILE_SHIFT, BRANCH_SHIFT = 20, 44
 FIRST_PRIVATE_BRANCH = 1 << 18
+FIRST_PRIVATE_ID = FIRST_PRIVATE_BRANCH << BRANCH_SHIFT
 
 _SCHEMA = f"""
 CREATE TABLE branches (no INTEGER PRIMARY KEY, name UNIQUE, tip, passages DEFAULT 0, length DEFAULT 0);

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from gitmem.rules.branches import MAIN, Branch
 from gitmem.rules.project_groups import Rename
 from gitmem.rules.projects import Stored
-from gitmem.search.view import FIRST_PRIVATE_ID, Found, View
+from gitmem.search.index import FIRST_PRIVATE_ID
+from gitmem.search.view import Found, View
 
 
 def stored_projects(view: View) -> Stored:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from gitmem.currency.verdicts import State
-from gitmem.search.index import BRANCH_SHIFT, FIRST_PRIVATE_BRANCH
+from gitmem.search.index import FIRST_PRIVATE_ID
 from gitmem.search.view import Found, View, file_no, with_tag
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Selection:
         if self.captured is not None:
             add("p.captured" if self.captured else "NOT p.captured")
         if self.shared_only:
-            add("+p.id < ?", FIRST_PRIVATE_BRANCH << BRANCH_SHIFT)
+            add("+p.id < ?", FIRST_PRIVATE_ID)
         if self.since:
             add("p.time >= ?", self.since.timestamp())
         if self.until:

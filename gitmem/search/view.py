@@ -20,12 +20,11 @@ from gitmem.rules import paths
 from gitmem.rules.access import Rights
 from gitmem.rules.branches import DECISIONS, EXTERNAL, MAIN, OWNER, Branch
 from gitmem.rules.paths import Location
-from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_BRANCH, OPEN, CommonTerms
+from gitmem.search.index import BRANCH_SHIFT, EVENTS, FILE_SHIFT, FIRST_PRIVATE_ID, OPEN, CommonTerms
 
 _POSTINGS, _FEWEST_TERMS = 1000, 3
 # A term is common from this many passages, and is counted again once the memory's size has changed by this share.
 _COMMON, _DRIFT = 100, 0.05
-FIRST_PRIVATE_ID = FIRST_PRIVATE_BRANCH << BRANCH_SHIFT
 _CORPORA = {"all": "1", "wiki": "path GLOB 'wiki/*'", "memory": "path NOT GLOB 'wiki/*'"}
 _COLUMNS = (
     "p.id, f.path, f.branch, p.first_line, p.last_line, p.text, p.status, p.fence, p.time, "
@@ -237,7 +236,7 @@ class View:
 
     def entry_texts(self) -> Iterator[tuple[str, str, str]]:
         """Each entry's id, text and metadata as JSON. A shared entry that the caller may not read has no text."""
-        readable, shared = self.readable("id"), f"id >> {BRANCH_SHIFT} < {FIRST_PRIVATE_BRANCH}"
+        readable, shared = self.readable("id"), f"id < {FIRST_PRIVATE_ID}"
         columns = f"entry, iif({readable}, text, ''), coalesce(metadata, '{{}}')"
         return self.sql.execute(f"SELECT {columns} FROM passages WHERE entry NOTNULL AND ({shared} OR {readable})")
 

@@ -61,7 +61,7 @@ def project_overview(session: Session, name: str) -> dict[str, Any]:
     project = session.known_projects().existing(name)
     page = session.locate(session.page_of(project, to_read=True)) if project else None
     session.read_in(project)
-    stopped = session.currency().open_handoffs([project], "") or session.currency().last_capture([project])
+    stopped = session.currency().where_work_stopped([project], "")
     return {
         "page": page and page.path,
         "hasPage": bool(page and session.snapshot.text(page)),

@@ -54,8 +54,8 @@ def capture_key(conversation: str) -> str:
 
 def where_work_stopped(session: Session, conversation: str) -> list[Found]:
     """What a hook may name of that. A conversation is not told of its own last answer."""
-    currency, here, since = session.currency(), [session.known_projects().current], session.now - _HANDOFFS_SHOWN_FOR
-    notes = currency.open_handoffs(here, session.git_branch, since.timestamp()) or currency.last_capture(here)
+    since = (session.now - _HANDOFFS_SHOWN_FOR).timestamp()
+    notes = session.currency().where_work_stopped([session.known_projects().current], session.git_branch, since)
     return [
         note
         for note in notes

@@ -62,8 +62,7 @@ def _link(session: Session, note: Found, asked: Metadata, plan: Relinking) -> No
             continue
         if not (rights.is_curator or older.location.client == rights.client):
             raise not_the_writers(session, note)
-        # A link that names a private note is private too.
-        branch = older.location.branch if older.location.private else Branch.of(rights.identity())
+        branch = _branch_for_record(session, older)
         links = session.currency().links_from(note)
         if not any(name == older.entry_id and each.location.branch == branch for name, each in links):
             plan.added[branch].append(Supersession(note.entry_id, older.entry_id, note.project))
@@ -91,7 +90,7 @@ def _close_or_reopen(session: Session, handoff: Found, closed: object, plan: Rel
     if not isinstance(closed, bool | None):
         raise Invalid("`metadata.closed` must be true or false.", "true closes the handoff, and false opens it again.")
     if closed:
-        branch = handoff.location.branch if handoff.location.private else Branch.of(session.rights.identity())
+        branch = _branch_for_record(session, handoff)
         if all(each.location.branch != branch for each in closings):
             plan.added[branch].append(Closing(handoff.entry_id))
     elif verdict.corrections:
@@ -103,6 +102,11 @@ def _close_or_reopen(session: Session, handoff: Found, closed: object, plan: Rel
         raise Forbidden(f"{other.location.client} closed this handoff.", "Write a new one.")
     else:
         plan.removed += closings
+
+
+def _branch_for_record(session: Session, about: Found) -> Branch:
+    """One that names a private note is private too."""
+    return about.location.branch if about.location.private else Branch.of(session.rights.identity())
 
 
 def _may_take_back(session: Session, saying: Found) -> bool:

@@ -97,14 +97,14 @@ def memory_append(session: Session, arguments: Append) -> Appended:
         path = notes.add(entry)
         return Change(notes.files([path]), Message(f"Note: {one_line(content, 66)}", entry=entry_id))
 
-    known = session.projects_at_once()
-    warnings = places.if_new(known, known.resolve(entry.project.encode())) if given.get("project") else []
-    warnings += standing_elsewhere(session, entry_id, entry.project.encode(), metadata.supersedes)
+    known, stored_project = session.projects_at_once(), entry.project.encode()
+    warnings = places.if_new(known, known.resolve(stored_project)) if given.get("project") else []
+    warnings += standing_elsewhere(session, entry_id, stored_project, metadata.supersedes)
     commit = session.commit(branch, build)
     result = _repeated(session, earlier, entry, given) if earlier else Appended(id=entry_id, path=path, commit=commit)
     if metadata.is_private:
         result["private"] = True
-    if project := earlier.project if earlier else entry.project.encode():
+    if project := earlier.project if earlier else stored_project:
         result["project"] = known.resolve(project)
     else:
         result["global"] = True

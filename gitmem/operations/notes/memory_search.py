@@ -132,8 +132,7 @@ def _search(session: Session, arguments: Search, selection: Selection) -> Hits:
     ranking, handoffs = Ranking(view, query, replace(selection, with_pending=True), preference, meaning), []
     if query.asks_where_work_stopped:
         wanted = {*map(known.resolve, preference.named)} or ({about} if about else {"", *known.all})
-        currency = session.currency()
-        handoffs = currency.open_handoffs(wanted, session.git_branch) or currency.last_capture(wanted)
+        handoffs = session.currency().where_work_stopped(wanted, session.git_branch)
     found = answers(ranking, session.currency(), selection.state, handoffs)
 
     def shown(hit: tuple[Found, float]) -> Hit:

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from gitmem.base.errors import Invalid
+from gitmem.base.phrases import and_retired
 from gitmem.base.text import counted
 from gitmem.operations.browsing.queue import queue_around
 from gitmem.operations.proposals.memory_proposals import whole_proposal
@@ -52,8 +53,7 @@ async def decide(browser: Browser) -> str | None:
     result = await browser.call(
         "memory_review", id=browser.named, action=action, comment=fields.get("comment"), **wording
     )
-    retired = f", and retired {', '.join(result['retired']) or 'no note'}" if "retired" in result else ""
-    browser.done(f"{_DONE.get(action, 'Closed')} {result['id']}{retired}.", result)
+    browser.done(f"{_DONE.get(action, 'Closed')} {result['id']}{and_retired(result)}.", result)
     if action == "comment":
         browser.visit.draft = fields | {"comment": ""}
     return None
